@@ -1,0 +1,39 @@
+"""What goes to a chat model and what comes back, in a form that is neutral between providers."""
+
+from typing import Any
+
+from msgspec import Struct
+
+
+class ModelRequest(Struct, frozen=True):
+    """One call of a model.
+
+    `messages` are history items. `schema` is the JSON Schema that the reply's text must fit. Each of `tools`
+    has `name`, `description` and `parameters`. A `temperature` of `None` leaves the choice to the model.
+    """
+
+    messages: list[dict[str, Any]]
+    max_tokens: int
+    schema: dict[str, Any] | None = None
+    tools: list[dict[str, Any]] = []
+    temperature: float | None = None
+    seed: int | None = None
+
+
+class Reply(Struct, frozen=True, omit_defaults=True):
+    """A model's answer to one request.
+
+    Each of `tool_calls` has `id`, `name` and `arguments`. Token counts of `None` are estimated from the text,
+    and a `cost` of `None` from the model's price. `model` names the model that really answered. `private`
+    holds, by provider, what that provider alone must be sent again, such as thought signatures.
+    """
+
+    text: str = ""
+    tool_calls: list[dict[str, Any]] = []
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    model: str = ""
+    cut_off: bool = False
+    blocked: str = ""
+    private: dict[str, Any] = {}

@@ -1,0 +1,1 @@
+"""Values, events, interfaces, errors and the fold. Nothing here does I/O."""
