@@ -87,3 +87,12 @@ def test_limits_and_missing_files(read, tmp_path, monkeypatch):
         read_text(tmp_path / "table.csv", max_bytes=10)
     with pytest.raises(InputError, match="No such file"):
         read_text(tmp_path / "absent.csv")
+
+
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [("€5 déjà vu", "utf-8"), ("£20", "cp1252"), ("mañana", "cp1252"), ("Алгебра и геометрия", "cp1251")],
+)
+def test_a_few_letters_outside_ascii_are_read_right(read, words, encoding):
+    rows = read(f"topic,day\nI was charged twice,Monday\n{words},Friday\n".encode(encoding))
+    assert rows[1].text("topic") == words

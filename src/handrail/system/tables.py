@@ -1,5 +1,6 @@
 """Text files and tables, read as people really save them."""
 
+import contextlib
 import csv
 import io
 import itertools
@@ -58,14 +59,25 @@ def read_text(path: str | os.PathLike[str], max_bytes: int = MAX_BYTES) -> str:
         raise InputError(f"{path} is larger than the limit of {max_bytes:,} bytes.")
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{path} is an office document or an archive. Save it as CSV or plain text.")
+    text = _decode(content)
+    if text is None:
+        raise InputError(f"{path} is not a text file. Save it as UTF-8.")
+    return unicodedata.normalize("NFC", text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def _decode(content: bytes) -> str | None:
+    # Detection takes some short UTF-8 files for a code page. NULs near the start suggest UTF-16.
+    if content[:64].count(0) < 2:
+        with contextlib.suppress(UnicodeDecodeError):
+            return content.decode()
 
     from charset_normalizer import from_bytes
 
-    match = from_bytes(content).best()
-    if match is None:
-        raise InputError(f"{path} is not a text file. Save it as UTF-8.")
-    text = str(match).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    return unicodedata.normalize("NFC", text)
+    # A few accents fit many code pages equally well, and the Western one is the most common.
+    matches = from_bytes(content)
+    western = [match for match in matches if "cp1252" in match.could_be_from_charset]
+    best = western[0] if western and western[0].chaos <= matches[0].chaos + 0.05 else matches.best()
+    return None if best is None else str(best)
 
 
 def read_table(path: str | os.PathLike[str], columns: Columns, required: Sequence[str]) -> list[Row]:
