@@ -1,0 +1,35 @@
+"""Opens ONNX graphs, all alike: no telemetry, no more threads than cores, no CPU when idle."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from handrail.protocol.errors import ModelError
+
+
+def open_session(graph: Path, settings: Mapping[str, str] | None = None) -> Any:
+    """An `onnxruntime.InferenceSession` on the CPU. `settings` are further session configuration entries."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = usable_cores()
+    options.log_severity_level = 4  # failures are raised, and need not be printed too
+    for key, value in {"session.intra_op.allow_spinning": "0", **(settings or {})}.items():
+        options.add_session_config_entry(key, value)
+    try:
+        return onnxruntime.InferenceSession(str(graph), options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # onnxruntime's errors share no narrower base
+        reason = str(error).strip().partition("\n")[0]
+        raise ModelError(
+            f"Cannot load the model in {graph.parent}. If it is damaged, delete that folder. ({reason})"
+        ) from error
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on, which in a container can be far fewer than the machine's."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
