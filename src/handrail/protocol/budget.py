@@ -1,0 +1,139 @@
+"""What a run may spend, and what it has spent."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from handrail.protocol.errors import InputError
+
+CallKind = Literal["model", "tool"]
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Limits for a whole run, with every branch, retry and nested agent. `None` is no limit.
+
+    Calls, tokens and cost (in dollars) are reserved before each call. Turns are checked before each turn.
+    `seconds` is working time: waiting for a person does not count, and a turn that passes it is revoked.
+    """
+
+    model_calls: int | None = 100
+    tool_calls: int | None = 200
+    turns: int | None = 200
+    tokens: int | None = None
+    cost: float | None = None
+    seconds: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, limit in vars(self).items():
+            kinds, word = (
+                ((int, float), "number") if name in ("cost", "seconds") else ((int,), "whole number")
+            )
+            if limit is not None and not (type(limit) in kinds and 0 <= limit < math.inf):
+                raise InputError(
+                    f"Budget({name}={limit!r}) must be a {word} from 0 up, or None for no limit."
+                )
+
+
+@dataclass(frozen=True, slots=True)
+class CallUsage:
+    """One call. Until it settles, `tokens` and `cost` are what was reserved for it."""
+
+    agent: str
+    kind: CallKind
+    name: str
+    tokens: int
+    cost: float | None
+    input_tokens: int = 0
+    output_tokens: int = 0
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What was spent. `cost` is `None` if any model's price is unknown."""
+
+    model_calls: int = 0
+    tool_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    tokens: int = 0
+    cost: float | None = 0.0
+    turns: int = 0
+    seconds: float = 0.0
+    by_call: list[CallUsage] = field(default_factory=list, repr=False)
+
+    @classmethod
+    def of(cls, calls: Iterable[CallUsage], turns: int = 0, seconds: float | None = None) -> Usage:
+        calls = list(calls)
+        model_calls = sum(call.kind == "model" for call in calls)
+        costs = [call.cost for call in calls if call.cost is not None]
+        return cls(
+            model_calls,
+            len(calls) - model_calls,
+            sum(call.input_tokens for call in calls),
+            sum(call.output_tokens for call in calls),
+            sum(call.tokens for call in calls),
+            math.fsum(costs) if len(costs) == len(calls) else None,
+            turns,
+            sum(call.seconds for call in calls) if seconds is None else seconds,
+            calls,
+        )
+
+    @property
+    def by_agent(self) -> dict[str, Usage]:
+        """The calls of each agent, with the time spent inside them."""
+        grouped: dict[str, list[CallUsage]] = {}
+        for call in self.by_call:
+            grouped.setdefault(call.agent, []).append(call)
+        return {agent: Usage.of(calls) for agent, calls in grouped.items()}
+
+
+@dataclass(slots=True)
+class Ledger:
+    """Running totals against one budget: the run's, or a nested coordinator's own tighter one."""
+
+    budget: Budget
+    seconds_at_start: float = 0.0
+    model_calls: int = 0
+    tool_calls: int = 0
+    turns: int = 0
+    tokens: int = 0
+    cost: float = 0.0
+    unpriced_calls: int = 0
+
+    def charge(self, tokens: int, cost: float | None, sign: int = 1) -> None:
+        self.tokens += sign * tokens
+        if cost is None:
+            self.unpriced_calls += sign
+        else:
+            self.cost += sign * cost
+
+    def refuses_turn(self) -> str | None:
+        limit = self.budget.turns
+        return f"the limit of {limit} turns is reached" if limit is not None and self.turns >= limit else None
+
+    def refuses_call(self, kind: CallKind, name: str, tokens: int, cost: float | None) -> str | None:
+        budget = self.budget
+        limit, made = (
+            (budget.model_calls, self.model_calls)
+            if kind == "model"
+            else (budget.tool_calls, self.tool_calls)
+        )
+        if limit is not None and made >= limit:
+            return f"the limit of {limit} {kind} calls is reached ({kind}_calls={limit})"
+        if kind == "tool":
+            return None
+        if budget.tokens is not None and self.tokens + tokens > budget.tokens:
+            return f"a call needs up to {tokens} tokens, and {self.tokens} of {budget.tokens} are spent"
+        if budget.cost is None:
+            return None
+        if cost is None or self.unpriced_calls:
+            whose = name if cost is None else "an earlier call"
+            return f"cost is limited, but the price of {whose} is unknown"
+        if round(self.cost + cost, 12) > budget.cost:
+            return f"a call may cost ${cost:g}, and ${self.cost:g} of ${budget.cost:g} is spent"
+        return None

@@ -1,0 +1,57 @@
+"""What a turn is given."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from handrail.protocol.data import to_json
+from handrail.protocol.errors import InputError
+from handrail.protocol.proposals import Write
+from handrail.protocol.results import BranchResult
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What happened while the branch was paused. Fields that do not apply are empty."""
+
+    decision: str | None = None
+    """`approved`, `rejected` or `expired`, after a proposal."""
+    reason: str = ""
+    receipts: list[Any] = field(default_factory=list)
+    """What the tools returned, for the writes that were written."""
+    writes: list[Write] = field(default_factory=list)
+    answer: str | None = None
+    branches: list[BranchResult] = field(default_factory=list)
+    """In the order of the requests."""
+    error: str | None = None
+    """The failure, when the turn is a retry or follows a skip or an escalation."""
+
+
+@dataclass
+class HandoffContext:
+    """The data that travels with a task. Changes in place are kept if the turn succeeds.
+
+    `handoff_chain` lists the agents that have held the task, the current one last. The runtime owns it.
+    """
+
+    task_description: str
+    conversation_history: list[dict[str, Any]] = field(default_factory=list)
+    intermediate_results: dict[str, Any] = field(default_factory=dict)
+    metadata: dict[str, Any] = field(default_factory=dict)
+    handoff_chain: list[str] = field(default_factory=list)
+    outcome: Outcome | None = field(default=None, kw_only=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = ((name, getattr(self, name)) for name in self.__dataclass_fields__)
+        return {name: to_json(value, name) for name, value in fields if value is not None}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> HandoffContext:
+        try:
+            return msgspec.convert(to_json(data, "context"), cls)
+        except msgspec.ValidationError as error:
+            raise InputError(f"This is not a context: {error}.") from None

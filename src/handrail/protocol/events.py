@@ -1,0 +1,289 @@
+"""The events of a run. They are the stored format: add optional fields and new events, and change nothing."""
+
+import time
+from typing import Any, Literal
+
+from msgspec import Struct, field
+
+from handrail.protocol.budget import Budget, CallKind
+from handrail.protocol.edits import Edit
+from handrail.protocol.proposals import WriteState
+from handrail.protocol.results import TaskStatus
+
+
+def _snake_case(name: str) -> str:
+    return "".join(f"_{letter.lower()}" if letter.isupper() else letter for letter in name).lstrip("_")
+
+
+class Record(Struct, frozen=True, omit_defaults=True):
+    pass
+
+
+class Tagged(Record, frozen=True, tag=_snake_case):
+    pass
+
+
+class Event(Tagged, frozen=True, kw_only=True):
+    at: float = field(default_factory=time.time)
+
+
+# What comes after a turn.
+
+
+class Finish(Tagged, frozen=True):
+    status: TaskStatus
+    error: str | None = None
+    skipped: bool = False
+
+
+class HandOff(Tagged, frozen=True):
+    to: str
+    reason: str
+    updates: dict[str, Any] = {}
+    filtered: list[Edit] = []
+
+
+class FanOut(Tagged, frozen=True):
+    requests: list[HandOff]
+    then: str | None = None
+
+
+class PlannedWrite(Record, frozen=True):
+    tool: str
+    destination: str
+    arguments: dict[str, Any]
+    key: str
+    undoes: str | None = None
+
+
+class Propose(Tagged, frozen=True):
+    id: str
+    writes: list[PlannedWrite]
+    expires_at: float
+    digest: str
+    reason: str = ""
+    then: str | None = None
+
+
+class Ask(Tagged, frozen=True):
+    question: str
+    then: str | None = None
+
+
+class TryAgain(Tagged, frozen=True):
+    not_before: float
+
+
+class Replace(Tagged, frozen=True):
+    to: str
+    policy: Literal["skip", "escalate"]
+
+
+# Recorded by the run's driver.
+
+
+class RunStarted(Event, frozen=True):
+    """`agent` is empty, and `error` says why, when no agent can take the task."""
+
+    app: str
+    task: str
+    agent: str
+    budget: Budget
+    task_type: str | None = None
+    changes: list[Edit] = []
+    aggregates: bool = False
+    error: str | None = None
+
+
+class Claimed(Event, frozen=True):
+    """A process began to drive the run. Any earlier driver is stale from here on."""
+
+
+class TeamEntered(Event, frozen=True):
+    """The branch's agent is a coordinator, so its team takes the task, in a branch of its own."""
+
+    branch: str
+    agent: str
+    budget: Budget | None = None
+    aggregates: bool = False
+
+
+class NestedRunStarted(Event, frozen=True):
+    """A turn of `parent` called `execute`."""
+
+    branch: str
+    parent: str
+    start: RunStarted
+    own_budget: bool = False
+
+
+class CallReserved(Event, frozen=True):
+    """`key` is the request's digest and its occurrence in the attempt. A `cost` of `None` is unknown."""
+
+    branch: str
+    agent: str
+    kind: CallKind
+    name: str
+    key: str
+    request: Any = None
+    tokens: int = 0
+    cost: float | None = 0.0
+
+
+class Failure(Record, frozen=True):
+    """An exception, with enough to raise its like again when a turn is replayed."""
+
+    module: str
+    name: str
+    message: str
+    passing: bool = False
+    retry_after: float | None = None
+
+
+class CallSettled(Event, frozen=True):
+    """`call` counts the run's reservations from 0. Without `tokens`, what was reserved stays spent."""
+
+    call: int
+    result: Any = None
+    failure: Failure | None = None
+    tokens: tuple[int, int] | None = None
+    cost: float | None = 0.0
+
+
+class Noted(Event, frozen=True):
+    """Something that an agent wanted on the record. `key` is as for a call."""
+
+    branch: str
+    agent: str
+    name: str
+    key: str
+    data: Any = None
+
+
+class TurnEnded(Event, frozen=True):
+    branch: str
+    agent: str
+    seconds: float
+    next: Finish | HandOff | FanOut | Propose | Ask
+    output: Any = None
+    changes: list[Edit] = []
+
+
+class TurnFailed(Event, frozen=True):
+    branch: str
+    agent: str
+    seconds: float
+    error: str
+    next: Finish | TryAgain | Replace | Ask
+    output: Any = None
+
+
+class Aggregated(Event, frozen=True):
+    branch: str
+    status: TaskStatus
+    output: Any = None
+    error: str | None = None
+
+
+class Halted(Event, frozen=True):
+    """The branch cannot go on until the budget is raised, or the code or settings are mended."""
+
+    branch: str
+    cause: Literal["budget", "setup"]
+    error: str
+
+
+class WriteStarted(Event, frozen=True):
+    """The intent, durable before anything is sent."""
+
+    write: str
+
+
+class WriteEnded(Event, frozen=True):
+    """Unless it is written or the writer `goes_on` with it, the write stops those after it."""
+
+    write: str
+    state: WriteState
+    receipt: Any = None
+    error: str | None = None
+    source: Literal["tool", "lookup", "writer"] = "tool"
+    goes_on: bool = False
+
+
+class Expired(Event, frozen=True):
+    proposal: str
+
+
+# Recorded for a person, by any process, without owning the run.
+
+
+class Signed(Event, frozen=True, kw_only=True):
+    by: str
+    via: str
+
+
+class Approved(Signed, frozen=True):
+    proposal: str
+    digest: str
+    only: list[str] | None = None
+
+
+class Rejected(Signed, frozen=True):
+    proposal: str
+    digest: str
+    reason: str = ""
+
+
+class Edited(Signed, frozen=True):
+    proposal: str
+    replacement: Propose
+
+
+class Answered(Signed, frozen=True):
+    question: str
+    text: str
+
+
+class Resolved(Signed, frozen=True):
+    write: str
+    happened: bool
+    receipt: Any = None
+
+
+class Resumed(Signed, frozen=True):
+    budget: Budget | None = None
+    skip: list[str] = []
+
+
+class UndoProposed(Signed, frozen=True):
+    proposal: Propose
+
+
+class Cancelled(Signed, frozen=True):
+    pass
+
+
+AnyEvent = (
+    RunStarted
+    | Claimed
+    | TeamEntered
+    | NestedRunStarted
+    | CallReserved
+    | CallSettled
+    | Noted
+    | TurnEnded
+    | TurnFailed
+    | Aggregated
+    | Halted
+    | WriteStarted
+    | WriteEnded
+    | Expired
+    | Approved
+    | Rejected
+    | Edited
+    | Answered
+    | Resolved
+    | Resumed
+    | UndoProposed
+    | Cancelled
+)

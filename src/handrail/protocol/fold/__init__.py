@@ -1,0 +1,54 @@
+"""The fold: a run's state is its events, applied in order. Starting, resuming and inspecting all use it."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from handrail.protocol import events as e
+from handrail.protocol.errors import StoreError
+from handrail.protocol.fold import calls, control, turns, writes
+from handrail.protocol.state import Run
+
+TRANSITIONS: dict[type[e.Event], Callable[[Run, Any], None]] = {
+    e.RunStarted: turns.run_started,
+    e.NestedRunStarted: turns.nested_run_started,
+    e.TeamEntered: turns.team_entered,
+    e.TurnEnded: turns.turn_ended,
+    e.TurnFailed: turns.turn_failed,
+    e.Answered: turns.answered,
+    e.Aggregated: turns.aggregated,
+    e.CallReserved: calls.reserved,
+    e.CallSettled: calls.settled,
+    e.Noted: calls.noted,
+    e.Approved: writes.approved,
+    e.Rejected: writes.rejected,
+    e.Expired: writes.expired,
+    e.Edited: writes.edited,
+    e.UndoProposed: writes.undo_proposed,
+    e.WriteStarted: writes.started,
+    e.WriteEnded: writes.ended,
+    e.Resolved: writes.resolved,
+    e.Claimed: control.claimed,
+    e.Halted: control.halted,
+    e.Resumed: control.resumed,
+    e.Cancelled: control.cancelled,
+}
+
+
+def apply(run: Run, event: e.Event) -> None:
+    # Time counts between a driver's events. What lies before a claim was a wait or a crash.
+    if run.main.active and not isinstance(event, (e.Claimed, e.Signed, e.Expired)):
+        run.seconds += max(event.at - run.clock, 0.0)
+        run.clock = event.at
+    TRANSITIONS[type(event)](run, event)
+    run.length += 1
+
+
+def fold(run: Run, stored: Iterable[e.Event]) -> Run:
+    for event in stored:
+        try:
+            apply(run, event)
+        except (LookupError, TypeError, AttributeError, AssertionError) as error:
+            raise StoreError(
+                f"Event {run.length + 1} of run {run.id} is damaged: it does not follow from those before it."
+            ) from error
+    return run

@@ -1,0 +1,79 @@
+"""Conversation histories.
+
+An item has `role` and `content`. An assistant's item may have `tool_calls` (each with `id`, `name` and
+`arguments`), and each of those is answered by a later item with the role `tool` and its `tool_call_id`.
+"""
+
+from typing import Any, NamedTuple
+
+from handrail.protocol.data import copy_json, encode, to_json
+from handrail.protocol.errors import InputError
+
+Item = dict[str, Any]
+
+
+class HistoryLimit(NamedTuple):
+    items: int
+    characters: int
+
+
+def checked(items: object, name: str = "conversation_history", first: int = 0) -> list[Item]:
+    """The items from `first` on, as JSON."""
+    if not isinstance(items, list | tuple):
+        raise InputError(f"{name} must be a list, not {type(items).__name__}.")
+    result = []
+    for position in range(first, len(items)):
+        item = to_json(items[position], f"{name}[{position}]")
+        if not (type(item) is dict and type(item.get("role")) is str and "content" in item):
+            raise InputError(f"{name}[{position}] must be a dict with 'role' and 'content'.")
+        result.append(item)
+    return result
+
+
+def size(item: Item) -> int:
+    content = item["content"]
+    return len(content) if len(item) == 2 and type(content) is str else len(encode(item))
+
+
+def copies(items: list[Item]) -> list[Item]:
+    return [
+        item.copy() if len(item) == 2 and type(item["content"]) is str else copy_json(item) for item in items
+    ]
+
+
+def window(items: list[Item], sizes: list[int], limit: HistoryLimit) -> list[Item]:
+    """The newest items that fit the limit. The last exchange is always there, and always whole."""
+    start = max(len(items) - limit.items, 0)
+    excess = sum(sizes[start:]) - limit.characters
+    while excess > 0 and start < len(items) - 1:
+        excess -= sizes[start]
+        start += 1
+    if not start:
+        return items[:]
+    whole = start
+    while whole < len(items) and items[whole]["role"] == "tool":
+        whole += 1
+    if whole < len(items):
+        return items[whole:]
+    while start and items[start]["role"] == "tool" and "tool_call_id" in items[start]:
+        start -= 1
+    return items[start:]
+
+
+def paired(items: list[Item]) -> list[Item]:
+    """Leave out tool calls that have no result, and results that have no call: providers refuse both."""
+    called = {call.get("id") for item in items for call in item.get("tool_calls") or ()}
+    answered = {item["tool_call_id"] for item in items if "tool_call_id" in item}
+    if called == answered:
+        return items
+    kept = []
+    for item in items:
+        if calls := item.get("tool_calls"):
+            item = {key: value for key, value in item.items() if key != "tool_calls"}
+            if calls := [call for call in calls if call.get("id") in answered]:
+                item["tool_calls"] = calls
+            elif not item["content"]:
+                continue
+        if "tool_call_id" not in item or item["tool_call_id"] in called:
+            kept.append(item)
+    return kept

@@ -1,0 +1,58 @@
+"""How lower layers reach the run that they are called in."""
+
+from collections.abc import Callable
+from contextvars import ContextVar, copy_context
+from functools import wraps
+from inspect import iscoroutinefunction
+from typing import Any, ParamSpec, Protocol, TypeVar, cast
+
+from handrail.protocol.budget import CallKind
+from handrail.protocol.events import CallSettled
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Meter(Protocol):
+    """One attempt at a turn, as models and tools see it."""
+
+    def permit(self, tool: object, name: str) -> None:
+        """Raise unless the agent was given this tool."""
+
+    def recall(self, digest: str) -> tuple[str, CallSettled | None]:
+        """The key of this occurrence of a request, and its result if the journal already has one."""
+
+    def reserve(
+        self, kind: CallKind, name: str, key: str, request: Any, tokens: int, cost: float | None
+    ) -> int:
+        """Charge the call durably and return its number, or raise `BudgetExceeded` or `Revoked`."""
+
+    def settle(self, event: CallSettled) -> None: ...
+
+
+Observer = Callable[[dict[str, Any]], object]
+"""Gets each event, as JSON data, once it is recorded."""
+
+Dispatcher = Callable[[str], object]
+"""Gets the id of a run that has work to do, and sees to it that something calls `drive` on it."""
+
+current_turn: ContextVar[Meter | None] = ContextVar("handrail_turn", default=None)
+
+
+def bind(function: Callable[P, T]) -> Callable[P, T]:
+    """Carry the current run into a thread of your own, so that the calls made there are metered."""
+    turn, context = current_turn.get(), copy_context()
+
+    @wraps(function)
+    def bound(*args: P.args, **kwargs: P.kwargs) -> T:
+        return context.copy().run(function, *args, **kwargs)
+
+    @wraps(function)
+    async def bound_async(*args: P.args, **kwargs: P.kwargs) -> Any:
+        token = current_turn.set(turn)
+        try:
+            return await function(*args, **kwargs)  # type: ignore[misc]
+        finally:
+            current_turn.reset(token)
+
+    return cast(Callable[P, T], bound_async) if iscoroutinefunction(function) else bound

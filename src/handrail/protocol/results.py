@@ -1,0 +1,115 @@
+"""What a turn returns. Every way to go on, pausing included, is a value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import timedelta
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from handrail.protocol.context import HandoffContext
+
+
+class TaskStatus(StrEnum):
+    PENDING = "pending"
+    IN_PROGRESS = "in_progress"
+    COMPLETED = "completed"
+    FAILED = "failed"
+    HANDED_OFF = "handed_off"
+    WAITING = "waiting"
+    REJECTED = "rejected"
+    EXPIRED = "expired"
+    CANCELLED = "cancelled"
+
+
+UNFINISHED = frozenset({TaskStatus.IN_PROGRESS, TaskStatus.WAITING})
+
+
+@dataclass
+class HandoffRequest:
+    """Pass the task to `target_agent`, merging `context_updates` into `intermediate_results`.
+
+    `filter` gets the context that the target would see, and changes it in place or returns another.
+    """
+
+    target_agent: str
+    reason: str
+    context_updates: dict[str, Any] = field(default_factory=dict)
+    filter: Callable[[HandoffContext], HandoffContext | None] | None = field(default=None, kw_only=True)
+
+
+@dataclass(frozen=True)
+class WriteRequest:
+    """One call of a write tool, as made by `tool.propose(...)`."""
+
+    tool: str
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Proposing:
+    writes: tuple[WriteRequest, ...]
+    then: str | None
+    reason: str
+    expires_in: timedelta | float | None
+
+
+@dataclass(frozen=True)
+class FanningOut:
+    requests: tuple[HandoffRequest, ...]
+    then: str | None
+
+
+@dataclass(frozen=True)
+class Asking:
+    question: str
+    then: str | None
+
+
+@dataclass
+class AgentResult:
+    """The end of a turn: `COMPLETED`, `FAILED`, `HANDED_OFF`, or a pause made by one of the class methods.
+
+    In those methods, `then` names the agent that goes on afterwards. It reads `context.outcome`.
+    """
+
+    status: TaskStatus
+    output: Any = None
+    error: str | None = None
+    handoff_request: HandoffRequest | None = None
+    pause: Proposing | FanningOut | Asking | None = field(default=None, kw_only=True, repr=False)
+
+    @staticmethod
+    def propose(
+        *writes: WriteRequest,
+        then: str | None = None,
+        output: Any = None,
+        reason: str = "",
+        expires_in: timedelta | float | None = None,
+    ) -> AgentResult:
+        """Ask a person to approve `writes`. Without `then`, the outcome ends the branch."""
+        return AgentResult(TaskStatus.WAITING, output, pause=Proposing(writes, then, reason, expires_in))
+
+    @staticmethod
+    def fan_out(*requests: HandoffRequest, then: str | None = None, output: Any = None) -> AgentResult:
+        """Run one branch for each request, concurrently. Without `then`, their results are aggregated."""
+        return AgentResult(TaskStatus.HANDED_OFF, output, pause=FanningOut(requests, then))
+
+    @staticmethod
+    def ask_person(question: str, then: str | None = None, *, output: Any = None) -> AgentResult:
+        """Wait for a person's answer. Without `then`, it returns to the agent that asked."""
+        return AgentResult(TaskStatus.WAITING, output, pause=Asking(question, then))
+
+
+@dataclass(frozen=True)
+class BranchResult:
+    """How one branch, or one turn, ended. `agent` is the one that held the task last."""
+
+    agent: str
+    status: TaskStatus
+    output: Any = None
+    error: str | None = None
+    handoff_chain: list[str] = field(default_factory=list)
+    skipped: bool = False

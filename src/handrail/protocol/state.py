@@ -1,0 +1,189 @@
+"""The state of a run. Only the fold changes it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+from handrail.protocol.budget import CallUsage, Ledger
+from handrail.protocol.context import Outcome
+from handrail.protocol.events import CallSettled
+from handrail.protocol.memory import Memory
+from handrail.protocol.proposals import Proposal, Question, Write
+from handrail.protocol.results import BranchResult, TaskStatus
+
+MAIN = "main"
+
+
+class Phase(Enum):
+    # The driver has work to do.
+    TURN = auto()
+    WRITE = auto()
+    RECOVER = auto()  # the branch's nested team failed, and a policy must be chosen
+    AGGREGATE = auto()
+    # A person has.
+    PERSON = auto()  # a proposal or a question is open
+    STUCK = auto()  # a write was refused, or its outcome is unknown
+    HALTED = auto()  # code or settings must be mended
+    # Nobody has.
+    CHILDREN = auto()
+    OUT_OF_BUDGET = auto()
+    DONE = auto()
+
+
+ACTIVE = (Phase.TURN, Phase.WRITE, Phase.RECOVER, Phase.AGGREGATE)
+WAITING = (Phase.PERSON, Phase.STUCK, Phase.HALTED)
+
+
+class TurnRecord(NamedTuple):
+    agent: str
+    status: TaskStatus
+    output: Any
+    error: str | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Tree:
+    """The branches that one driver looks after: the run's own, or those of an `execute` inside a turn."""
+
+    active: dict[str, Branch] = field(default_factory=dict)
+    waiting: dict[str, Branch] = field(default_factory=dict)
+    members: list[Branch] = field(default_factory=list)
+
+    @property
+    def root(self) -> Branch:
+        return self.members[0]
+
+    @property
+    def status(self) -> TaskStatus:
+        if self.active:
+            return TaskStatus.IN_PROGRESS
+        if self.waiting:
+            return TaskStatus.WAITING
+        result = self.root.result
+        return result.status if result and self.root.phase is Phase.DONE else TaskStatus.FAILED
+
+
+@dataclass(slots=True, eq=False)
+class Branch:
+    """One line of work, with its own context."""
+
+    id: str
+    tree: Tree
+    agent: str
+    memory: Memory
+    chain: list[str]
+    ledgers: list[Ledger]
+    parent: Branch | None = None
+    team: tuple[str, ...] = ()
+    """The names of the nested coordinators that lead to this branch's agents."""
+    task_type: str | None = None
+    aggregates: bool = False
+    depth: int = 0
+    phase: Phase = Phase.CHILDREN
+    step: int = 0
+    """Goes up at every change of phase, so that work begun for an earlier one can be told and dropped."""
+    outcome: Outcome | None = None
+
+    # The turn in hand.
+    attempts: int = 0
+    """Counts every attempt that has ended on this branch."""
+    retries: int = 0
+    failed_agents: tuple[str, ...] = ()
+    not_before: float = 0.0
+    settled_calls: dict[str, CallSettled] = field(default_factory=dict)
+    notes: frozenset[str] = frozenset()
+
+    # The pause in hand.
+    then: str | None = None
+    waits_on: Proposal | Question | None = None
+    children: list[Branch] = field(default_factory=list)
+    unfinished_children: int = 0
+    halted_in: Phase | None = None
+    """The phase to go back to, or `None` if the next turn is yet to be charged."""
+    error: str | None = None
+
+    trail: list[TurnRecord | Branch] = field(default_factory=list)
+    output: Any = None
+    result: BranchResult | None = None
+    ended_in_fan_out: bool = False
+    has_written: bool = False
+
+    def move(self, phase: Phase) -> None:
+        self.phase = phase
+        self.step += 1
+        tree = self.tree
+        for group, phases in ((tree.active, ACTIVE), (tree.waiting, WAITING)):
+            if phase in phases:
+                group[self.id] = self
+            else:
+                group.pop(self.id, None)
+
+    def turns(self) -> list[TurnRecord]:
+        """Every turn of this branch and those below it, with branches in the order of their requests."""
+        found: list[TurnRecord] = []
+        unvisited: list[TurnRecord | Branch] = [self]
+        while unvisited:
+            entry = unvisited.pop()
+            if isinstance(entry, Branch):
+                unvisited += reversed(entry.trail)
+            else:
+                found.append(entry)
+        return found
+
+
+@dataclass(slots=True)
+class Call:
+    usage: CallUsage
+    key: str
+    reserved_at: float
+    ledgers: list[Ledger]
+    attempt_calls: dict[str, CallSettled]
+
+
+@dataclass(slots=True, eq=False)
+class Run:
+    id: str
+    app: str = ""
+    task: str = ""
+    started_at: float = 0.0
+    length: int = 0
+    """How many events have been folded."""
+    epoch: int = 0
+    """Goes up each time a process takes the run over."""
+    seconds: float = 0.0
+    clock: float = 0.0
+    """When `seconds` was last brought up to date."""
+    main: Tree = field(default_factory=Tree)
+    branches: dict[str, Branch] = field(default_factory=dict)
+    calls: list[Call] = field(default_factory=list)
+    proposals: dict[str, Proposal] = field(default_factory=dict)
+    questions: dict[str, Question] = field(default_factory=dict)
+    writes: dict[str, Write] = field(default_factory=dict)
+    owners: dict[str, Branch] = field(default_factory=dict)
+    """The branch of each proposal, question and write."""
+    in_flight: set[str] = field(default_factory=set)
+    """The writes whose intent is recorded and whose outcome is not."""
+    written_order: list[str] = field(default_factory=list)
+    written: dict[str, str] = field(default_factory=dict)
+    """The id of each written write, by the digest of what it sent."""
+
+    @property
+    def status(self) -> TaskStatus:
+        return self.main.status
+
+    def open_proposals(self) -> list[Proposal]:
+        waits = (branch.waits_on for branch in self.main.waiting.values())
+        return [wait for wait in waits if isinstance(wait, Proposal) and wait.state == "pending"]
+
+    def unknown_writes(self) -> list[Write]:
+        return [write for write in self.writes.values() if write.state == "unknown"]
+
+    def seconds_left(self, branch: Branch, now: float) -> float | None:
+        left = None
+        for ledger in branch.ledgers:
+            if ledger.budget.seconds is not None:
+                own = ledger.budget.seconds + ledger.seconds_at_start - self.seconds - (now - self.clock)
+                left = own if left is None else min(left, own)
+        return left
