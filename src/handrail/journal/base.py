@@ -1,0 +1,72 @@
+"""What every journal does: keep each run's events in order, and let one driver own a run at a time."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from handrail.protocol.events import Event
+from handrail.protocol.results import TaskStatus
+
+Release = Callable[[], None]
+
+
+@dataclass(frozen=True, slots=True)
+class RunSummary:
+    """A run's row in the index, which lets a journal list runs without folding them."""
+
+    run_id: str
+    app: str
+    task: str
+    """Its first 200 characters."""
+    status: TaskStatus
+    needs_person: bool
+    expires_at: float | None
+    """When the first of its open proposals expires."""
+    started_at: float
+    updated_at: float
+    """When this row last changed."""
+
+
+@dataclass(frozen=True, slots=True)
+class RunFilter:
+    """Fields that are `None` match every run."""
+
+    app: str | None = None
+    status: TaskStatus | None = None
+    needs_person: bool | None = None
+    expires_before: float | None = None
+    before: str | None = None
+    """Only runs that started before the one with this id: the last of the page before."""
+    limit: int | None = None
+    run_id: str | None = None
+
+
+class Journal(ABC):
+    durable = True
+
+    @abstractmethod
+    def append(self, run_id: str, position: int, event: Event, summary: RunSummary | None) -> bool:
+        """Durably add `event` as the run's event number `position`, from 0, and update the index with it.
+
+        Return `False`, changing nothing, if that place is taken or the run has been pruned. Every decision is
+        atomic because of this: it is recorded only if nothing has happened since the state that it checked.
+        """
+
+    @abstractmethod
+    def read(self, run_id: str, position: int = 0) -> Sequence[Event]:
+        """The run's events from `position` on. There are none if there is no such run."""
+
+    @abstractmethod
+    def runs(self, wanted: RunFilter) -> list[RunSummary]:
+        """Newest first."""
+
+    @abstractmethod
+    def claim(self, name: str) -> Release | None:
+        """Own a run or a write until it is released or this process dies. `None` if someone else does."""
+
+    @abstractmethod
+    def prune(self, app: str | None, updated_before: float) -> int:
+        """Delete finished runs that need nobody, and return how many."""
+
+    def close(self) -> None:  # noqa: B027 - not every journal holds something open
+        """Let go of connections. A later call opens them again."""

@@ -1,0 +1,80 @@
+"""A journal that lasts as long as the process."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import dropwhile, islice
+
+from handrail.journal.base import Journal, Release, RunFilter, RunSummary
+from handrail.protocol.events import Event
+from handrail.protocol.results import UNFINISHED
+
+
+class MemoryJournal(Journal):
+    """Keeps every unfinished run, and the newest `keep_finished` of the others."""
+
+    durable = False
+
+    def __init__(self, keep_finished: int = 1000) -> None:
+        self._keep_finished = keep_finished
+        self._lock = threading.Lock()
+        self._events: dict[str, list[Event]] = {}
+        self._index: dict[str, RunSummary] = {}
+        self._finished: dict[str, None] = {}
+        self._claims: set[str] = set()
+
+    def append(self, run_id: str, position: int, event: Event, summary: RunSummary | None) -> bool:
+        with self._lock:
+            if position != len(self._events.get(run_id, ())):
+                return False
+            self._events.setdefault(run_id, []).append(event)
+            if summary:
+                self._index[run_id] = summary
+                self._finished.pop(run_id, None)
+                if summary.status not in UNFINISHED and not summary.needs_person:
+                    self._finished[run_id] = None
+                    if len(self._finished) > self._keep_finished:
+                        self._delete(next(iter(self._finished)))
+            return True
+
+    def read(self, run_id: str, position: int = 0) -> Sequence[Event]:
+        return self._events.get(run_id, [])[position:]
+
+    def runs(self, wanted: RunFilter) -> list[RunSummary]:
+        with self._lock:
+            rows: Iterator[RunSummary] = reversed(self._index.values())
+            if wanted.run_id is not None:
+                rows = filter(None, [self._index.get(wanted.run_id)])
+            if wanted.before is not None:
+                rows = islice(dropwhile(lambda row: row.run_id != wanted.before, rows), 1, None)
+            return list(islice((row for row in rows if _matches(row, wanted)), wanted.limit))
+
+    def claim(self, name: str) -> Release | None:
+        with self._lock:
+            if name in self._claims:
+                return None
+            self._claims.add(name)
+        return partial(self._claims.discard, name)
+
+    def prune(self, app: str | None, updated_before: float) -> int:
+        with self._lock:
+            rows = [self._index[run_id] for run_id in self._finished]
+            old = [row for row in rows if row.updated_at < updated_before and app in (None, row.app)]
+            for row in old:
+                self._delete(row.run_id)
+            return len(old)
+
+    def _delete(self, run_id: str) -> None:
+        del self._events[run_id], self._index[run_id], self._finished[run_id]
+
+
+def _matches(row: RunSummary, wanted: RunFilter) -> bool:
+    if wanted.expires_before is not None and (
+        row.expires_at is None or row.expires_at > wanted.expires_before
+    ):
+        return False
+    return (
+        wanted.app in (None, row.app)
+        and wanted.status in (None, row.status)
+        and wanted.needs_person in (None, row.needs_person)
+    )

@@ -1,0 +1,74 @@
+"""The journal in one SQLite file, for any number of processes on one machine."""
+
+import sqlite3
+from collections.abc import Sequence
+from pathlib import Path
+
+from handrail.journal import rows
+from handrail.journal.base import Journal, Release, RunFilter, RunSummary
+from handrail.protocol.data import encode
+from handrail.protocol.events import Event
+from handrail.system.database import Database
+from handrail.system.locks import try_lock
+
+APPLICATION_ID = int.from_bytes(b"HRjr")
+MIGRATIONS = [
+    [
+        """CREATE TABLE runs (
+            number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, app TEXT NOT NULL, task TEXT NOT NULL,
+            status TEXT NOT NULL, needs_person INTEGER NOT NULL, expires_at REAL,
+            started_at REAL NOT NULL, updated_at REAL NOT NULL)""",
+        "CREATE INDEX runs_by_status ON runs (status, number)",
+        "CREATE INDEX runs_needing_person ON runs (number) WHERE needs_person",
+        "CREATE INDEX runs_by_expiry ON runs (expires_at) WHERE expires_at IS NOT NULL",
+        """CREATE TABLE events (
+            run_id TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE, position INTEGER NOT NULL,
+            body TEXT NOT NULL, PRIMARY KEY (run_id, position)) WITHOUT ROWID""",
+    ],
+]
+
+_ADD_EVENT = "INSERT INTO events VALUES (?, ?, ?)"
+_ADD_RUN = f"INSERT INTO runs ({rows.SUMMARY_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+_UPDATE_RUN = "UPDATE runs SET status = ?4, needs_person = ?5, expires_at = ?6, updated_at = ?8 WHERE id = ?1"
+
+
+class SQLiteJournal(Journal):
+    def __init__(self, path: Path) -> None:
+        self._database = Database(path, "journal", APPLICATION_ID, MIGRATIONS)
+        real = self._database.path.resolve()
+        self._lock_file = real.with_name(f"{real.name}-lock")
+
+    def append(self, run_id: str, position: int, event: Event, summary: RunSummary | None) -> bool:
+        database, row = self._database, (run_id, position, encode(event).decode())
+        try:
+            if summary is None:
+                database.execute(_ADD_EVENT, row)
+            else:
+                with database.transaction():
+                    database.execute(_UPDATE_RUN if position else _ADD_RUN, rows.row_of(summary))
+                    database.execute(_ADD_EVENT, row)
+        except sqlite3.IntegrityError:
+            return False
+        return True
+
+    def read(self, run_id: str, position: int = 0) -> Sequence[Event]:
+        query = (
+            "SELECT position, CAST(body AS BLOB) FROM events WHERE run_id = ? AND position >= ? ORDER BY 1"
+        )
+        return rows.events_of(run_id, position, self._database.execute(query, (run_id, position)))
+
+    def runs(self, wanted: RunFilter) -> list[RunSummary]:
+        return [rows.summary_of(row) for row in self._database.execute(*rows.listing(wanted, "?"))]
+
+    def claim(self, name: str) -> Release | None:
+        self._database.open()  # a store that is refused gets no lock file beside it
+        return try_lock(self._lock_file, name)
+
+    def prune(self, app: str | None, updated_before: float) -> int:
+        old = f"{rows.PRUNABLE} AND updated_at < ?1 AND (?2 IS NULL OR app = ?2)"
+        with self._database.transaction():
+            self._database.execute(f"DELETE FROM runs WHERE {old}", (updated_before, app))
+            return int(self._database.execute("SELECT changes()")[0][0])
+
+    def close(self) -> None:
+        self._database.close()

@@ -1,0 +1,85 @@
+"""One call of a model or a read tool: reserved, recorded, replayed and retried."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from handrail.protocol.budget import CallKind
+from handrail.protocol.data import copy_json, digest_of
+from handrail.protocol.errors import PassingFault
+from handrail.protocol.events import CallSettled, Failure
+from handrail.protocol.interfaces import current_turn
+from handrail.system import failures
+from handrail.system.pace import Pace
+
+PASSING: tuple[type[Exception], ...] = (PassingFault, ConnectionError, TimeoutError)
+FIRST_WAIT = 0.1
+LONGEST_WAIT = 60.0
+
+Spent = tuple[Any, tuple[int, int] | None, float | None]
+"""A call's result as JSON, its input and output tokens, and its cost."""
+
+
+class Call(ABC):
+    """Outside a run it is a plain call, with its retries."""
+
+    kind: CallKind
+    name: str
+    request: Any
+    """Identifies the call when a turn is replayed."""
+    summary: Any
+    """What the journal shows of the request."""
+    retries: int
+    passing = PASSING
+    tokens = 0
+    cost: float | None = 0.0
+
+    @abstractmethod
+    async def perform(self, pace: Pace) -> Spent: ...
+
+    async def make(self, pace: Pace) -> Any:
+        meter = current_turn.get()
+        digest = digest_of([self.kind, self.name, self.request])[:24] if meter else ""
+        retries = 0
+        while True:
+            key, recorded = meter.recall(digest) if meter else ("", None)
+            if recorded is None:
+                number = (
+                    meter.reserve(self.kind, self.name, key, self.summary, self.tokens, self.cost)
+                    if meter
+                    else 0
+                )
+                settled, error = await self._try(number, pace)
+                if meter:
+                    meter.settle(settled)
+            else:
+                settled, error = recorded, None
+            if settled.failure is None:
+                return copy_json(settled.result)
+            wait = _wait_after(settled.failure, retries)
+            if wait is None or retries >= self.retries:
+                raise error or failures.revive(settled.failure)
+            if recorded is None:
+                await pace.sleep(wait)
+            retries += 1
+
+    async def _try(self, number: int, pace: Pace) -> tuple[CallSettled, Exception | None]:
+        try:
+            result, tokens, cost = await self.perform(pace)
+        except Exception as error:
+            # A call that timed out may have been served and billed, so its reservation stays spent.
+            tokens = None if self.kind == "tool" or isinstance(error, TimeoutError) else (0, 0)
+            return CallSettled(
+                number, None, failures.record(error, isinstance(error, self.passing)), tokens
+            ), error
+        return CallSettled(number, result, None, tokens, cost), None
+
+
+def _wait_after(failure: Failure, retries: int) -> float | None:
+    """How long to wait before another try, or `None` if there is no sense in one."""
+    if not failure.passing:
+        return None
+    if failure.retry_after is None:
+        return min(FIRST_WAIT * 4.0 ** min(retries, 8), LONGEST_WAIT)
+    return failure.retry_after if failure.retry_after <= LONGEST_WAIT else None

@@ -1,0 +1,144 @@
+"""A private, durable SQLite file with a format version and numbered migrations."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from handrail.protocol.errors import StoreError
+from handrail.system.paths import make_private_folder
+
+BUSY_SECONDS = 30
+
+
+class Database:
+    """Opened on first use, and safe to share between threads.
+
+    `migrations[n]` holds the statements that take format `n` to `n + 1`. `application_id` tells this kind of
+    file from any other SQLite file, and `noun` is what errors call it.
+    """
+
+    def __init__(
+        self, path: Path, noun: str, application_id: int, migrations: Sequence[Sequence[str]]
+    ) -> None:
+        self.path = path.expanduser().absolute()
+        self._noun = noun
+        self._application_id = application_id
+        self._migrations = migrations
+        self._lock = threading.RLock()
+        self._connections: dict[int, sqlite3.Connection] = {}  # by process: one must not cross a fork
+
+    def __del__(self) -> None:
+        self.close()
+
+    def open(self) -> None:
+        if os.getpid() not in self._connections:
+            self.execute("SELECT 1")
+
+    def close(self) -> None:
+        with self._lock:
+            if connection := self._connections.pop(os.getpid(), None):
+                connection.close()
+
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        """Run one statement, as a transaction of its own unless one is open, and return its rows."""
+        with self._lock:
+            try:
+                connection = self._connections.get(os.getpid()) or self._connect()
+                return connection.execute(sql, parameters).fetchall()
+            except sqlite3.IntegrityError:
+                raise
+            except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
+                raise self._explain(error) from error
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Make the `execute` calls inside all happen, or none."""
+        with self._lock:
+            self.execute("BEGIN IMMEDIATE")
+            try:
+                yield
+                self.execute("COMMIT")
+            except BaseException:
+                self._connections[os.getpid()].rollback()
+                raise
+
+    def _connect(self) -> sqlite3.Connection:
+        self._prepare_file()
+        connection = sqlite3.connect(self.path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        try:
+            version = self._version(connection)  # first, so that a file we refuse is left as it was
+            _use_wal(connection)
+            connection.execute("PRAGMA synchronous = FULL")
+            connection.execute("PRAGMA foreign_keys = ON")
+            if version < len(self._migrations):
+                self._migrate(connection)
+        except BaseException:
+            connection.close()
+            raise
+        self._connections[os.getpid()] = connection
+        return connection
+
+    def _prepare_file(self) -> None:
+        if self.path.is_dir():
+            raise StoreError(f"The {self._noun} {self.path} is a folder: name a file.")
+        make_private_folder(self.path.parent)
+        for place in (self.path, self.path.parent):
+            if place.exists() and not (os.access(place, os.W_OK) and place.stat().st_mode & 0o222):
+                raise StoreError(f"Cannot use the {self._noun} {self.path}: {place} is read-only.")
+        # Closing any handle on an open database would drop this process's locks on it, so only ever create.
+        with _creating:
+            if not self.path.exists():
+                self.path.touch(mode=0o600)
+
+    def _version(self, connection: sqlite3.Connection) -> int:
+        version, application_id, tables = connection.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
+        ).fetchone()
+        if application_id != self._application_id and (tables or application_id):
+            raise StoreError(f"{self.path} is not a Handrail {self._noun}. It was left as it is.")
+        if version > len(self._migrations):
+            raise StoreError(
+                f"The {self._noun} {self.path} is from a newer version of Handrail (format {version}; "
+                f"this one reads up to {len(self._migrations)}). Upgrade Handrail to open it."
+            )
+        return int(version)
+
+    def _migrate(self, connection: sqlite3.Connection) -> None:
+        connection.execute("BEGIN IMMEDIATE")
+        # Read again under the lock, because another process may have just done it.
+        for migration in self._migrations[self._version(connection) :]:
+            for statement in migration:
+                connection.execute(statement)
+        connection.execute(f"PRAGMA application_id = {self._application_id}")
+        connection.execute(f"PRAGMA user_version = {len(self._migrations)}")
+        connection.execute("COMMIT")
+
+    def _explain(self, error: Exception) -> StoreError:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        cause = error.strerror if isinstance(error, OSError) else error
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            return StoreError(
+                f"The {self._noun} {self.path} is damaged ({cause}). Restore a backup, or move it away."
+            )
+        return StoreError(f"Cannot use the {self._noun} {self.path}: {cause}.")
+
+
+_creating = threading.Lock()
+
+
+def _use_wal(connection: sqlite3.Connection) -> None:
+    # SQLite does not wait for this lock, and several processes may be creating the file at once.
+    deadline = time.monotonic() + BUSY_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
