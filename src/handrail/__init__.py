@@ -1,1 +1,72 @@
 """Teams of agents that act on real systems."""
+
+from handrail.agents.routing import Router
+from handrail.models.base import Model
+from handrail.models.function import FunctionModel
+from handrail.models.messages import ModelRequest, Reply
+from handrail.protocol.budget import Budget
+from handrail.protocol.context import HandoffContext, Outcome
+from handrail.protocol.errors import (
+    BudgetExceeded,
+    DecisionError,
+    HandrailError,
+    InputError,
+    ModelError,
+    NotFound,
+    PassingFault,
+    Revoked,
+    StoreError,
+    ToolError,
+    WriteNotSent,
+    WriteRefused,
+)
+from handrail.protocol.interfaces import bind
+from handrail.protocol.policies import Escalate, Retry, Skip
+from handrail.protocol.proposals import Proposal, Question, Write
+from handrail.protocol.report import RunResult
+from handrail.protocol.results import AgentResult, BranchResult, HandoffRequest, TaskStatus
+from handrail.runtime.agent import BaseAgent
+from handrail.runtime.coordinator import Coordinator
+from handrail.runtime.meter import note, remaining_budget
+from handrail.runtime.tools import Tool, tool
+
+__all__ = [
+    "AgentResult",
+    "BaseAgent",
+    "BranchResult",
+    "Budget",
+    "BudgetExceeded",
+    "Coordinator",
+    "DecisionError",
+    "Escalate",
+    "FunctionModel",
+    "HandoffContext",
+    "HandoffRequest",
+    "HandrailError",
+    "InputError",
+    "Model",
+    "ModelError",
+    "ModelRequest",
+    "NotFound",
+    "Outcome",
+    "PassingFault",
+    "Proposal",
+    "Question",
+    "Reply",
+    "Retry",
+    "Revoked",
+    "Router",
+    "RunResult",
+    "Skip",
+    "StoreError",
+    "TaskStatus",
+    "Tool",
+    "ToolError",
+    "Write",
+    "WriteNotSent",
+    "WriteRefused",
+    "bind",
+    "note",
+    "remaining_budget",
+    "tool",
+]

@@ -1,0 +1,188 @@
+"""The interface of a chat model. A subclass makes one call; this class meters, validates and repairs."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+import msgspec
+
+from handrail.models.messages import ModelRequest, Reply
+from handrail.protocol import history
+from handrail.protocol.data import encode, to_json
+from handrail.protocol.errors import InputError, ModelError
+from handrail.protocol.report import problems
+from handrail.system.calls import Call, Spent
+from handrail.system.pace import Blocking, Cooperative, Pace, finish
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
+
+T = TypeVar("T")
+Prompt = str | Sequence[dict[str, Any]]
+
+_SUMMARY_LENGTH = 4000
+_FENCED = re.compile(r"\s*```(?:json)?(.*)```\s*", re.DOTALL)
+
+
+class Model(ABC):
+    """Subclass it and write `generate`. Inside a turn, every call is charged to the run and recorded."""
+
+    name: str = "model"
+    max_tokens: int = 1024
+    """The default cap on a reply, which is reserved with each call."""
+    price: tuple[float, float] | None = None
+    """Dollars for a million input tokens and a million output tokens, or `None` if unknown."""
+    native_tools: bool = False
+    retries: int = 2
+    """How often a passing fault is tried again. Each try is a charged call."""
+    repairs: int = 2
+    """How often an invalid reply goes back to the model. Each repair is a charged call."""
+    timeout: float | None = None
+
+    @abstractmethod
+    def generate(self, request: ModelRequest) -> Reply:
+        """Make exactly one call. Raise `PassingFault` for a fault that is worth a retry."""
+
+    async def agenerate(self, request: ModelRequest) -> Reply:
+        """Override this if the client is async. By default `generate` runs on a thread."""
+        reply: Reply = await Cooperative().call(partial(self.generate, request))
+        return reply
+
+    @overload
+    def ask(self, prompt: Prompt, **settings: Any) -> str: ...
+    @overload
+    def ask(self, prompt: Prompt, output: type[T], **settings: Any) -> T: ...
+    def ask(self, prompt: Prompt, output: Any = str, **settings: Any) -> Any:
+        """The reply as text, or validated as the Pydantic type `output`.
+
+        The settings are `max_tokens`, `temperature`, `seed` and `repairs`.
+        """
+        return finish(self._ask(Blocking(), prompt, output, **settings))
+
+    @overload
+    async def aask(self, prompt: Prompt, **settings: Any) -> str: ...
+    @overload
+    async def aask(self, prompt: Prompt, output: type[T], **settings: Any) -> T: ...
+    async def aask(self, prompt: Prompt, output: Any = str, **settings: Any) -> Any:
+        return await self._ask(Cooperative(), prompt, output, **settings)
+
+    async def _ask(
+        self,
+        pace: Pace,
+        prompt: Prompt,
+        output: Any,
+        *,
+        max_tokens: int | None = None,
+        temperature: float | None = None,
+        seed: int | None = None,
+        repairs: int | None = None,
+    ) -> Any:
+        messages = as_messages(prompt)
+        schema = None if output is str else output_schema(output)
+        repairs = self.repairs if repairs is None else repairs
+        correction: list[history.Item] = []
+        for _ in range(repairs + 1):
+            request = ModelRequest(
+                messages + correction, max_tokens or self.max_tokens, schema, [], temperature, seed
+            )
+            reply = await self._reply(pace, request)
+            problem = unusable(reply, request)
+            if output is str:
+                if problem:
+                    raise ModelError(f"{self.name} gave no usable reply: {problem}.")
+                return reply.text
+            try:
+                if not problem:
+                    return parse_output(reply.text, output)
+            except InputError as error:
+                problem = str(error)
+            correction = [
+                {"role": "assistant", "content": reply.text or "(nothing)"},
+                {
+                    "role": "user",
+                    "content": f"That reply is invalid: {problem}. Reply with corrected JSON only.",
+                },
+            ]
+        raise ModelError(f"{self.name} gave no valid reply in {repairs + 1} tries: {problem}.")
+
+    async def _reply(self, pace: Pace, request: ModelRequest) -> Reply:
+        """One metered call, with its retries. A blocked reply is an error, because asking again is no use."""
+        reply = msgspec.convert(await _ModelCall(self, request).make(pace), Reply)
+        if reply.blocked:
+            raise ModelError(f"{self.name} blocked the reply: {reply.blocked}.")
+        return reply
+
+    def _cost(self, input_tokens: int, output_tokens: int) -> float | None:
+        price = self.price
+        return None if price is None else (input_tokens * price[0] + output_tokens * price[1]) / 1e6
+
+
+class _ModelCall(Call):
+    kind = "model"
+
+    def __init__(self, model: Model, request: ModelRequest) -> None:
+        self._model = model
+        self.name, self.retries, self.request = model.name, model.retries, request
+        content = request.messages[-1]["content"]
+        self.summary = content[:_SUMMARY_LENGTH] if type(content) is str else None
+        self._input_tokens = estimate_tokens(encode([request.messages, request.schema, request.tools]))
+        self.tokens = self._input_tokens + request.max_tokens
+        self.cost = model._cost(self._input_tokens, request.max_tokens)
+
+    async def perform(self, pace: Pace) -> Spent:
+        model = self._model
+        generate = model.generate if isinstance(pace, Blocking) else model.agenerate
+        reply: Reply = await pace.call(partial(generate, self.request), model.timeout)
+        read, written = reply.input_tokens, reply.output_tokens
+        if read is None:
+            read = self._input_tokens
+        if written is None:
+            written = estimate_tokens(reply.text + (str(reply.tool_calls) if reply.tool_calls else ""))
+        cost = model._cost(read, written) if reply.cost is None else reply.cost
+        return to_json(msgspec.to_builtins(reply), "reply"), (read, written), cost
+
+
+def estimate_tokens(text: str | bytes) -> int:
+    """On the high side for prose, which has about four bytes to a token."""
+    return -(-len(text) // 3)
+
+
+def as_messages(prompt: Prompt) -> list[history.Item]:
+    if not prompt:
+        raise InputError("The prompt is empty.")
+    if isinstance(prompt, str):
+        return [{"role": "user", "content": to_json(prompt, "prompt")}]
+    return history.paired(history.checked(prompt, "prompt"))
+
+
+def unusable(reply: Reply, request: ModelRequest) -> str | None:
+    if reply.cut_off:
+        return f"it was cut off at max_tokens={request.max_tokens}"
+    return None if reply.text.strip() or reply.tool_calls else "it was empty"
+
+
+@lru_cache(maxsize=256)
+def _adapter(output: Any) -> TypeAdapter[Any]:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(output)
+
+
+@lru_cache(maxsize=256)
+def output_schema(output: Any) -> dict[str, Any]:
+    return _adapter(output).json_schema()
+
+
+def parse_output(text: str, output: Any) -> Any:
+    """Validate a reply's JSON, with or without a code fence round it."""
+    from pydantic import ValidationError
+
+    fenced = _FENCED.fullmatch(text)
+    try:
+        return _adapter(output).validate_json(fenced[1] if fenced else text)
+    except ValidationError as error:
+        raise InputError(problems(error)) from error

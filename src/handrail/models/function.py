@@ -1,0 +1,43 @@
+"""A model made from any function."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from handrail.models.base import Model
+from handrail.models.messages import ModelRequest, Reply
+from handrail.protocol.data import encode, to_json
+from handrail.system.pace import Blocking, Cooperative, finish
+
+
+class FunctionModel(Model):
+    """Makes a model of `function(request)`, plain or async: any client, or a rule in a test.
+
+    It may return text, a `Reply`, `None` for an empty reply, or data to be sent back as JSON.
+    """
+
+    def __init__(
+        self,
+        function: Callable[[ModelRequest], Any],
+        *,
+        name: str = "function",
+        price: tuple[float, float] | None = None,
+        max_tokens: int = 1024,
+        native_tools: bool = False,
+    ) -> None:
+        self._function = function
+        self.name, self.price, self.max_tokens, self.native_tools = name, price, max_tokens, native_tools
+
+    def generate(self, request: ModelRequest) -> Reply:
+        return as_reply(finish(Blocking().call(partial(self._function, request))))
+
+    async def agenerate(self, request: ModelRequest) -> Reply:
+        return as_reply(await Cooperative().call(partial(self._function, request)))
+
+
+def as_reply(value: object) -> Reply:
+    if isinstance(value, Reply):
+        return value
+    if value is None or isinstance(value, str):
+        return Reply(value or "")
+    return Reply(encode(to_json(value, "reply")).decode())

@@ -1,0 +1,1 @@
+"""The coordinator, and the driver, meter, gate and writer behind it."""

@@ -1,0 +1,34 @@
+"""`execute` called inside a turn: a tree of the same run, on the same journal and budget."""
+
+from handrail.protocol import events as e
+from handrail.protocol.data import digest_of
+from handrail.protocol.report import RunResult, result_of
+from handrail.protocol.state import Phase, Run
+from handrail.runtime.driver import Driver
+from handrail.runtime.meter import Attempt
+from handrail.runtime.team import Team
+from handrail.system.pace import Pace
+
+
+async def execute_nested(
+    outer: Attempt, team: Team, pace: Pace, start: e.RunStarted, own_budget: bool
+) -> RunResult:
+    log = outer.log
+    with log.lock:
+        # Named as a call is, so that a replayed turn finds the tree that it had begun.
+        attempts = outer.check(log.run).attempts
+        request = [outer.branch, attempts, start.app, start.task, start.task_type, start.changes]
+        root, _ = outer.recall(f"n{digest_of(request)[:12]}")
+
+    def decide(run: Run) -> e.NestedRunStarted | None:
+        outer.check(run)
+        return None if root in run.branches else e.NestedRunStarted(root, outer.branch, start, own_budget)
+
+    log.record(decide)
+    await Driver(log, team, pace, root, outer).drive()
+    with log.lock:
+        tree = log.run.branches[root].tree
+        for branch in tree.members:
+            if branch.phase is Phase.OUT_OF_BUDGET:
+                outer.starved = branch.error
+        return result_of(log.run, tree)

@@ -1,0 +1,138 @@
+"""Reading runs. It needs a journal, but none of the app's code."""
+
+import re
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from handrail.journal import Store, open_journal
+from handrail.journal.base import RunFilter, RunSummary
+from handrail.protocol.context import HandoffContext
+from handrail.protocol.errors import InputError, NotFound, StoreError
+from handrail.protocol.fold import apply, fold
+from handrail.protocol.interfaces import Observer
+from handrail.protocol.memory import Loan
+from handrail.protocol.proposals import Proposal, Question, Write, run_id_of
+from handrail.protocol.report import RunResult, result_of, waits
+from handrail.protocol.results import TaskStatus
+from handrail.protocol.state import MAIN, Run
+from handrail.runtime import gate
+from handrail.runtime.log import RunLog, event_as_dict
+from handrail.runtime.steps import as_seconds
+
+RUN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
+
+
+class Records:
+    """The runs in a store: those of the coordinator named `app`, or all of them."""
+
+    def __init__(self, store: Store, app: str | None = None) -> None:
+        self._journal = open_journal(store)
+        self._app = app
+
+    def result(self, run_id: str) -> RunResult:
+        """The run as it stands. The id of one of its proposals, questions or writes will do."""
+        run = self._read(run_id)
+        return result_of(run, run.main)
+
+    def runs(
+        self, status: TaskStatus | str | None = None, *, limit: int | None = 50, before: str | None = None
+    ) -> list[RunSummary]:
+        """A page of runs, newest first. For the next page, pass the last one's id as `before`."""
+        wanted = RunFilter(
+            self._app, None if status is None else TaskStatus(status), before=before, limit=limit
+        )
+        now = time.time()
+        return [
+            replace(row, status=self._read(row.run_id).status)
+            if row.expires_at and row.expires_at <= now
+            else row
+            for row in self._journal.runs(wanted)
+        ]
+
+    def pending(self) -> list[Proposal | Question]:
+        """The proposals and questions that a person can decide now, oldest run first."""
+        return [wait for _, found in self.inbox()[::-1] for wait in found if not isinstance(wait, Write)]
+
+    def inbox(
+        self,
+        *,
+        limit: int | None = None,
+        before: str | None = None,
+        on_damage: Callable[[StoreError], object] | None = None,
+    ) -> list[tuple[RunSummary, list[Proposal | Question | Write]]]:
+        """A page of the runs that need a person, newest first, each with what it waits for, stuck writes too.
+
+        That list is empty if the run needs only to be resumed, or has expired. A run that cannot be read
+        raises, unless `on_damage` takes the error.
+        """
+        page = []
+        for row in self._journal.runs(RunFilter(self._app, needs_person=True, before=before, limit=limit)):
+            try:
+                run = self._read(row.run_id)
+            except NotFound:  # finished and pruned meanwhile
+                continue
+            except StoreError as error:
+                if on_damage is None:
+                    raise
+                on_damage(error)
+            else:
+                page.append((replace(row, status=run.status), waits(run)))
+        return page
+
+    def ready(self) -> list[str]:
+        """The ids of runs that `drive` would move on, unless a live process is already driving them."""
+        working = self._journal.runs(RunFilter(self._app, TaskStatus.IN_PROGRESS))
+        overdue = self._journal.runs(RunFilter(self._app, expires_before=time.time()))
+        return list(dict.fromkeys(row.run_id for row in reversed(working + overdue)))
+
+    def events(self, run_id: str, after: int = 0) -> list[dict[str, Any]]:
+        """The run's events as JSON data, each with its `type` and its `number`, from 1."""
+        run_id, after = self._check(run_id), max(after, 0)
+        stored = self._journal.read(run_id, after)
+        return [event_as_dict(run_id, number, event) for number, event in enumerate(stored, after + 1)]
+
+    def context(self, run_id: str, after: int | None = None) -> HandoffContext:
+        """The whole context just after the event with this number, on that event's branch."""
+        run_id = self._check(run_id)
+        stored = self._journal.read(run_id)
+        if after is not None and not 1 <= after <= len(stored):
+            raise InputError(f"Run {run_id} has events 1 to {len(stored)}, and no event {after}.")
+        run = fold(Run(run_id), stored[:after])
+        branch = run.branches[MAIN if after is None else getattr(stored[after - 1], "branch", MAIN)]
+        return Loan(branch.memory, branch.chain, branch.outcome, None).context
+
+    def prune(self, older_than: timedelta | float = timedelta(days=30)) -> int:
+        """Delete the runs that finished longer ago than this. Those that wait, or have an unknown write, stay."""
+        cutoff = time.time() - as_seconds(older_than)
+        for row in self._journal.runs(RunFilter(self._app, expires_before=cutoff)):
+            gate.expire(self._open(row.run_id))
+        return self._journal.prune(self._app, cutoff)
+
+    def close(self) -> None:
+        """Let go of the store's connections. A later call opens them again."""
+        self._journal.close()
+
+    def _check(self, any_id: str) -> str:
+        """The id of the run, if it exists and is ours."""
+        run_id = run_id_of(any_id.strip()) if isinstance(any_id, str) else ""
+        found = self._journal.runs(RunFilter(run_id=run_id)) if RUN_ID.fullmatch(run_id) else []
+        if not found:
+            raise NotFound(f"Nothing in this store has the id {any_id!r}.")
+        if self._app not in (None, found[0].app):
+            raise NotFound(f"Run {run_id} belongs to the coordinator {found[0].app!r}, not to {self._app!r}.")
+        return run_id
+
+    def _open(self, any_id: str, observer: Observer | None = None) -> RunLog:
+        log = RunLog(self._journal, self._check(any_id), observer)
+        log.refresh()
+        return log
+
+    def _read(self, any_id: str) -> Run:
+        """A proposal counts as expired once its time has passed, whether or not that is recorded yet."""
+        run = self._open(any_id).run
+        while expiry := gate.overdue(run):
+            apply(run, expiry)
+        return run

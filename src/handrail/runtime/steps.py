@@ -1,0 +1,155 @@
+"""From what an agent returned to the event that ends its turn. Whatever does not fit raises."""
+
+import math
+import time
+import uuid
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any
+
+from handrail.protocol import events as e
+from handrail.protocol import history
+from handrail.protocol.context import HandoffContext
+from handrail.protocol.data import to_json
+from handrail.protocol.edits import Edit
+from handrail.protocol.errors import InputError
+from handrail.protocol.fold.turns import receive
+from handrail.protocol.memory import Loan
+from handrail.protocol.proposals import proposal_digest
+from handrail.protocol.report import describe_chain
+from handrail.protocol.results import (
+    AgentResult,
+    Asking,
+    FanningOut,
+    HandoffRequest,
+    Proposing,
+    TaskStatus,
+    WriteRequest,
+)
+from handrail.protocol.state import Branch, Run
+from handrail.runtime.team import Team
+from handrail.runtime.tools import Tool
+
+MAX_WRITES = 10_000
+MAX_BRANCHES = 10_000
+
+
+class Ending:
+    """A turn that has returned a result other than a failure."""
+
+    def __init__(self, run: Run, branch: Branch, team: Team, loan: Loan, result: AgentResult) -> None:
+        self._run, self._branch, self._team, self._result = run, branch, team, result
+        self._output = to_json(result.output, "output")
+        self._changes = loan.changes(loan.context)
+
+    def event(self, seconds: float) -> e.TurnEnded:
+        return e.TurnEnded(
+            self._branch.id, self._branch.agent, seconds, self._next(), self._output, self._changes
+        )
+
+    def _next(self) -> e.Finish | e.HandOff | e.FanOut | e.Propose | e.Ask:
+        status, pause, request = self._result.status, self._result.pause, self._result.handoff_request
+        if request is not None and (pause or status != TaskStatus.HANDED_OFF):
+            raise InputError(
+                f"A handoff_request needs the status HANDED_OFF and no other step, not {status}."
+            )
+        if pause is None:
+            if status == TaskStatus.COMPLETED:
+                return e.Finish(TaskStatus.COMPLETED)
+            if status != TaskStatus.HANDED_OFF:
+                raise InputError(
+                    f"A turn must end as COMPLETED, FAILED, HANDED_OFF or a pause, not {status}."
+                )
+            handoff = self._handoff(request)
+            return self._too_deep(handoff) or handoff
+        if pause.then is not None:
+            self._check_agent(pause.then)
+        if isinstance(pause, FanningOut):
+            _check_count(len(pause.requests), MAX_BRANCHES, "A fan-out", "requests")
+            handoffs = [self._handoff(request) for request in pause.requests]
+            return self._too_deep(handoffs[0]) or e.FanOut(handoffs, pause.then)
+        if self._branch.tree is not self._run.main:
+            raise InputError(
+                "A run started by execute() inside a turn cannot propose writes or ask a person. "
+                "List its coordinator as an agent and hand off to it instead."
+            )
+        return self._ask(pause) if isinstance(pause, Asking) else self._propose(pause)
+
+    def _check_agent(self, name: object) -> None:
+        if not isinstance(name, str) or name not in self._team.agents:
+            raise InputError(self._team.no_such_agent(name))
+
+    def _handoff(self, request: object) -> e.HandOff:
+        if not isinstance(request, HandoffRequest):
+            raise InputError(f"A handoff needs a HandoffRequest, not {type(request).__name__}.")
+        self._check_agent(request.target_agent)
+        updates = to_json(request.context_updates or {}, "context_updates")
+        if type(updates) is not dict:
+            raise InputError(f"context_updates must be a dict, not {type(request.context_updates).__name__}.")
+        handoff = e.HandOff(str(request.target_agent), to_json(str(request.reason), "reason"), updates)
+        if request.filter is None:
+            return handoff
+        return e.HandOff(handoff.to, handoff.reason, updates, self._filtered(handoff, request.filter))
+
+    def _filtered(self, handoff: e.HandOff, keep: Any) -> list[Edit]:
+        memory = self._branch.memory.fork()
+        memory.apply(self._changes)
+        receive(memory, handoff, self._branch.agent, self._output)
+        loan = Loan(memory, [*self._branch.chain, handoff.to], None, self._team.history_limit)
+        context = keep(loan.context) or loan.context
+        if not isinstance(context, HandoffContext):
+            raise InputError(f"A filter must return a HandoffContext or None, not {type(context).__name__}.")
+        context.task_description = context.task_description or memory.task
+        context.conversation_history = history.paired(history.checked(context.conversation_history))
+        return loan.changes(context)
+
+    def _too_deep(self, handoff: e.HandOff) -> e.Finish | None:
+        """Not a failure of the agent, so no policy applies, and what the turn produced is kept."""
+        limit = self._team.max_handoff_depth
+        if self._branch.depth < limit:
+            return None
+        chain = describe_chain([*self._branch.chain, handoff.to])
+        return e.Finish(TaskStatus.FAILED, f"Max handoff depth of {limit} exceeded: {chain}.")
+
+    def _ask(self, pause: Asking) -> e.Ask:
+        if not isinstance(pause.question, str) or not pause.question.strip():
+            raise InputError("A question for a person must be text, and not empty.")
+        return e.Ask(to_json(pause.question, "question"), pause.then)
+
+    def _propose(self, pause: Proposing) -> e.Propose:
+        _check_count(len(pause.writes), MAX_WRITES, "A proposal", "writes")
+        writes = []
+        for request in pause.writes:
+            if not isinstance(request, WriteRequest):
+                raise InputError(
+                    f"A write must come from tool.propose(...), not be a {type(request).__name__}."
+                )
+            writes.append(plan_write(self._team.tool_of(self._branch.agent, request.tool), request.arguments))
+        lifetime = self._team.expires_in if pause.expires_in is None else as_seconds(pause.expires_in)
+        return make_proposal(self._run, writes, time.time() + lifetime, str(pause.reason), pause.then)
+
+
+def plan_write(tool: Tool, arguments: Mapping[str, Any], undoes: str | None = None) -> e.PlannedWrite:
+    return e.PlannedWrite(
+        tool.name, tool.where(), tool.signature.validate(arguments)[1], str(uuid.uuid4()), undoes
+    )
+
+
+def make_proposal(
+    run: Run, writes: list[e.PlannedWrite], expires_at: float, reason: str, then: str | None
+) -> e.Propose:
+    proposal_id = f"{run.id}.p{len(run.proposals) + 1}"
+    digest = proposal_digest(proposal_id, expires_at, writes)
+    return e.Propose(proposal_id, writes, expires_at, digest, to_json(reason, "reason"), then)
+
+
+def as_seconds(span: timedelta | float) -> float:
+    seconds = span.total_seconds() if isinstance(span, timedelta) else span
+    if not isinstance(seconds, int | float) or not (math.isfinite(seconds) and 0 <= seconds <= 1e10):
+        raise InputError(f"{span!r} is not a length of time: give a timedelta or seconds, up to 300 years.")
+    return float(seconds)
+
+
+def _check_count(count: int, most: int, whole: str, parts: str) -> None:
+    if not 1 <= count <= most:
+        raise InputError(f"{whole} needs from 1 to {most:,} {parts}, not {count:,}.")

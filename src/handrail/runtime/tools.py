@@ -1,0 +1,159 @@
+"""Tools from typed functions."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from typing import Any, overload
+
+from handrail.protocol.data import to_json
+from handrail.protocol.errors import BudgetExceeded, InputError, Revoked, StoreError, ToolError
+from handrail.protocol.interfaces import current_turn
+from handrail.protocol.results import WriteRequest
+from handrail.system.calls import PASSING, Call, Spent
+from handrail.system.pace import Blocking, Cooperative, Pace, finish
+
+_WRITE_OPTIONS = ("idempotent", "destination", "lookup", "undo")
+_inside_tool: ContextVar[object] = ContextVar("handrail_inside_tool", default=None)
+mocked_tools: ContextVar[dict[str, Callable[..., Any]] | None] = ContextVar("handrail_mocks", default=None)
+
+
+@dataclass(eq=False, repr=False)
+class Tool:
+    """A function that agents may use. Make one with `@tool`."""
+
+    function: Callable[..., Any]
+    _: KW_ONLY
+    name: str = ""
+    description: str = ""
+    timeout: float | None = None
+    retries: int | None = None
+    """For a read: after a passing fault, 2 by default. For an idempotent write: after an unknown outcome, 0."""
+
+    retry_on: tuple[type[Exception], ...] = ()
+    """Passing faults besides `PassingFault`, `ConnectionError` and `TimeoutError`."""
+    fallback: Callable[..., Any] | None = None
+    """Called with the same arguments when a read has failed for good."""
+
+    writes: bool = False
+    destination: str | Callable[[], str] = ""
+    """Where a write goes, as the approver should see it. It is read when proposing and again when sending."""
+    idempotent: bool = False
+    """Whether the destination takes a write only once for each idempotency key."""
+    key_lifetime: float = 24 * 3600.0
+    lookup: Callable[..., Any] | None = None
+    """Takes any of the write's arguments and `idempotency_key`. Returns the receipt, or `None` if absent."""
+    settling_time: float = 30.0
+    """Seconds after sending before a lookup's "absent" is believed."""
+    undo: Callable[..., Any] | None = None
+    """A write tool, or a function, that takes any of the write's arguments and its `receipt`."""
+
+    def __post_init__(self) -> None:
+        from handrail.runtime.signatures import Signature
+
+        self.name = self.name or getattr(self.function, "__name__", "")
+        if not self.name:
+            raise InputError(f"{self.function!r} has no name: give the tool one with name=.")
+        self.description = self.description or inspect.getdoc(self.function) or ""
+        self._check_options()
+        self.signature = Signature(self.function, self.name, self.writes)
+        if self.fallback and not isinstance(self.fallback, Tool):
+            self.fallback = Tool(self.fallback, name=f"{self.name}_fallback")
+        if self.undo and not isinstance(self.undo, Tool):
+            self.undo = Tool(self.undo, name=f"undo_{self.name}", writes=True, destination=self.destination)
+
+    def _check_options(self) -> None:
+        misplaced = [
+            name for name in (("fallback",) if self.writes else _WRITE_OPTIONS) if getattr(self, name)
+        ]
+        if misplaced:
+            raise InputError(f"Tool {self.name} cannot have {misplaced[0]} with writes={self.writes}.")
+        if self.writes and self.retries and not self.idempotent:
+            raise InputError(f"Write tool {self.name} can have retries only if it is idempotent.")
+        if self.timeout is not None and not self.timeout > 0:
+            raise InputError(f"The timeout of tool {self.name} must be above 0 seconds.")
+        if isinstance(self.undo, Tool) and not self.undo.writes:
+            raise InputError(f"The undo of {self.name} must be a write tool.")
+
+    def __repr__(self) -> str:
+        return f"<{'write' if self.writes else 'read'} tool {self.name}>"
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        """The JSON Schema of its arguments."""
+        return self.signature.schema
+
+    def where(self) -> str:
+        destination = self.destination() if callable(self.destination) else self.destination
+        return str(to_json(str(destination), "destination")) or self.name
+
+    def propose(self, /, *args: Any, **kwargs: Any) -> WriteRequest:
+        """A validated write for `AgentResult.propose`. Nothing is sent."""
+        if not self.writes:
+            raise ToolError(f"{self.name} is a read tool: call it, or declare it with writes=True.")
+        return WriteRequest(self.name, self.signature.validate(self.signature.by_name(args, kwargs))[1])
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Call a read tool. As with its function, the result must be awaited if that is async."""
+        if not self.writes and inspect.iscoroutinefunction(self.function):
+            return self.acall(*args, **kwargs)
+        return self.call(*args, **kwargs)
+
+    def call(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Call a read tool, plain or async, from plain code."""
+        return finish(self._use(Blocking(), self.signature.by_name(args, kwargs)))
+
+    async def acall(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Call a read tool, plain or async, without blocking the event loop."""
+        return await self._use(Cooperative(), self.signature.by_name(args, kwargs))
+
+    async def _use(self, pace: Pace, arguments: dict[str, Any]) -> Any:
+        if self.writes:
+            raise ToolError(
+                f"{self.name} is a write tool, so it runs only after approval. "
+                f"Return AgentResult.propose({self.name}.propose(...)) instead of calling it."
+            )
+        turn = current_turn.get()
+        # The tools that a permitted tool uses are its own affair.
+        if turn and _inside_tool.get() is not turn:
+            turn.permit(self, self.name)
+        call = _ReadCall(self, arguments)
+        token = _inside_tool.set(turn)
+        try:
+            return self.signature.typed_result(await call.make(pace))
+        except (BudgetExceeded, Revoked, StoreError):
+            raise
+        except Exception:
+            if isinstance(self.fallback, Tool):
+                return await self.fallback._use(pace, arguments)
+            raise
+        finally:
+            _inside_tool.reset(token)
+
+
+class _ReadCall(Call):
+    kind = "tool"
+
+    def __init__(self, tool: Tool, arguments: dict[str, Any]) -> None:
+        self._tool = tool
+        self._arguments, self.request = tool.signature.validate(arguments)
+        self.name, self.summary = tool.name, self.request
+        self.retries = 2 if tool.retries is None else tool.retries
+        self.passing = PASSING + tool.retry_on
+
+    async def perform(self, pace: Pace) -> Spent:
+        function = (mocked_tools.get() or {}).get(self.name, self._tool.function)
+        result = await pace.call(partial(function, **self._arguments), self._tool.timeout)
+        return to_json(result, f"The result of {self.name}"), None, 0.0
+
+
+@overload
+def tool(function: Callable[..., Any], /, **options: Any) -> Tool: ...
+@overload
+def tool(**options: Any) -> Callable[[Callable[..., Any]], Tool]: ...
+def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+    """Make a tool of a typed function, as `@tool` or `@tool(writes=True, ...)`. `Tool` lists the options."""
+    return partial(Tool, **options) if function is None else Tool(function, **options)
