@@ -1,0 +1,67 @@
+"""The chat models that need no key and no server."""
+
+from __future__ import annotations
+
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from handrail.models.base import Model
+from handrail.models.local.hub import convert_once
+from handrail.models.messages import ModelRequest, Reply
+from handrail.protocol.errors import InputError
+
+if TYPE_CHECKING:
+    from handrail.models.local.engine import Engine
+
+# For each name, its repository on huggingface.co and the bits that a weight keeps.
+_SOURCES = {
+    "local": ("HuggingFaceTB/SmolLM2-1.7B-Instruct", 4),
+    "local:small": ("HuggingFaceTB/SmolLM2-360M-Instruct", 8),
+}
+_FORMAT_VERSION = 1
+_engines: dict[str, Engine] = {}
+_loading = {name: threading.Lock() for name in _SOURCES}
+
+
+class LocalModel(Model):
+    """`LocalModel()` is the model `local`, and `LocalModel("small")` or `LocalModel("local:small")` the other.
+
+    It is loaded at its first call, once for the whole process, and is safe to share between threads.
+    """
+
+    native_tools = False
+
+    def __init__(self, size: str = "local") -> None:
+        self.name = size if size in _SOURCES else f"local:{size}"
+        if self.name not in _SOURCES:
+            raise InputError(
+                f"There is no model {self.name!r}. The local models are {' and '.join(_SOURCES)}."
+            )
+        self.max_tokens = 512
+        self.price = (0.0, 0.0)
+
+    def prepare(self) -> None:
+        """Download, convert and load the model now, rather than at its first call."""
+        self._engine()
+
+    def generate(self, request: ModelRequest) -> Reply:
+        return self._engine().generate(request)
+
+    def _engine(self) -> Engine:
+        with _loading[self.name]:
+            if self.name not in _engines:
+                folder = _converted(*_SOURCES[self.name])
+                from handrail.models.local.engine import Engine
+
+                _engines[self.name] = Engine(self.name, folder)
+            return _engines[self.name]
+
+
+def _converted(repo: str, bits: int) -> Path:
+    def build(folder: Path) -> None:
+        from handrail.models.local.llama import convert
+
+        convert(repo, bits, folder)
+
+    return convert_once(f"{repo.rpartition('/')[2]}-{bits}bit", _FORMAT_VERSION, build)
