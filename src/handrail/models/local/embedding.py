@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from handrail.models.local.hub import fetch
 from handrail.models.local.session import open_session
+from handrail.protocol.errors import ModelError
 
 if TYPE_CHECKING:
     import numpy as np
@@ -55,7 +56,11 @@ def _load() -> tuple[Any, Any]:
     from tokenizers import Tokenizer
 
     files = fetch(_REPO, ["tokenizer.json", "onnx/model.onnx"])
-    tokenizer = Tokenizer.from_file(str(files["tokenizer.json"]))
+    description = files["tokenizer.json"].resolve()
+    try:
+        tokenizer = Tokenizer.from_file(str(description))
+    except Exception as error:  # the library raises nothing narrower
+        raise ModelError(f"{description} is damaged. Delete it, and it will be downloaded again.") from error
     tokenizer.no_padding()
     tokenizer.enable_truncation(_MAX_TOKENS)
     return tokenizer, open_session(files["onnx/model.onnx"])

@@ -23,8 +23,9 @@ def open_session(graph: Path, settings: Mapping[str, str] | None = None) -> Any:
         return onnxruntime.InferenceSession(str(graph), options, providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no narrower base
         reason = str(error).strip().partition("\n")[0]
+        folder = graph.resolve().parent  # a download is only a link to its content
         raise ModelError(
-            f"Cannot load the model in {graph.parent}. If it is damaged, delete that folder. ({reason})"
+            f"Cannot load the model in {folder}. If it is damaged, delete that folder. ({reason})"
         ) from error
 
 
