@@ -46,7 +46,7 @@ class LocalList(Destination):
         return self._once(idempotency_key, change)
 
     def _move_back(self, receipt: dict[str, Any], *, idempotency_key: str) -> Any:
-        was = receipt | {"due": date.fromisoformat(receipt["due"])}
+        was: dict[str, Any] = receipt | {"due": date.fromisoformat(receipt["due"])}
         return self._reschedule(**was, idempotency_key=idempotency_key)
 
     def _remove(self, task: int, title: Title, *, idempotency_key: str) -> Any:
