@@ -65,8 +65,8 @@ class Journal(ABC):
         """Own a run or a write until it is released or this process dies. `None` if someone else does."""
 
     @abstractmethod
-    def prune(self, app: str | None, updated_before: float) -> int:
-        """Delete finished runs that need nobody, and return how many."""
+    def prune(self, app: str | None, updated_before: float) -> list[str]:
+        """Delete finished runs that need nobody, and return their ids."""
 
     def close(self) -> None:  # noqa: B027 - not every journal holds something open
         """Let go of connections. A later call opens them again."""

@@ -56,13 +56,13 @@ class MemoryJournal(Journal):
             self._claims.add(name)
         return partial(self._claims.discard, name)
 
-    def prune(self, app: str | None, updated_before: float) -> int:
+    def prune(self, app: str | None, updated_before: float) -> list[str]:
         with self._lock:
             rows = [self._index[run_id] for run_id in self._finished]
             old = [row for row in rows if row.updated_at < updated_before and app in (None, row.app)]
             for row in old:
                 self._delete(row.run_id)
-            return len(old)
+            return [row.run_id for row in old]
 
     def _delete(self, run_id: str) -> None:
         del self._events[run_id], self._index[run_id], self._finished[run_id]

@@ -64,11 +64,12 @@ class SQLiteJournal(Journal):
         self._database.open()  # a store that is refused gets no lock file beside it
         return try_lock(self._lock_file, name)
 
-    def prune(self, app: str | None, updated_before: float) -> int:
+    def prune(self, app: str | None, updated_before: float) -> list[str]:
         old = f"{rows.PRUNABLE} AND updated_at < ?1 AND (?2 IS NULL OR app = ?2)"
         with self._database.transaction():
+            found = self._database.execute(f"SELECT id FROM runs WHERE {old}", (updated_before, app))
             self._database.execute(f"DELETE FROM runs WHERE {old}", (updated_before, app))
-            return int(self._database.execute("SELECT changes()")[0][0])
+        return [run_id for (run_id,) in found]
 
     def close(self) -> None:
         self._database.close()

@@ -118,8 +118,9 @@ class NestedRunStarted(Event, frozen=True):
 
 
 class CallReserved(Event, frozen=True):
-    """`key` is the request's digest and its occurrence in the attempt. A `cost` of `None` is unknown."""
+    """`call` numbers the run's calls from 0. `key` is the request's digest and its occurrence in the attempt."""
 
+    call: int
     branch: str
     agent: str
     kind: CallKind
@@ -141,7 +142,7 @@ class Failure(Record, frozen=True):
 
 
 class CallSettled(Event, frozen=True):
-    """`call` counts the run's reservations from 0. Without `tokens`, what was reserved stays spent."""
+    """Without `tokens`, what was reserved stays spent. A `cost` of `None` is unknown."""
 
     call: int
     result: Any = None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from handrail.protocol.budget import Usage
+from handrail.protocol.budget import Budget, Usage
 from handrail.protocol.context import HandoffContext
 from handrail.protocol.data import copy_json, encode, to_json
 from handrail.protocol.errors import InputError
@@ -28,6 +28,7 @@ class RunResult(AgentResult):
     """Those of the main branch's latest fan-out."""
     context: HandoffContext = field(repr=False)
     """The main branch's, with its whole history."""
+    budget: Budget = field(repr=False)
     usage: Usage = field(repr=False)
     proposals: list[Proposal] = field(repr=False)
     """All of them, oldest first."""
@@ -83,6 +84,7 @@ def result_of(run: Run, tree: Tree) -> RunResult:
         ],
         branches=[branch_result(child) for child in root.children if child.team == root.team],
         context=Loan(root.memory, root.chain, None, None).context,
+        budget=root.ledgers[0].budget,
         usage=Usage.of((call.usage for call in run.calls), root.ledgers[0].turns, run.seconds),
         proposals=proposals,
         writes=[write for proposal in current for write in proposal.writes if not write.undoes],

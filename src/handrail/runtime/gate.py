@@ -5,7 +5,6 @@ from __future__ import annotations
 import getpass
 import time
 from collections.abc import Iterable, Mapping
-from datetime import datetime
 from typing import Any, NoReturn
 
 from handrail.protocol import events as e
@@ -20,6 +19,7 @@ from handrail.runtime.steps import make_proposal, plan_write
 from handrail.runtime.team import Team
 from handrail.runtime.tools import Tool
 from handrail.runtime.writer import taken_by, tampering
+from handrail.system.display import local_time
 
 
 class Gate:
@@ -141,12 +141,12 @@ def open_proposal(run: Run, proposal_id: str) -> Proposal:
     if decision := proposal.decision:
         what = "edited, which made a new proposal," if proposal.state == "superseded" else proposal.state
         raise DecisionError(
-            f"Proposal {proposal.id} was already {what} by {decision.by} at {_clock(decision.at)}."
+            f"Proposal {proposal.id} was already {what} by {decision.by} at {local_time(decision.at)}."
         )
     if proposal.state == "cancelled":
         raise DecisionError(f"Proposal {proposal.id} was cancelled with its run.")
     if proposal.state == "expired" or proposal.expires_at <= time.time():
-        raise DecisionError(f"Proposal {proposal.id} expired at {_clock(proposal.expires_at)}.")
+        raise DecisionError(f"Proposal {proposal.id} expired at {local_time(proposal.expires_at)}.")
     return proposal
 
 
@@ -197,10 +197,6 @@ def _only(ids: list[str], plural: str) -> str:
 
 def _not_found(noun: str, wanted: str, known: Iterable[str]) -> NoReturn:
     raise NotFound(f"There is no {noun} {wanted!r}. Its run has: {', '.join(list(known)[-10:]) or 'none'}.")
-
-
-def _clock(moment: float) -> str:
-    return datetime.fromtimestamp(moment).astimezone().strftime("%Y-%m-%d %H:%M:%S %Z")
 
 
 def _login_name() -> str:

@@ -72,7 +72,9 @@ class Attempt:
             if refusal:
                 self.starved = refusal
                 raise BudgetExceeded(f"Out of budget: {refusal}.")
-            return e.CallReserved(self.branch, self.agent, kind, name, key, request, tokens, cost)
+            return e.CallReserved(
+                len(run.calls), self.branch, self.agent, kind, name, key, request, tokens, cost
+            )
 
         with self.log.lock:
             self.log.record(decide)

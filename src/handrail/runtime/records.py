@@ -37,6 +37,10 @@ class Records:
         run = self._read(run_id)
         return result_of(run, run.main)
 
+    def proposal(self, id: str) -> Proposal:
+        """The proposal, if it can still be decided. Otherwise the error says what became of it."""
+        return gate.open_proposal(self._open(id).run, id).snapshot()
+
     def runs(
         self, status: TaskStatus | str | None = None, *, limit: int | None = 50, before: str | None = None
     ) -> list[RunSummary]:
@@ -104,8 +108,8 @@ class Records:
         branch = run.branches[MAIN if after is None else getattr(stored[after - 1], "branch", MAIN)]
         return Loan(branch.memory, branch.chain, branch.outcome, None).context
 
-    def prune(self, older_than: timedelta | float = timedelta(days=30)) -> int:
-        """Delete the runs that finished longer ago than this. Those that wait, or have an unknown write, stay."""
+    def prune(self, older_than: timedelta | float = timedelta(days=30)) -> list[str]:
+        """Delete the runs that finished longer ago than this, and return their ids. One that needs a person stays."""
         cutoff = time.time() - as_seconds(older_than)
         for row in self._journal.runs(RunFilter(self._app, expires_before=cutoff)):
             gate.expire(self._open(row.run_id))

@@ -1,0 +1,57 @@
+"""The `handrail` command."""
+
+import os
+import pkgutil
+import sys
+import warnings
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from handrail.cli import commands
+from handrail.cli.session import Session, with_session
+from handrail.cli.terminal import warn
+from handrail.protocol.errors import HandrailError, InputError, StoreError
+from handrail.system import failures
+
+
+def build() -> typer.Typer:
+    """Each module in `commands` adds its own with `register(cli)`, and imports heavy things inside them."""
+    cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    cli.callback(invoke_without_command=True)(with_session(_root))
+    for module in pkgutil.iter_modules(commands.__path__):
+        import_module(f"{commands.__name__}.{module.name}").register(cli)
+    return cli
+
+
+def _root(
+    session: Session, version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False
+) -> None:
+    """Teams of agents that act on real systems. Nothing is written until you approve it."""
+    if version:
+        from importlib.metadata import version as version_of
+
+        print(f"handrail {version_of('handrail')}")
+        raise typer.Exit
+    if session.context.invoked_subcommand is None:
+        print(session.context.get_help())
+
+
+def main() -> None:
+    session = Session()
+    warnings.showwarning = lambda message, *_, **__: warn(f"Warning: {message}")
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        build()(obj=session, prog_name="handrail")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except Exception as error:
+        if session.debug:
+            raise
+        hint = "" if isinstance(error, HandrailError) else " (--debug shows where)"
+        warn(f"Error: {failures.describe(error)}{hint}")
+        sys.exit(2 if isinstance(error, InputError | StoreError) else 1)

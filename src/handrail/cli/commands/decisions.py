@@ -1,0 +1,146 @@
+"""The commands that decide on a waiting run."""
+
+import json
+from dataclasses import replace
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from handrail import Budget, Coordinator, InputError, Proposal, RunResult
+from handrail.cli.attend import attend, decide, leave, report
+from handrail.cli.session import Session, with_session
+
+Id = Annotated[str, typer.Argument(metavar="ID")]
+RunId = Annotated[str, typer.Argument(metavar="RUN")]
+VIA = "command line"
+
+
+def register(cli: typer.Typer) -> None:
+    for command in (approve, reject, edit, answer, resume, resolve, undo, cancel):
+        cli.command()(with_session(command))
+
+
+def approve(
+    session: Session,
+    proposal_id: Id,
+    digest: Annotated[str | None, typer.Option(help="The digest of the proposal that you have read.")] = None,
+    only: Annotated[str | None, typer.Option(help="Approve just these writes, as in 1,2,5.")] = None,
+) -> None:
+    """Show a proposal and ask, or approve it by its digest."""
+    desk = session.coordinator_of(proposal_id)
+    chosen = None if only is None else only.replace(",", " ").split()
+    if digest is not None:
+        _end(session, desk.approve(proposal_id, digest=digest.strip(), only=chosen, via=VIA))
+    proposal = desk.proposal(proposal_id)
+    if session.json:
+        raise InputError(
+            "With --json nothing prompts, so approving needs --digest. `pending --json` lists it."
+        )
+    _ask(session, desk, proposal, chosen)
+
+
+def reject(
+    session: Session,
+    proposal_id: Id,
+    reason: Annotated[str, typer.Option(help="Why. The agent may use it to propose again.")] = "",
+) -> None:
+    """Reject a proposal, so that none of it is written."""
+    _end(session, session.coordinator_of(proposal_id).reject(proposal_id, reason, via=VIA))
+
+
+def edit(
+    session: Session,
+    proposal_id: Id,
+    changes: Annotated[list[str], typer.Argument(metavar="WRITE.ARGUMENT=VALUE...")],
+) -> None:
+    """Change a proposal, as in 2.hours=3, then show it and ask."""
+    desk = session.coordinator_of(proposal_id)
+    shown = desk.proposal(proposal_id)
+    _ask(session, desk, desk.edit(shown.id, _parse_changes(shown, changes), digest=shown.digest, via=VIA))
+
+
+def answer(session: Session, question_id: Id, text: Annotated[str, typer.Argument(metavar="TEXT")]) -> None:
+    """Answer an agent's question, or an escalation."""
+    desk = session.coordinator_of(question_id)
+    leave(attend(session, desk, desk.answer(question_id, text, via=VIA)))
+
+
+def resume(
+    session: Session,
+    run_id: RunId,
+    skip: Annotated[
+        bool, typer.Option("--skip", help="Leave the refused write out, and send the rest.")
+    ] = False,
+    budget: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=LIMIT", help="A new total, as in model_calls=200 or cost=none."),
+    ] = None,
+) -> None:
+    """Go on with a run after a crash, a refused write or a spent budget."""
+    desk = session.coordinator_of(run_id)
+    raised = _parse_budget(desk.result(run_id).budget, budget) if budget else None
+    leave(attend(session, desk, desk.resume(run_id, budget=raised, skip=skip, via=VIA)))
+
+
+def resolve(
+    session: Session,
+    write_id: Annotated[str, typer.Argument(metavar="WRITE")],
+    happened: Annotated[bool, typer.Option("--happened/--not-happened", help="What the destination shows.")],
+) -> None:
+    """Say what became of a write whose outcome is unknown."""
+    _end(session, session.coordinator_of(write_id).resolve(write_id, happened, via=VIA))
+
+
+def undo(session: Session, run_id: RunId) -> None:
+    """Take a run's writes back, last first, after asking."""
+    desk = session.coordinator_of(run_id)
+    waits = desk.undo(run_id, via=VIA).waiting_for
+    _ask(session, desk, next(wait for wait in waits if isinstance(wait, Proposal) and wait.writes[0].undoes))
+
+
+def cancel(session: Session, run_id: RunId) -> None:
+    """Stop a run. What it has written stays."""
+    _end(session, session.coordinator_of(run_id).cancel(run_id, via=VIA))
+
+
+def _ask(session: Session, desk: Coordinator, proposal: Proposal, only: list[str] | None = None) -> NoReturn:
+    after = None if session.json else decide(desk, proposal, only)
+    _end(session, after or desk.result(proposal.run_id))
+
+
+def _end(session: Session, run: RunResult) -> NoReturn:
+    report(session, run)
+    leave(run)
+
+
+def _parse_changes(proposal: Proposal, changes: list[str]) -> dict[str, dict[str, Any]]:
+    by_number = {str(number): write for number, write in enumerate(proposal.writes, 1)}
+    parsed: dict[str, dict[str, Any]] = {}
+    for change in changes:
+        place, has_value, text = change.partition("=")
+        number, _, name = place.strip().rpartition(".")
+        write = by_number.get(number or ("1" if len(by_number) == 1 else ""))
+        if not has_value or write is None:
+            raise InputError(
+                f"{change!r} needs the form WRITE.ARGUMENT=VALUE, with a write from 1 to {len(by_number)}."
+            )
+        is_text = isinstance(write.arguments.get(name), str)
+        parsed.setdefault(write.id, {})[name] = text if is_text else _json_or_text(text)
+    return parsed
+
+
+def _parse_budget(budget: Budget, limits: list[str]) -> Budget:
+    changes = {}
+    for limit in limits:
+        name, has_value, text = limit.partition("=")
+        if not has_value or name not in vars(budget):
+            raise InputError(f"--budget needs NAME=LIMIT, where NAME is one of {', '.join(vars(budget))}.")
+        changes[name] = None if text.lower() == "none" else _json_or_text(text)
+    return replace(budget, **changes)
+
+
+def _json_or_text(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text

@@ -1,0 +1,27 @@
+"""`handrail run`: a task for the user's own coordinator."""
+
+from typing import Annotated
+
+import typer
+
+from handrail import InputError
+from handrail.cli.attend import attend, leave
+from handrail.cli.session import Session, with_session
+
+
+def register(cli: typer.Typer) -> None:
+    cli.command()(with_session(run))
+
+
+def run(
+    session: Session,
+    task: Annotated[str, typer.Argument(metavar="TASK")],
+    task_type: Annotated[
+        str | None, typer.Option("--type", help="Route by this type. Without it, the first agent starts.")
+    ] = None,
+) -> None:
+    """Run a task on your own coordinator, named with --app."""
+    if session.own_app is None:
+        raise InputError("Name your coordinator with --app MODULE:ATTRIBUTE, or in HANDRAIL_APP.")
+    desk = session.attach(session.own_app)
+    leave(attend(session, desk, desk.execute(task, task_type)))

@@ -1,0 +1,60 @@
+"""Showing a proposal: everything that would be sent, and where."""
+
+from itertools import groupby
+from pathlib import Path
+
+from handrail import Proposal, Write
+from handrail.cli.terminal import say, say_table
+from handrail.protocol.report import wait_as_dict
+from handrail.system.display import as_text, counted, local_time, readable_json
+from handrail.system.paths import home, write_private
+
+_MOST_COLUMNS = 6
+
+
+def folder() -> Path:
+    return home() / "proposals"
+
+
+def save(proposal: Proposal) -> Path:
+    """A copy for people to read. Nothing reads it back, so changing it changes nothing."""
+    path = folder() / f"{proposal.id}.json"
+    write_private(path, f"{readable_json(wait_as_dict(proposal))}\n".encode())
+    return path
+
+
+def show(proposal: Proposal) -> None:
+    path = save(proposal)
+    say()
+    say(f"Proposal {proposal.id} from {proposal.agent}: {counted(len(proposal.writes), 'write')}")
+    if proposal.reason:
+        say(f"Why: {proposal.reason}")
+    numbered = enumerate(proposal.writes, 1)
+    for (tool, destination), group in groupby(numbered, lambda pair: (pair[1].tool, pair[1].destination)):
+        say()
+        _show_writes(list(group))
+        say()
+        say(f"Destination: {destination}" + ("" if destination == tool else f" ({tool})"))
+    for number, write in enumerate(proposal.writes, 1):
+        if write.repeats:
+            say(
+                f"Caution: write {number} is the same as {write.repeats}, which this run has already written."
+            )
+    say(f"Saved as:    {path}")
+    say(f"Expires:     {local_time(proposal.expires_at)}")
+    say(f"Digest:      {proposal.digest}")
+    say()
+
+
+def _show_writes(writes: list[tuple[int, Write]]) -> None:
+    names = list(dict.fromkeys(name for _, write in writes for name in write.arguments))
+    if len(names) <= _MOST_COLUMNS:
+        rows = (
+            [number, *(as_text(write.arguments.get(name, "")) for name in names)] for number, write in writes
+        )
+        say_table(["#", *names], rows)
+    else:
+        cells = ((number, *pair) for number, write in writes for pair in write.arguments.items())
+        say_table(
+            ["#", "argument", "value"], ((number, name, as_text(value)) for number, name, value in cells)
+        )

@@ -1,0 +1,136 @@
+"""The options that every command takes, and the store, app and model that they lead to."""
+
+from __future__ import annotations
+
+import inspect
+import logging
+import os
+import sys
+from collections.abc import Callable
+from functools import cached_property, wraps
+from shlex import quote
+from typing import Annotated, Any
+
+import typer
+
+from handrail import Coordinator, InputError, NotFound, apps
+from handrail.cli.terminal import warn
+from handrail.journal import Store, open_journal
+from handrail.journal.base import Journal
+from handrail.runtime.loading import load_app
+from handrail.runtime.records import Records
+from handrail.runtime.timeline import Narrator
+from handrail.system.display import clipped
+from handrail.system.paths import home
+from handrail.system.secrets import redact
+
+_COMMON_OPTIONS = {
+    "store": (str | None, None, "PATH|URL", "The journal. [env: HANDRAIL_STORE]"),
+    "app": (str | None, None, "MODULE:ATTRIBUTE", "Your own coordinator. [env: HANDRAIL_APP]"),
+    "model": (str | None, None, "NAME", "local, local:small or provider:name. [env: HANDRAIL_MODEL]"),
+    "json": (bool, False, None, "Print one JSON value, and never prompt."),
+    "debug": (bool, False, None, "Show tracebacks."),
+}
+_PROGRESS = {"call_reserved", "turn_failed", "team_entered", "halted"}
+
+
+class Session:
+    """One use of the command line."""
+
+    context: typer.Context
+
+    def __init__(self) -> None:
+        self.store = os.environ.get("HANDRAIL_STORE") or None
+        self.app = os.environ.get("HANDRAIL_APP") or None
+        self.model = os.environ.get("HANDRAIL_MODEL") or None
+        self.json = self.debug = False
+        self.run_id: str | None = None
+        """The run that this process last recorded anything for."""
+        self._narrator = Narrator()
+
+    @cached_property
+    def own_app(self) -> Coordinator | None:
+        if self.app is None:
+            return None
+        if self.model:
+            os.environ["HANDRAIL_MODEL"] = self.model  # where the app's `load_model()` looks
+        return load_app(self.app)
+
+    @cached_property
+    def journal(self) -> Journal:
+        """That of `--store`, or else the app's own, or else the one in Handrail's home."""
+        store: Store = self.store or (self.own_app and self.own_app.store) or home() / "journal.db"
+        return open_journal(store)
+
+    @property
+    def records(self) -> Records:
+        return Records(self.journal, self.own_app.name if self.own_app else None)
+
+    def attach(self, coordinator: Coordinator) -> Coordinator:
+        """The coordinator on this session's journal, showing its progress."""
+        return coordinator.using(store=self.journal, on_event=self._observe)
+
+    def coordinator_of(self, any_id: str) -> Coordinator:
+        """The coordinator that can go on with the run that this id belongs to."""
+        run = Records(self.journal).result(any_id)
+        if self.own_app and self.own_app.name == run.app:
+            return self.attach(self.own_app)
+        if built_in := apps.reopen(run.app, run.context.metadata, store=self.journal, model=self.model):
+            return self.attach(built_in)
+        if self.own_app:
+            raise NotFound(
+                f"Run {run.run_id} belongs to the coordinator {run.app!r}, not {self.own_app.name!r}."
+            )
+        raise InputError(
+            f"Run {run.run_id} belongs to the coordinator {run.app!r}. Name it with --app MODULE:ATTRIBUTE."
+        )
+
+    def command_line(self, words: str) -> str:
+        """A command to suggest, with the options that it needs to find the same run."""
+        line = f"handrail {words}"
+        for name, value in (("app", self.app), ("store", self.store)):
+            if value and value != os.environ.get(f"HANDRAIL_{name.upper()}"):
+                line += f" --{name} {quote(redact(value))}"
+        return line
+
+    def _observe(self, event: dict[str, Any]) -> None:
+        self.run_id = event["run_id"]
+        moves_on = event["type"] == "turn_ended" and event["next"]["type"] in ("hand_off", "fan_out")
+        if sys.stderr.isatty() and (moves_on or event["type"] in _PROGRESS):
+            step = self._narrator.tell({name: value for name, value in event.items() if name != "output"})
+            warn(f"  .. {step.who} {clipped(step.what, 100)}")
+
+
+def with_session(function: Callable[..., None]) -> Callable[..., None]:
+    """Make a command of `function(session, ...)`, adding the options that all commands take."""
+
+    @wraps(function)
+    def command(context: typer.Context, **arguments: Any) -> None:
+        session = context.ensure_object(Session)
+        session.context = context
+        for name in _COMMON_OPTIONS:
+            if (value := arguments.pop(name)) not in (None, False):
+                setattr(session, name, value)
+        if session.debug:
+            logging.basicConfig()
+            logging.getLogger("handrail").setLevel(logging.DEBUG)
+        try:
+            function(session, **arguments)
+        except KeyboardInterrupt:
+            resume = (
+                f" Go on with: {session.command_line(f'resume {session.run_id}')}" if session.run_id else ""
+            )
+            warn(f"Interrupted.{resume}")
+            raise typer.Exit(130) from None
+
+    def keyword(name: str, kind: Any, default: Any = inspect.Parameter.empty) -> inspect.Parameter:
+        return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=kind, default=default)
+
+    parameters = list(inspect.signature(function, eval_str=True).parameters.values())[1:]
+    parameters.append(keyword("context", typer.Context))
+    for name, (kind, default, metavar, text) in _COMMON_OPTIONS.items():
+        option = typer.Option(f"--{name}", metavar=metavar, help=text, show_default=False)
+        parameters.append(keyword(name, Annotated[kind, option], default))
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command

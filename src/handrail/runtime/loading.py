@@ -1,0 +1,33 @@
+"""Finding a user's coordinator from `MODULE:ATTRIBUTE`."""
+
+import sys
+from functools import reduce
+from importlib import import_module
+from pathlib import Path
+
+from handrail.protocol.errors import InputError
+from handrail.runtime.coordinator import Coordinator
+from handrail.system import failures
+
+
+def load_app(name: str) -> Coordinator:
+    """`MODULE` is found from the current folder, or is the path of a `.py` file. `ATTRIBUTE` is a coordinator,
+    or a function without arguments that returns one.
+    """
+    module, _, attribute = name.rpartition(":")
+    if not module or not attribute:
+        raise InputError(f"--app needs the form MODULE:ATTRIBUTE, such as desk:coordinator, not {name!r}.")
+    folder = Path.cwd()
+    if module.endswith(".py"):
+        folder, module = Path(module).absolute().parent, Path(module).stem
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+    try:
+        app: object = reduce(getattr, attribute.split("."), import_module(module))
+        if callable(app):
+            app = app()
+    except Exception as error:
+        raise InputError(f"Cannot load the app {name}: {failures.describe(error)}") from error
+    if not isinstance(app, Coordinator):
+        raise InputError(f"The app {name} is a {type(app).__name__}, not a Coordinator.")
+    return app
