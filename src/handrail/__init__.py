@@ -4,6 +4,7 @@ from handrail.agents.routing import Router
 from handrail.models.base import Model
 from handrail.models.function import FunctionModel
 from handrail.models.messages import ModelRequest, Reply
+from handrail.models.names import load_model
 from handrail.protocol.budget import Budget
 from handrail.protocol.context import HandoffContext, Outcome
 from handrail.protocol.errors import (
@@ -66,6 +67,7 @@ __all__ = [
     "WriteNotSent",
     "WriteRefused",
     "bind",
+    "load_model",
     "note",
     "remaining_budget",
     "tool",
