@@ -1,12 +1,16 @@
 """Scores a text for each route by kernel ridge regression on its nearest examples.
 
-Solving a small system for each request is as accurate as fitting all examples at once, and needs no training.
+Solving a small system for each request is about as accurate as fitting all examples at once, and needs no training.
 """
 
-from collections.abc import Mapping, Sequence
+import contextlib
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from handrail.agents.routing.background import BACKGROUND
 from handrail.agents.routing.cache import embed_examples
@@ -15,14 +19,39 @@ from handrail.models.local.embedding import Embedder
 
 Vector = NDArray[np.float32]
 
-_NEIGHBOURS = 128
-_SHARPNESS = 3  # how fast likeness falls with the cosine
+_NEIGHBOURS = 160
+_QUOTA = 30
+_SHARPNESS = 3.5  # how fast likeness falls with the cosine
 _WORDING_SHARE = 0.3
 _RIDGE = 0.05
 _CENTRE_WEIGHT = 0.5
-_UNKNOWN_WEIGHT = 0.3
+_BACKGROUND_TRUST = 0.3  # the built-in unknown requests count for less than the user's
 _NAME_FITS = 0.3  # cosine from which a route's name is one more example of it
 _BACKGROUND_CLASHES = 0.4  # cosine from which a background request may belong to a route
+
+_thread_pools = ThreadpoolController()
+_limiting = threading.Lock()  # the limit is the whole process's, so two threads must not both set it
+
+
+class Reading(NamedTuple):
+    text: str
+    vector: Vector
+    scores: Vector  # by route
+
+    @property
+    def best(self) -> int:
+        return int(self.scores.argmax())
+
+    @property
+    def top(self) -> float:
+        return float(self.scores.max())
+
+
+@contextlib.contextmanager
+def one_thread() -> Iterator[None]:
+    """On a busy machine, BLAS threads wait for each other ten times longer than these small sums take."""
+    with _limiting, _thread_pools.limit(limits=1, user_api="blas"):
+        yield
 
 
 class Scorer:
@@ -40,46 +69,53 @@ class Scorer:
         self.labels = np.array([*labels, *range(len(routes)), *[len(routes)] * len(BACKGROUND)])
         self._vectors = embed_examples(self._embedder, texts)
 
-        kept = self._useful_rows()
+        with one_thread():
+            kept = self._useful_rows()
         self.labels, self._vectors = self.labels[kept], self._vectors[kept]
-        self._texts = [texts[row] for row in kept]
+        self._trust = np.where(kept < self.given + len(routes), 1, _BACKGROUND_TRUST)
+        texts = [texts[row] for row in kept]
         self._sums = np.array([self._vectors[self.labels == label].sum(0) for label in range(len(routes))])
-        self._centres = _unit(self._sums)
-        self._vocabulary = Vocabulary(self._texts)
-        self._terms: dict[int, Terms] = {}
+        self.centres = _unit(self._sums)
+        self._vocabulary = Vocabulary(texts)
+        self._terms = [self._vocabulary.encode(text) for text in texts]
 
-    def score(self, texts: Sequence[str]) -> list[Vector]:
-        """For each text, a score for each route."""
-        return [
-            self._score(vector, self._vocabulary.encode(text), self._vectors @ vector, self._centres @ vector)
-            for text, vector in zip(texts, self._embedder.embed(texts), strict=True)
-        ]
+    def read(self, texts: Sequence[str]) -> list[Reading]:
+        readings = []
+        for text, vector in zip(texts, self._embedder.embed(texts), strict=True):
+            terms = self._vocabulary.encode(text)
+            with one_thread():
+                scores = self._score(vector, terms, self._vectors @ vector, self.centres @ vector)
+            readings.append(Reading(text, vector, scores))
+        return readings
 
     def score_held_out(self, row: int) -> Vector:
         """The scores that an example would get if the router did not have it, or any copy of it."""
         vector, label = self._vectors[row], self.labels[row]
-        cosines, centres = self._vectors @ vector, self._centres @ vector
+        cosines, centres = self._vectors @ vector, self.centres @ vector
         cosines[cosines > 0.999] = -np.inf
         if label < len(self.routes):
             centres[label] = _unit(self._sums[label] - vector) @ vector
-        return self._score(vector, self._terms_of(row), cosines, centres)
+        return self._score(vector, self._terms[row], cosines, centres)
 
     def _score(self, vector: Vector, terms: Terms, cosines: Vector, centres: Vector) -> Vector:
-        count = min(_NEIGHBOURS, int(np.isfinite(cosines).sum()))
-        near = np.argpartition(-cosines, count - 1)[:count]
+        near = self._neighbours(cosines)
         points = np.vstack([vector, self._vectors[near]])
         meaning = np.exp(_SHARPNESS * (points @ points.T - 1))
-        wording = similarities([terms, *map(self._terms_of, near.tolist())])
+        wording = similarities([terms, *(self._terms[row] for row in near.tolist())])
         kernel = (1 - _WORDING_SHARE) * meaning + _WORDING_SHARE * wording
-        weights = np.linalg.solve(kernel[1:, 1:] + _RIDGE * np.eye(count), kernel[0, 1:])
-        votes = np.bincount(self.labels[near], weights, minlength=len(self.routes) + 1)
-        scores = votes[:-1] + _CENTRE_WEIGHT * centres - _UNKNOWN_WEIGHT * votes[-1]
+        weights = np.linalg.solve(kernel[1:, 1:] + _RIDGE * np.eye(len(near)), kernel[0, 1:])
+        votes = np.bincount(self.labels[near], weights * self._trust[near], minlength=len(self.routes) + 1)
+        scores = votes[:-1] - votes[-1] + _CENTRE_WEIGHT * centres
         return np.asarray(scores / (1 + _CENTRE_WEIGHT), np.float32)
 
-    def _terms_of(self, row: int) -> Terms:
-        if row not in self._terms:
-            self._terms[row] = self._vocabulary.encode(self._texts[row])
-        return self._terms[row]
+    def _neighbours(self, cosines: Vector) -> NDArray[np.intp]:
+        """The nearest examples, with a quota for each route, so that a large one cannot hide its rivals."""
+        count = min(8 * _NEIGHBOURS, int(np.isfinite(cosines).sum()))
+        nearest = np.argpartition(-cosines, count - 1)[:count]
+        by_route = nearest[np.lexsort((-cosines[nearest], self.labels[nearest]))]
+        labels = self.labels[by_route]
+        within_quota = by_route[np.arange(count) - np.searchsorted(labels, labels) < _QUOTA]
+        return within_quota[np.argsort(-cosines[within_quota])[:_NEIGHBOURS]]
 
     def _useful_rows(self) -> NDArray[np.intp]:
         """Every given example, the route names that describe their examples, and the unrelated background."""

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from handrail.agents.routing.scorer import Scorer, Vector
+from handrail.agents.routing.scorer import Scorer, Vector, one_thread
 
 _SAMPLE = 200
-_SHARE_OF_GAP = 0.28  # how far from a typical unknown request towards a typical example
-_CLEARANCE = 0.05  # the least distance above nine in ten unknown requests
+_SHARE_OF_GAP = 0.3  # how far from a typical unknown request towards a typical example
 
 
 @dataclass(frozen=True)
@@ -16,9 +15,9 @@ class Threshold:
     level: float
     spread: float
 
-    def rescale(self, raw: Vector) -> Vector:
-        """Scores from 0 to 1 that mean the same in every router: 0.5 is the threshold."""
-        return np.asarray(0.5 + np.tanh((raw - self.level) / self.spread) / 2)
+    def margins(self, raw: Vector) -> Vector:
+        """Scores that mean the same in every router: 0 at the threshold, and about 1.5 for a typical example."""
+        return np.asarray((raw - self.level) / self.spread)
 
 
 def choose_threshold(scorer: Scorer) -> Threshold:
@@ -27,10 +26,13 @@ def choose_threshold(scorer: Scorer) -> Threshold:
     unknown = _best_scores(scorer, np.flatnonzero(is_unknown).tolist()) or [0.0]
     typical, high = np.quantile(unknown, [0.5, 0.9])
     gap = np.median(known) - typical
-    level = max(typical + _SHARE_OF_GAP * gap, high + _CLEARANCE)
+    # Broad routes leave a small gap. Stay clear of unknown requests, by more when the examples are few.
+    clearance = 0.015 + 0.2 / np.sqrt(len(known))
+    level = max(typical + _SHARE_OF_GAP * gap, high + clearance)
     return Threshold(float(level), float(max(gap, 0.3) / 2))
 
 
 def _best_scores(scorer: Scorer, rows: list[int]) -> list[float]:
     evenly_spaced = np.linspace(0, len(rows) - 1, min(len(rows), _SAMPLE)).astype(int)
-    return [float(scorer.score_held_out(rows[at]).max()) for at in evenly_spaced]
+    with one_thread():
+        return [float(scorer.score_held_out(rows[at]).max()) for at in evenly_spaced]
