@@ -12,11 +12,6 @@ from handrail.models.local.session import open_session
 
 _TOKENS_AT_ONCE = 128  # bounds working memory, and the wait for Ctrl-C
 _CACHE_STEP = 256
-_SETTINGS = {
-    # Threads spin between the hundreds of short operations of one token, and sleep between tokens.
-    "session.intra_op.allow_spinning": "1",
-    "session.force_spinning_stop": "1",
-}
 
 
 class Network:
@@ -25,7 +20,7 @@ class Network:
     def __init__(self, folder: Path, config: dict[str, Any]) -> None:
         shape = (config["vocab_size"], config["hidden_size"])
         self._embeddings = np.memmap(folder / "embeddings.f16", "<f2", "r", shape=shape)
-        self._session = open_session(folder / "model.onnx", _SETTINGS)
+        self._session = open_session(folder / "model.onnx")
         self._binding = self._session.io_binding()
         self._cache = {
             past.name.removeprefix("past."): np.zeros((1, past.shape[1], 0, past.shape[3]), np.float32)
