@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from handrail.agents.routing.mixed import split
-from handrail.agents.routing.scorer import Reading, Scorer, Vector
+from handrail.agents.routing.neighbours import Vector
+from handrail.agents.routing.scorer import Reading, Scorer
 from handrail.agents.routing.threshold import choose_threshold
 from handrail.agents.routing.verdict import Verdict
 

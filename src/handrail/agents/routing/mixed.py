@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from handrail.agents.routing.scorer import Reading, Vector
+from handrail.agents.routing.neighbours import Vector
+from handrail.agents.routing.scorer import Reading
 
 _LINK = r"(?:and|also|plus|then|but|as well as|additionally|separately|by the way|btw|after that|oh|&|\+)"
 _JOINT = re.compile(
@@ -21,6 +22,7 @@ _OPENING = re.compile(
 _MAX_CUTS = 4
 _MAX_DEPTH = 2  # so up to four parts
 _LOG_ODDS_NEEDED = 1.5  # above even, because single requests are far more common
+_LOG_ODDS_BEYOND_DOUBT = 6
 
 Read = Callable[[Sequence[str]], list[Reading]]
 """Scores texts as margins over the threshold."""
@@ -40,11 +42,13 @@ def split(whole: Reading, read: Read, centres: Vector, depth: int = _MAX_DEPTH) 
     if depth == 0 or len(centres) < 2:
         return [whole]
     best, best_odds = None, _LOG_ODDS_NEEDED
-    for cut in _cuts(whole):
+    for cut in _cuts(whole, unmarked=depth == _MAX_DEPTH):
         first, second = read(cut.halves)
         odds = _log_odds(whole, first, second, cut, centres)
         if odds > best_odds:
             best, best_odds = (first, second), odds
+        if odds > _LOG_ODDS_BEYOND_DOUBT:
+            break
     return [part for half in best for part in split(half, read, centres, depth - 1)] if best else [whole]
 
 
@@ -65,13 +69,15 @@ def _log_odds(whole: Reading, first: Reading, second: Reading, cut: _Cut, centre
     )
 
 
-def _cuts(whole: Reading) -> list[_Cut]:
+def _cuts(whole: Reading, unmarked: bool) -> list[_Cut]:
     """The likeliest few cuts. Each costs two embeddings, so a request that clearly has one route gets none."""
     runner_up = np.partition(whole.scores, -2)[-2]
     lead = whole.top - runner_up
     if marked := _cuts_at(_JOINT, whole.text, marked=True):
         return marked[:_MAX_CUTS] if lead < 2.4 else []
-    return _cuts_at(_OPENING, whole.text, marked=False)[: _MAX_CUTS // 2] if lead < 1.2 else []
+    if unmarked and lead < 1.2 and runner_up > -0.3:
+        return _cuts_at(_OPENING, whole.text, marked=False)[: _MAX_CUTS // 2]
+    return []
 
 
 def _cuts_at(pattern: re.Pattern[str], text: str, marked: bool) -> list[_Cut]:

@@ -77,7 +77,7 @@ class Router(BaseAgent):
         output = _summary(verdict)
         if len(verdict.routes) > 1:
             requests = (
-                HandoffRequest(route, verdict.reason, {"request_part": words})
+                HandoffRequest(route, f"its part scores {verdict.scores[route]:.2f}", {"request_part": words})
                 for route, words in verdict.parts.items()
             )
             return AgentResult.fan_out(*requests, then=self.then, output=output)

@@ -9,18 +9,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from handrail.agents.routing.background import BACKGROUND
 from handrail.agents.routing.cache import embed_examples
+from handrail.agents.routing.neighbours import Index, Rows, Vector
 from handrail.agents.routing.wording import Terms, Vocabulary, similarities
 from handrail.models.local.embedding import Embedder
 
-Vector = NDArray[np.float32]
-
-_NEIGHBOURS = 160
-_QUOTA = 30
 _SHARPNESS = 3.5  # how fast likeness falls with the cosine
 _WORDING_SHARE = 0.3
 _RIDGE = 0.05
@@ -71,7 +67,8 @@ class Scorer:
 
         with one_thread():
             kept = self._useful_rows()
-        self.labels, self._vectors = self.labels[kept], self._vectors[kept]
+            self.labels, self._vectors = self.labels[kept], self._vectors[kept]
+            self._index = Index(self._vectors, self.labels)
         self._trust = np.where(kept < self.given + len(routes), 1, _BACKGROUND_TRUST)
         texts = [texts[row] for row in kept]
         self._sums = np.array([self._vectors[self.labels == label].sum(0) for label in range(len(routes))])
@@ -84,21 +81,19 @@ class Scorer:
         for text, vector in zip(texts, self._embedder.embed(texts), strict=True):
             terms = self._vocabulary.encode(text)
             with one_thread():
-                scores = self._score(vector, terms, self._vectors @ vector, self.centres @ vector)
+                scores = self._score(vector, terms, self._index.nearest(vector), self.centres @ vector)
             readings.append(Reading(text, vector, scores))
         return readings
 
     def score_held_out(self, row: int) -> Vector:
         """The scores that an example would get if the router did not have it, or any copy of it."""
         vector, label = self._vectors[row], self.labels[row]
-        cosines, centres = self._vectors @ vector, self.centres @ vector
-        cosines[cosines > 0.999] = -np.inf
+        centres = self.centres @ vector
         if label < len(self.routes):
             centres[label] = _unit(self._sums[label] - vector) @ vector
-        return self._score(vector, self._terms[row], cosines, centres)
+        return self._score(vector, self._terms[row], self._index.nearest(vector, copies=False), centres)
 
-    def _score(self, vector: Vector, terms: Terms, cosines: Vector, centres: Vector) -> Vector:
-        near = self._neighbours(cosines)
+    def _score(self, vector: Vector, terms: Terms, near: Rows, centres: Vector) -> Vector:
         points = np.vstack([vector, self._vectors[near]])
         meaning = np.exp(_SHARPNESS * (points @ points.T - 1))
         wording = similarities([terms, *(self._terms[row] for row in near.tolist())])
@@ -108,16 +103,7 @@ class Scorer:
         scores = votes[:-1] - votes[-1] + _CENTRE_WEIGHT * centres
         return np.asarray(scores / (1 + _CENTRE_WEIGHT), np.float32)
 
-    def _neighbours(self, cosines: Vector) -> NDArray[np.intp]:
-        """The nearest examples, with a quota for each route, so that a large one cannot hide its rivals."""
-        count = min(8 * _NEIGHBOURS, int(np.isfinite(cosines).sum()))
-        nearest = np.argpartition(-cosines, count - 1)[:count]
-        by_route = nearest[np.lexsort((-cosines[nearest], self.labels[nearest]))]
-        labels = self.labels[by_route]
-        within_quota = by_route[np.arange(count) - np.searchsorted(labels, labels) < _QUOTA]
-        return within_quota[np.argsort(-cosines[within_quota])[:_NEIGHBOURS]]
-
-    def _useful_rows(self) -> NDArray[np.intp]:
+    def _useful_rows(self) -> Rows:
         """Every given example, the route names that describe their examples, and the unrelated background."""
         count = len(self.routes)
         examples, names, background = np.split(self._vectors, [self.given, self.given + count])

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from handrail.agents.routing.scorer import Scorer, Vector, one_thread
+from handrail.agents.routing.neighbours import Vector
+from handrail.agents.routing.scorer import Scorer, one_thread
 
 _SAMPLE = 200
 _SHARE_OF_GAP = 0.3  # how far from a typical unknown request towards a typical example
