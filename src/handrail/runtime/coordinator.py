@@ -180,27 +180,27 @@ class Coordinator(Operations):
             raise InputError(f"A run id has up to 100 letters, digits, '-' and '_', and {run_id!r} does not.")
         while True:
             log = RunLog(self._journal, run_id or os.urandom(6).hex(), self._observer)
-            if self._dispatcher is None and run_id is None:
-                result = await self._begin_and_drive(log, start, pace)
-            elif log.begin(start):
-                result = await self._go_on(log, pace)
-            else:
-                result = await self._go_on(self._same_run(run_id, start), pace) if run_id else None
-            if result:
-                self._warn_if_forgetful(result)
-                return result
+            if result := await self._begin(log, start, pace):
+                break
+            if run_id:
+                result = await self._go_on(self._same_run(run_id, start), pace)
+                break
+        self._warn_if_forgetful(result)
+        return result
 
-    async def _begin_and_drive(self, log: RunLog, start: e.RunStarted, pace: Pace) -> RunResult | None:
-        """Claim the run before anyone can see it, which saves recording the claim. `None` if its id is taken."""
-        release, begun = self._journal.claim(log.run.id), False
-        if release is None:
-            return None
+    async def _begin(self, log: RunLog, start: e.RunStarted, pace: Pace) -> RunResult | None:
+        """Record the run and set it going. `None` if its id is taken."""
+        # Claimed before anyone can see it, which saves recording the claim.
+        release = None if self._dispatcher else self._journal.claim(log.run.id)
+        begun = False
         try:
             begun = log.begin(start)
         finally:
-            if not begun:
+            if release and not begun:
                 release()
-        return await self._drive(log, pace, 0, release) if begun else None
+        if not begun:
+            return None
+        return await (self._drive(log, pace, 0, release) if release else self._go_on(log, pace))
 
     def _same_run(self, run_id: str, start: e.RunStarted) -> RunLog:
         log = self._open(run_id, self._observer)

@@ -137,5 +137,5 @@ async def own_and_drive(log: RunLog, team: Team, pace: Pace, release: Release | 
             release()
             release = None
         # Looked at only after letting go: whoever decided meanwhile found the run owned, and left it to us.
-        if log.refresh().epoch != log.epoch:
+        if log.epoch not in (log.refresh().epoch, None):
             return not log.run.main.active

@@ -94,6 +94,9 @@ def pending(session: Session) -> None:
             say_table(["id", "app", "needs", "task"], rows)
         elif not damaged:
             say("Nothing is pending.")
+        for row in session.records.runs(TaskStatus.IN_PROGRESS, limit=20):
+            resume = session.command_line(f"resume {row.run_id}")
+            say(f"Run {row.run_id} is in progress. If it was interrupted: {resume}")
     for error in damaged:
         warn(f"Error: {error}")
     raise typer.Exit(2 if damaged else 0)
