@@ -6,6 +6,7 @@ from typing import NoReturn
 import typer
 
 from handrail import Coordinator, Proposal, Question, RunResult, TaskStatus, Write
+from handrail.apps import BUILT_IN
 from handrail.cli import proposals
 from handrail.cli.session import Session
 from handrail.cli.terminal import confirm, means, read_line, say, say_json, say_lines, warn
@@ -17,8 +18,11 @@ ShowOutput = Callable[[RunResult], None]
 def show_output(run: RunResult) -> None:
     """The output as it is. An app that can present its own better passes another function to `attend`."""
     receipts = [write.receipt for write in run.writes if write.state in ("written", "undone")]
-    if run.output is not None and not run.waiting_for and run.output != receipts:
-        say_lines(run.output if isinstance(run.output, str) else readable_json(run.output))
+    output = run.output
+    if run.app in BUILT_IN and isinstance(output, dict):
+        output = output.get("text", output)
+    if output is not None and not run.waiting_for and output != receipts:
+        say_lines(output if isinstance(output, str) else readable_json(output))
 
 
 def attend(session: Session, desk: Coordinator, run: RunResult, show: ShowOutput = show_output) -> RunResult:

@@ -43,6 +43,8 @@ class RunFilter:
 
 class Journal(ABC):
     durable = True
+    lease = 0.0
+    """Seconds for which a claim may outlast a holder that has died."""
 
     @abstractmethod
     def append(self, run_id: str, position: int, event: Event, summary: RunSummary | None) -> bool:

@@ -41,7 +41,7 @@ class ModelError(HandrailError):
     """A model is unavailable, or gave no usable reply."""
 
 
-class ToolError(HandrailError):
+class ToolError(InputError):
     """A tool was used wrongly: by an agent that does not have it, or with arguments that do not fit."""
 
 

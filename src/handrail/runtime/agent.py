@@ -14,6 +14,7 @@ class BaseAgent(ABC):
     """A specialist. Write `handle`, plain or async, and keep state in the context rather than on `self`.
 
     `capabilities` are the task types that it takes. `timeout` is the seconds that one turn may last.
+    An agent may also have an async `ahandle`, which `aexecute` then uses instead.
     """
 
     def __init__(

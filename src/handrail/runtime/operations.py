@@ -163,7 +163,7 @@ class Operations(Records):
 
     async def _go_on(self, log: RunLog, pace: Pace) -> RunResult:
         if self._dispatcher is None:
-            return await self._drive(log, pace, PATIENCE)
+            return await self._drive(log, pace, PATIENCE + self._journal.lease)
         if log.run.main.active:
             self._dispatcher(log.run.id)
         return _result(log)

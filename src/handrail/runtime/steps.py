@@ -54,8 +54,9 @@ class Ending:
                 f"A handoff_request needs the status HANDED_OFF and no other step, not {status}."
             )
         if pause is None:
-            if status == TaskStatus.COMPLETED:
-                return e.Finish(TaskStatus.COMPLETED)
+            # An agent that goes on after a proposal may pass its outcome on as the branch's own.
+            if status in (TaskStatus.COMPLETED, TaskStatus.REJECTED, TaskStatus.EXPIRED):
+                return e.Finish(TaskStatus(status))
             if status != TaskStatus.HANDED_OFF:
                 raise InputError(
                     f"A turn must end as COMPLETED, FAILED, HANDED_OFF or a pause, not {status}."

@@ -128,12 +128,18 @@ class MeteredWork(Work):
 
 class Turn(MeteredWork):
     def __init__(
-        self, log: RunLog, branch: Branch, team: Team, agent: BaseAgent, outer: Attempt | None
+        self,
+        log: RunLog,
+        branch: Branch,
+        team: Team,
+        agent: BaseAgent,
+        handle: Callable[..., Any],
+        outer: Attempt | None,
     ) -> None:
         self._team = team
         self._loan = Loan(branch.memory, branch.chain, branch.outcome, team.history_limit)
         attempt = Attempt(log, branch, agent.name, agent.tools, outer)
-        super().__init__(attempt, partial(agent.handle, self._loan.context), agent.timeout or team.timeout)
+        super().__init__(attempt, partial(handle, self._loan.context), agent.timeout or team.timeout)
 
     def _returned(self, run: Run, branch: Branch, result: Any, seconds: float) -> e.Event:
         if not isinstance(result, AgentResult):

@@ -107,7 +107,7 @@ class Writer(Work):
     async def _send(
         self, pace: Pace, write: Write, tool: Tool, arguments: dict[str, Any], in_doubt: bool, may_retry: bool
     ) -> e.WriteEnded | None:
-        release = self._hold(write, "unknown" if in_doubt else write.state)
+        release = await self._hold(pace, write, "unknown" if in_doubt else write.state)
         if release is None:
             return None
         job, send = None, partial(tool.function, **arguments)
@@ -141,12 +141,19 @@ class Writer(Work):
         due = self._is_due(run) and run.writes[write.id].state not in SETTLED
         return e.WriteStarted(write.id) if due else None
 
-    def _hold(self, write: Write, state: WriteState) -> Release | None:
+    async def _hold(self, pace: Pace, write: Write, state: WriteState) -> Release | None:
         """The write's own lock, which a sender keeps for as long as it lives, even after a time-out."""
-        release = self._log.journal.claim(write.id)
-        if release is None:
-            self._stop(write, state, "an earlier attempt is still running; resume when it has ended")
-        return release
+        journal = self._log.journal
+        # A dead sender's lease may outlast the one on its run, so only a later refusal shows a live one.
+        lapsed_by = time.monotonic() + journal.lease
+        while True:
+            last_try = time.monotonic() >= lapsed_by
+            if release := journal.claim(write.id):
+                return release
+            if last_try:
+                self._stop(write, state, "an earlier attempt is still running; resume when it has ended")
+                return None
+            await pace.sleep(_POLL)
 
     def _sender_ended(self, write: Write, release: Release, job: Any) -> None:
         """A receipt settles a write however late it comes, so it is recorded without owning the run."""
@@ -165,7 +172,7 @@ class Writer(Work):
         if tool.lookup is None:
             self._stop(write, "unknown", write.error or "interrupted while it was being sent")
             return
-        release = self._hold(write, "unknown")
+        release = await self._hold(pace, write, "unknown")
         if release is None:
             return
         known = arguments | {"idempotency_key": write.idempotency_key}

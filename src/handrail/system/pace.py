@@ -119,7 +119,7 @@ class Blocking(Pace):
     def _start_task(self, job: Job, function: Callable[[], Awaitable[Any]]) -> None:
         level, context = _loop_level.get(), copy_context()
         context.run(_loop_level.set, level + 1)
-        _background_loop(level).call_soon_threadsafe(_create_task, job, function, context=context)
+        background_loop(level).call_soon_threadsafe(_create_task, job, function, context=context)
 
 
 class Cooperative(Pace):
@@ -215,7 +215,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_loops.clear)
 
 
-def _background_loop(level: int) -> asyncio.AbstractEventLoop:
+def background_loop(level: int) -> asyncio.AbstractEventLoop:
     """A lasting loop, because async clients bind to theirs. Code that blocks one gets the next level's."""
     if level not in _loops:
         loop = asyncio.new_event_loop()

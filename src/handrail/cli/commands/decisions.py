@@ -45,7 +45,11 @@ def reject(
     reason: Annotated[str, typer.Option(help="Why. The agent may use it to propose again.")] = "",
 ) -> None:
     """Reject a proposal, so that none of it is written."""
-    _end(session, session.coordinator_of(proposal_id).reject(proposal_id, reason, via=VIA))
+    desk = session.coordinator_of(proposal_id)
+    run = desk.reject(proposal_id, reason, via=VIA)
+    if reason:
+        leave(attend(session, desk, run))
+    _end(session, run)
 
 
 def edit(
