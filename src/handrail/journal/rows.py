@@ -41,18 +41,20 @@ def row_of(summary: RunSummary) -> tuple[Any, ...]:
     return summary.run_id, summary.app, summary.task, summary.status.value, summary.needs_person, *times
 
 
-def listing(wanted: RunFilter, mark: str) -> tuple[str, list[Any]]:
+def listing(wanted: RunFilter, mark: str, table: str = "runs") -> tuple[str, list[Any]]:
     """The query for `Journal.runs` and its parameters. `mark` is the driver's placeholder."""
     conditions = {
         f"id = {mark}": wanted.run_id,
         f"app = {mark}": wanted.app,
         f"status = {mark}": wanted.status and wanted.status.value,
         f"expires_at <= {mark}": wanted.expires_before,
-        f"number < (SELECT number FROM runs WHERE id = {mark})": wanted.before,
+        f"number < (SELECT number FROM {table} WHERE id = {mark})": wanted.before,
     }
     given = {condition: value for condition, value in conditions.items() if value is not None}
     # Spelt out, so that the planner can see that the partial index applies.
     person = {None: "TRUE", True: "needs_person", False: "NOT needs_person"}[wanted.needs_person]
     limit = "" if wanted.limit is None else f" LIMIT {int(wanted.limit)}"
     where = " AND ".join([person, *given])
-    return f"SELECT {SUMMARY_COLUMNS} FROM runs WHERE {where} ORDER BY number DESC{limit}", [*given.values()]
+    return f"SELECT {SUMMARY_COLUMNS} FROM {table} WHERE {where} ORDER BY number DESC{limit}", [
+        *given.values()
+    ]
