@@ -1,0 +1,73 @@
+"""A study plan, and how a model is asked for one."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import BaseModel, Field, StringConstraints, field_validator
+
+from handrail import Model
+from handrail.apps.study.destinations.base import Hours, Title
+from handrail.apps.study.words import title_key
+
+MAX_TASKS = 200
+_MOST_HOURS_GUESSED = 12
+_INSTRUCTIONS = (
+    "You write study plans as JSON. Give 5 different tasks, in the order to do them. "
+    "Each task_title is a short action that names a specific part of the student's subject. "
+    "Each task takes 1 to 4 hours."
+)
+
+
+class StudyTask(BaseModel):
+    task_title: Title
+    estimated_hours: Hours
+
+
+class SyllabusPlan(BaseModel):
+    """What to study, in order. It has no dates: code sets those."""
+
+    topic_name: Title
+    difficulty_level: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=40)]
+    tasks: list[StudyTask] = Field(min_length=1, max_length=MAX_TASKS)
+
+    @field_validator("tasks")
+    @classmethod
+    def _drop_repeats(cls, tasks: list[StudyTask]) -> list[StudyTask]:
+        first: dict[str, StudyTask] = {}
+        for task in tasks:
+            first.setdefault(title_key(task.task_title), task)
+        return list(first.values())
+
+    @property
+    def hours(self) -> float:
+        return sum(task.estimated_hours for task in self.tasks)
+
+
+class _DraftTask(StudyTask):
+    task_title: Title = Field(json_schema_extra={"maxLength": 90})
+    estimated_hours: float = Field(ge=0.25, le=_MOST_HOURS_GUESSED)
+
+    @field_validator("task_title")
+    @classmethod
+    def _has_words(cls, title: str) -> str:
+        if not any(character.isalpha() for character in title):
+            raise ValueError("a title needs words")
+        return title
+
+
+class _Draft(SyllabusPlan):
+    # The schema is tighter than the check: it steers a small model, and keeps its reply short.
+    topic_name: Title = Field(json_schema_extra={"maxLength": 50})
+    difficulty_level: str = Field(
+        min_length=1, max_length=40, json_schema_extra={"enum": ["beginner", "intermediate", "advanced"]}
+    )
+    tasks: list[_DraftTask] = Field(  # type: ignore[assignment]
+        min_length=1, max_length=20, json_schema_extra={"minItems": 4, "maxItems": 6}
+    )
+
+
+def draft(model: Model, request: str, wishes: Sequence[str] = ()) -> SyllabusPlan:
+    """A revision starts afresh from the request and the wishes: shown its old reply, a small model copies it."""
+    prompt = "\n".join([request, *(f"Important: {wish}" for wish in wishes)])
+    messages = [{"role": "system", "content": _INSTRUCTIONS}, {"role": "user", "content": prompt}]
+    return SyllabusPlan.model_validate(model.ask(messages, _Draft).model_dump())

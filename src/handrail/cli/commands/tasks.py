@@ -1,0 +1,180 @@
+"""`handrail tasks`: the student's task list and time log. These are the student's own edits, so none is gated."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import replace
+from datetime import date
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from handrail import InputError
+from handrail.cli import task_rows as rows
+from handrail.cli.session import Session, with_session
+from handrail.cli.terminal import say, say_json
+from handrail.system.display import counted
+from handrail.system.paths import write_private
+
+Ids = Annotated[list[str], typer.Argument(metavar="ID...")]
+Order = StrEnum("Order", ["dmy", "mdy"])
+Unit = StrEnum("Unit", ["hours", "minutes", "seconds"])
+Format = StrEnum("Format", ["csv", "ics"])
+
+
+def register(cli: typer.Typer) -> None:
+    group = typer.Typer(rich_markup_mode=None)
+    group.callback(invoke_without_command=True)(with_session(tasks))
+    for command in (add, done, edit, remove, log, export):
+        group.command()(with_session(command))
+    group.command("import")(with_session(import_log))
+    cli.add_typer(group, name="tasks")
+
+
+def tasks(session: Session) -> None:
+    """Show your study tasks; tick them off, change them, and log your time."""
+    if not session.context.invoked_subcommand:
+        rows.show_tasks(session, rows.open_list())
+
+
+def add(
+    session: Session,
+    title: Annotated[str, typer.Argument(metavar="TITLE")],
+    hours: Annotated[str, typer.Option(help="Such as 1.5, 1:30 or 90m.")],
+    due: Annotated[str, typer.Option(metavar="DATE")],
+    topic: Annotated[str, typer.Option(help="Tasks of one topic are audited as one plan.")] = "",
+) -> None:
+    """Add a task of your own."""
+    values, task_list = (
+        (rows.title(title), rows.estimate(hours), rows.due_date(due), topic and rows.title(topic)),
+        rows.open_list(),
+    )
+    rows.tell(session, "Added", [task_list.task(task_list.add(*values))])
+
+
+def done(
+    session: Session,
+    ids: Ids,
+    on: Annotated[str, typer.Option(metavar="DATE", help="When you finished.")] = "today",
+    undo: Annotated[bool, typer.Option("--undo", help="Open them again.")] = False,
+) -> None:
+    """Tick tasks off."""
+    task_list, day = rows.open_list(), rows.past_day(on)
+    chosen = [task_list.task(rows.task_id(text)) for text in ids]
+    for task in chosen:
+        task_list.mark_done(task.id, None if undo else task.done if task.done and on == "today" else day)
+    rows.tell(session, "Open again" if undo else "Done", [task_list.task(task.id) for task in chosen])
+
+
+def edit(
+    session: Session,
+    row_id: Annotated[str, typer.Argument(metavar="ID")],
+    title: Annotated[
+        str | None, typer.Option(help="For a log entry, a task's id or what you studied.")
+    ] = None,
+    hours: Annotated[str | None, typer.Option(help="Such as 1.5, 1:30 or 90m.")] = None,
+    day: Annotated[str | None, typer.Option("--due", "--on", "--date", metavar="DATE")] = None,
+) -> None:
+    """Change a task, such as 3, or a log entry, such as L3."""
+    from handrail.apps.study.readings import read_hours
+    from handrail.apps.study.timelog import check_entry
+
+    task_list = rows.open_list()
+    row = rows.find(task_list, row_id)
+    if (title, hours, day) == (None, None, None):
+        raise InputError("Say what to change, with --title, --hours, or --due (--on for a log entry).")
+    if not rows.entry_id(row_id):
+        edited = task_list.edit(
+            row.id,
+            title=None if title is None else rows.title(title),
+            hours=None if hours is None else rows.estimate(hours),
+            due=None if day is None else rows.due_date(day),
+        )
+        return rows.tell(session, "Changed", [edited])
+    changes = {} if title is None else rows.what_was_studied(task_list, title)
+    changes |= {} if hours is None else {"hours": read_hours(hours)}
+    changes |= {} if day is None else {"day": rows.past_day(day)}
+    entry = replace(task_list.entry(row.id), **changes)
+    check_entry(entry, date.today())
+    task_list.replace_entry(entry)
+    return rows.tell(session, "Changed", [entry])
+
+
+def remove(session: Session, ids: Ids) -> None:
+    """Remove tasks, such as 3, or log entries, such as L3."""
+    task_list = rows.open_list()
+    chosen = [rows.find(task_list, text) for text in ids]
+    for text, row in zip(ids, chosen, strict=True):
+        (task_list.remove_entry if rows.entry_id(text) else task_list.remove)(row.id)
+    rows.tell(session, "Removed", chosen)
+
+
+def log(
+    session: Session,
+    what: Annotated[str | None, typer.Argument(metavar="[TASK|TOPIC]", show_default=False)] = None,
+    hours: Annotated[str | None, typer.Argument(metavar="[TIME]", show_default=False)] = None,
+    on: Annotated[str, typer.Option("--on", "--date", metavar="DATE")] = "today",
+) -> None:
+    """Log time, as in `log 3 45m` or `log chess 1.5`. Alone, show the log."""
+    from handrail.apps.study.readings import read_hours
+    from handrail.apps.study.tasklist import Entry
+    from handrail.apps.study.timelog import check_entry
+
+    task_list = rows.open_list()
+    if what is None:
+        return rows.show_log(session, task_list.entries())
+    if hours is None:
+        raise InputError("Say how long you spent, as in: handrail tasks log 3 45m")
+    entry = Entry(rows.past_day(on), read_hours(hours), **rows.what_was_studied(task_list, what))
+    check_entry(entry, date.today())
+    return rows.tell(session, "Logged", [replace(entry, id=task_list.log(entry) or 0)])
+
+
+def import_log(
+    session: Session,
+    file: Annotated[Path, typer.Argument(metavar="FILE")],
+    dates: Annotated[Order | None, typer.Option(help="How to read 03/04/2026.")] = None,
+    unit: Annotated[Unit | None, typer.Option(help="Of a duration column that names none.")] = None,
+) -> None:
+    """Add a CSV file to the time log. Importing it again adds nothing."""
+    from handrail.apps.study.timelog import read_time_log
+
+    choices: list[Any] = [choice and choice.value for choice in (dates, unit)]
+    read = read_time_log(file, date.today(), *choices)
+    added = rows.open_list().log_all(read.entries)
+    known = len(read.entries) - added
+    if session.json:
+        return say_json({"added": added, "already_there": known, "remarks": read.remarks})
+    say(f"Imported {counted(added, 'row')}." + (f" The log already had {known:,}." if known else ""))
+    for remark in read.remarks:
+        say(remark)
+    return None
+
+
+def export(
+    session: Session,
+    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", show_default=False)] = None,
+    kind: Annotated[Format | None, typer.Option("--format", help="By default, as FILE ends, or csv.")] = None,
+    todos: Annotated[bool, typer.Option("--todos", help="In a calendar, to-dos instead of events.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
+) -> None:
+    """Write the tasks as .ics or CSV, to FILE or to standard output."""
+    from handrail.apps.study.export import as_calendar, as_csv
+
+    name = kind or (file.suffix.lower().removeprefix(".") if file else "ics" if todos else "csv")
+    if name not in ("csv", "ics"):
+        raise InputError(f"End the name {file} with .csv or .ics, or give --format.")
+    if file and file.exists() and not force:
+        raise InputError(f"{file} already exists. Add --force to replace it.")
+    listed = rows.open_list().tasks()
+    text = as_csv(listed) if name == "csv" else as_calendar(listed, todos=todos)
+    if file:
+        write_private(file, text.encode("utf-8-sig" if name == "csv" else "utf-8"))  # Excel needs the mark
+    if session.json:
+        say_json({"tasks": len(listed)} | ({"file": str(file)} if file else {"text": text}))
+    elif file:
+        say(f"Exported {counted(len(listed), 'task')} to {file}.")
+    else:
+        sys.stdout.buffer.write(text.encode())
