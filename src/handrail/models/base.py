@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import msgspec
+from msgspec.structs import replace
 
+from handrail.models import actions
 from handrail.models.messages import ModelRequest, Reply
+from handrail.models.schemas import unfenced
 from handrail.protocol import history
 from handrail.protocol.data import encode, to_json
 from handrail.protocol.errors import InputError, ModelError
 from handrail.protocol.report import problems
-from handrail.system.calls import Call, Spent
+from handrail.system.calls import PASSING, Call, Spent
+from handrail.system.failures import describe
 from handrail.system.pace import Blocking, Cooperative, Pace, finish
 
 if TYPE_CHECKING:
@@ -25,7 +28,7 @@ T = TypeVar("T")
 Prompt = str | Sequence[dict[str, Any]]
 
 _SUMMARY_LENGTH = 4000
-_FENCED = re.compile(r"\s*```(?:json)?(.*)```\s*", re.DOTALL)
+_UNAVAILABLE: tuple[type[Exception], ...] = (ModelError, *PASSING)
 
 
 class Model(ABC):
@@ -42,6 +45,13 @@ class Model(ABC):
     repairs: int = 2
     """How often an invalid reply goes back to the model. Each repair is a charged call."""
     timeout: float | None = None
+    fallback: Model | None = None
+    """Asked when a call has failed for good. Its calls are charged under its own name and price."""
+
+    @property
+    def provider(self) -> str:
+        """The key of the `private` fields of a history that this model is sent. It sees no others."""
+        return self.name.partition(":")[0]
 
     @abstractmethod
     def generate(self, request: ModelRequest) -> Reply:
@@ -111,10 +121,29 @@ class Model(ABC):
 
     async def _reply(self, pace: Pace, request: ModelRequest) -> Reply:
         """One metered call, with its retries. A blocked reply is an error, because asking again is no use."""
-        reply = msgspec.convert(await _ModelCall(self, request).make(pace), Reply)
+        await self._get_ready(pace)
+        own = replace(request, messages=[_only_for(self.provider, item) for item in request.messages])
+        call = _ModelCall(self, actions.offered(own, self.native_tools))
+        try:
+            reply = msgspec.convert(await call.make(pace), Reply)
+        except _UNAVAILABLE as error:
+            if self.fallback is None:
+                raise
+            return await self._fall_back(self.fallback, pace, request, error)
         if reply.blocked:
-            raise ModelError(f"{self.name} blocked the reply: {reply.blocked}.")
-        return reply
+            raise ModelError(f"{self.name} blocked the reply: {reply.blocked.rstrip('.')}.")
+        return actions.understood(reply, request, self.native_tools)
+
+    async def _fall_back(self, other: Model, pace: Pace, request: ModelRequest, first: Exception) -> Reply:
+        if request.max_tokens == self.max_tokens:
+            request = replace(request, max_tokens=other.max_tokens)
+        try:
+            return await other._reply(pace, request)
+        except _UNAVAILABLE as error:
+            raise ModelError(f"{describe(first)} Its fallback failed too: {describe(error)}") from error
+
+    async def _get_ready(self, pace: Pace) -> None:  # noqa: B027
+        """Whatever must succeed before a call is worth reserving."""
 
     def _cost(self, input_tokens: int, output_tokens: int) -> float | None:
         price = self.price
@@ -146,6 +175,14 @@ class _ModelCall(Call):
         return to_json(msgspec.to_builtins(reply), "reply"), (read, written), cost
 
 
+def _only_for(provider: str, item: history.Item) -> history.Item:
+    private = item.get("private")
+    if private is None:
+        return item
+    public = {key: value for key, value in item.items() if key != "private"}
+    return public | {"private": {provider: private[provider]}} if provider in private else public
+
+
 def estimate_tokens(text: str | bytes) -> int:
     """On the high side for prose, which has about four bytes to a token."""
     return -(-len(text) // 3)
@@ -167,9 +204,14 @@ def unusable(reply: Reply, request: ModelRequest) -> str | None:
 
 @lru_cache(maxsize=256)
 def _adapter(output: Any) -> TypeAdapter[Any]:
-    from pydantic import TypeAdapter
+    from pydantic import PydanticUserError, TypeAdapter
 
-    return TypeAdapter(output)
+    try:
+        return TypeAdapter(output)
+    except PydanticUserError as error:
+        raise InputError(
+            f"output must be a type of JSON data, such as a Pydantic model, not {output!r}."
+        ) from error
 
 
 @lru_cache(maxsize=256)
@@ -181,8 +223,7 @@ def parse_output(text: str, output: Any) -> Any:
     """Validate a reply's JSON, with or without a code fence round it."""
     from pydantic import ValidationError
 
-    fenced = _FENCED.fullmatch(text)
     try:
-        return _adapter(output).validate_json(fenced[1] if fenced else text)
+        return _adapter(output).validate_json(unfenced(text))
     except ValidationError as error:
         raise InputError(problems(error)) from error

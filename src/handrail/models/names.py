@@ -3,14 +3,18 @@
 import os
 
 from handrail.models.base import Model
-from handrail.protocol.errors import InputError
 
 
 def load_model(name: str | None = None) -> Model:
-    """`local` or `local:small`. By default, `HANDRAIL_MODEL` or `local`. Nothing is loaded until it is used."""
+    """`local`, `local:small` or `provider:name`. By default, `HANDRAIL_MODEL` or `local`.
+
+    Nothing is loaded, and no key is needed, until the model is used.
+    """
     name = (name or os.environ.get("HANDRAIL_MODEL") or "local").strip()
-    if name in ("local", "local:small"):
+    if name.partition(":")[0] == "local":
         from handrail.models.local.chat import LocalModel
 
         return LocalModel(name)
-    raise InputError(f"There is no model named {name!r}. Use local or local:small.")
+    from handrail.models.hosted import HostedModel
+
+    return HostedModel(name)

@@ -1,0 +1,90 @@
+"""Tools together with a final answer, in a form that any model can take.
+
+A model with native tools gets a structured answer as one more tool, because some refuse tools beside a schema.
+Any other model is asked for one action as constrained JSON. Either way the caller sees calls, or text.
+"""
+
+import json
+from typing import Any
+
+from msgspec.structs import replace
+
+from handrail.models.messages import ModelRequest, Reply
+from handrail.models.schemas import Schema, as_text, holding, merged, outline, unfenced
+from handrail.protocol.history import Item
+
+FINAL = "final_answer"
+_HOW = 'Reply with one action as JSON: {"action": NAME, "arguments": {...}}. The actions are:'
+
+
+def offered(request: ModelRequest, native: bool) -> ModelRequest:
+    """The request as the model is given it."""
+    if not request.tools or (native and request.schema is None):
+        return request
+    final = {
+        "name": FINAL,
+        "description": "End with your answer, when nothing is left to do.",
+        "parameters": holding("answer", request.schema or {"type": "string"}),
+    }
+    tools = [*request.tools, final]
+    if native:
+        return replace(request, tools=tools, schema=None)
+    return replace(request, messages=_as_dialogue(request.messages, tools), tools=[], schema=_one_of(tools))
+
+
+def understood(reply: Reply, request: ModelRequest, native: bool) -> Reply:
+    """The reply to `offered(request)`, as a reply to `request`."""
+    if not request.tools or (native and request.schema is None):
+        return reply
+    if not native and not reply.tool_calls and (call := _as_call(reply.text)):
+        reply = replace(reply, text="", tool_calls=[call])
+    finals = [call.get("arguments") for call in reply.tool_calls if call.get("name") == FINAL]
+    if not finals:
+        return reply
+    answer = finals[0].get("answer", finals[0] or None) if isinstance(finals[0], dict) else finals[0]
+    text = json.dumps(answer, ensure_ascii=False) if request.schema else as_text(answer)
+    others = [call for call in reply.tool_calls if call.get("name") != FINAL]
+    return replace(reply, text=text, tool_calls=others, private={})
+
+
+def _as_call(text: str) -> dict[str, Any] | None:
+    """Text that is no attempt at an action is an answer. A broken attempt is a call without a name."""
+    text = unfenced(text).strip()
+    try:
+        action = json.loads(text)
+    except (ValueError, RecursionError):
+        return {"name": "", "arguments": {}} if text.startswith("{") and '"action"' in text else None
+    if not isinstance(action, dict) or "action" not in action:
+        return None
+    return {"name": as_text(action["action"]), "arguments": action.get("arguments") or {}}
+
+
+def _one_of(tools: list[dict[str, Any]]) -> Schema:
+    parameters, definitions = merged([tool["parameters"] for tool in tools])
+    actions = [
+        {
+            "type": "object",
+            "properties": {"action": {"const": tool["name"]}, "arguments": arguments},
+            "required": ["action", "arguments"],
+        }
+        for tool, arguments in zip(tools, parameters, strict=True)
+    ]
+    return {"anyOf": actions, **definitions}
+
+
+def _as_dialogue(messages: list[Item], tools: list[dict[str, Any]]) -> list[Item]:
+    """Earlier calls are shown as the very JSON that is wanted, each one followed by its result."""
+    listed = (f"- {tool['name']}({outline(tool['parameters'])}): {tool['description']}" for tool in tools)
+    system = [as_text(item["content"]) for item in messages if item["role"] == "system"]
+    dialogue = [{"role": "system", "content": "\n\n".join([*system, "\n".join([_HOW, *listed])])}]
+    results = {item["tool_call_id"]: item["content"] for item in messages if "tool_call_id" in item}
+    for item in messages:
+        for call in item.get("tool_calls") or ():
+            action = {"action": call["name"], "arguments": call.get("arguments") or {}}
+            dialogue += [
+                {"role": "assistant", "content": json.dumps(action, ensure_ascii=False)},
+                {"role": "user", "content": f"Result of {call['name']}: {as_text(results.get(call['id']))}"},
+            ]
+        if item["role"] != "system" and not item.get("tool_calls") and "tool_call_id" not in item:
+            dialogue.append({"role": item["role"], "content": item["content"]})
+    return dialogue

@@ -1,0 +1,115 @@
+"""A model behind a provider's API."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import threading
+from concurrent.futures import Future
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from handrail.models.base import Model
+from handrail.models.hosted.prices import listed_cost
+from handrail.models.hosted.providers import PROVIDERS, endpoint
+from handrail.models.messages import ModelRequest, Reply
+from handrail.protocol.errors import InputError
+from handrail.system.extras import require
+from handrail.system.pace import Pace, _background_loop
+
+if TYPE_CHECKING:
+    from handrail.models.hosted.client import Client
+
+# An async client works on one event loop only, so all of them get one on which no user's code runs.
+_CLIENTS_LOOP = -1
+_connecting = threading.Lock()
+
+
+class HostedModel(Model):
+    """`HostedModel("gemini:gemini-3.5-flash")`. It is safe to share between threads and event loops.
+
+    The server and the key come from the provider's usual variables, unless they are given. `timeout` is the
+    seconds that one request may take. Turn `native_tools` off for a server that has no tool calls.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        price: tuple[float, float] | None = None,
+        max_tokens: int = 8192,
+        timeout: float = 120.0,
+        retries: int = 2,
+        native_tools: bool = True,
+        fallback: Model | str | None = None,
+    ) -> None:
+        from handrail.models.names import load_model
+
+        self._endpoint = endpoint(name, base_url, api_key)
+        require("hosted", "pydantic_ai", PROVIDERS[self._endpoint.provider].sdk)
+        if not (timeout > 0 and max_tokens > 0 and retries >= 0):
+            raise InputError("timeout and max_tokens must be above 0, and retries from 0 up.")
+        if price is not None and (len(price) != 2 or min(price) < 0):
+            raise InputError("price must be the dollars for a million input and a million output tokens.")
+        self.name = f"{self._endpoint.provider}:{self._endpoint.model}"
+        self.max_tokens, self.timeout, self.retries = max_tokens, timeout, retries
+        self.native_tools = native_tools
+        self.fallback = load_model(fallback) if isinstance(fallback, str) else fallback
+        self._given_price = price
+        self._clients: dict[int, Client] = {}  # by process, since connections do not survive a fork
+
+    def __repr__(self) -> str:
+        return f"HostedModel({self.name!r})"
+
+    @property
+    def provider(self) -> str:
+        """Two servers that speak one format are still two providers."""
+        where = self._endpoint
+        return where.provider if where.is_default else f"{where.provider}@{where.host}"
+
+    @cached_property
+    def price(self) -> tuple[float, float] | None:  # type: ignore[override]
+        if self._given_price is not None:
+            return self._given_price
+        # A thousand tokens, because a million would be priced as a very long prompt.
+        read, written = self._cost(1000, 0), self._cost(0, 1000)
+        return None if read is None or written is None else (round(read * 1000, 9), round(written * 1000, 9))
+
+    def prepare(self) -> None:
+        """Find the key and load the SDK now, rather than at the first call. Nothing is sent."""
+        self._client()
+
+    def generate(self, request: ModelRequest) -> Reply:
+        sending = self._send(request)
+        try:
+            return sending.result()
+        finally:
+            sending.cancel()
+
+    async def agenerate(self, request: ModelRequest) -> Reply:
+        return await asyncio.wrap_future(self._send(request))
+
+    def _send(self, request: ModelRequest) -> Future[Reply]:
+        sending = self._client().send(request, self.timeout, listed_price=self._given_price is None)
+        return asyncio.run_coroutine_threadsafe(sending, _background_loop(_CLIENTS_LOOP))
+
+    def _client(self) -> Client:
+        with _connecting:
+            if os.getpid() not in self._clients:
+                key = self._endpoint.key()
+                from handrail.models.hosted.client import Client
+
+                self._cost(0, 0)  # loads the table of prices
+                self._clients[os.getpid()] = Client(self._endpoint, key, self.provider)
+            return self._clients[os.getpid()]
+
+    async def _get_ready(self, pace: Pace) -> None:
+        if os.getpid() not in self._clients:
+            await pace.call(self.prepare)
+
+    def _cost(self, input_tokens: int, output_tokens: int) -> float | None:
+        if self._given_price is not None:
+            return super()._cost(input_tokens, output_tokens)
+        return listed_cost(self._endpoint, self._endpoint.model, input_tokens, output_tokens)

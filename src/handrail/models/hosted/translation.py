@@ -1,0 +1,109 @@
+"""Between Handrail's history and Pydantic AI's messages, whose types are never stored.
+
+What only the provider understands is kept under `private`, as `{"version": 1, "parts": [...]}`: the order of the
+reply's parts, its thoughts, and the id and signatures of each part. The text and the calls are not repeated
+there, so that a filter which changes them leaves no copy behind.
+"""
+
+import re
+from typing import Any
+
+from pydantic_ai import messages as m
+
+from handrail.models.messages import Reply
+from handrail.models.schemas import as_text
+from handrail.protocol.data import digest_of
+from handrail.protocol.errors import InputError
+from handrail.protocol.history import Item
+
+_VERSION = 1
+_PORTABLE_ID = re.compile(r"[\w-]{1,40}", re.ASCII)
+_Part = m.TextPart | m.ToolCallPart | m.ThinkingPart
+
+
+def as_messages(items: list[Item], private_key: str, system: str) -> list[m.ModelMessage]:
+    """Each call is followed at once by its result, as providers demand."""
+    results = {item["tool_call_id"]: item["content"] for item in items if "tool_call_id" in item}
+    messages: list[m.ModelMessage] = []
+    for item in items:
+        role, text, calls = item["role"], as_text(item["content"]), item.get("tool_calls") or []
+        if role == "assistant":
+            if text or calls:
+                messages.append(_response(text, calls, item.get("private", {}).get(private_key), system))
+            for call in calls:
+                result = as_text(results.get(call["id"])) or "(nothing)"
+                _add(messages, m.ToolReturnPart(call["name"], result, _portable(call["id"])))
+        elif role not in ("system", "user", "tool"):
+            raise InputError(f"A message's role must be system, user, assistant or tool, not {role!r}.")
+        elif text and "tool_call_id" not in item:
+            _add(messages, m.SystemPromptPart(text) if role == "system" else m.UserPromptPart(text))
+    return messages
+
+
+def _add(messages: list[m.ModelMessage], part: m.ModelRequestPart) -> None:
+    if messages and isinstance(messages[-1], m.ModelRequest):
+        messages[-1].parts = [*messages[-1].parts, part]
+    else:
+        messages.append(m.ModelRequest([part]))
+
+
+def _portable(call_id: object) -> str:
+    fits = isinstance(call_id, str) and _PORTABLE_ID.fullmatch(call_id)
+    return str(call_id) if fits else f"call_{digest_of(call_id)[:24]}"
+
+
+def _response(text: str, calls: list[dict[str, Any]], private: Any, system: str) -> m.ModelResponse:
+    texts: list[_Part] = [m.TextPart(text)] if text else []
+    called: list[_Part] = [
+        m.ToolCallPart(c["name"], c.get("arguments") or {}, _portable(c["id"])) for c in calls
+    ]
+    layout = private["parts"] if private and private.get("version") == _VERSION else []
+    kinds = [entry["kind"] for entry in layout]
+    if not layout or kinds.count("tool-call") != len(called) or (texts and "text" not in kinds):
+        return m.ModelResponse([*texts, *called])
+    parts: list[_Part] = []
+    for entry in layout:
+        if entry["kind"] == "thinking":
+            parts.append(m.ThinkingPart(entry.get("thought", ""), signature=entry.get("signature")))
+        elif waiting := (texts if entry["kind"] == "text" else called):
+            parts.append(waiting.pop(0))
+        else:
+            continue
+        parts[-1].id, parts[-1].provider_details = entry.get("id"), entry.get("details")
+        parts[-1].provider_name = system
+    return m.ModelResponse(parts, provider_name=system)
+
+
+def as_reply(response: m.ModelResponse, private_key: str) -> Reply:
+    parts = [part for part in response.parts if isinstance(part, _Part)]
+    layout = [_private_fields(part) for part in parts]
+    usage, details = response.usage, response.provider_details or {}
+    reason = details.get("refusal") or details.get("block_reason") or details.get("finish_reason")
+    return Reply(
+        text="".join(part.content for part in parts if isinstance(part, m.TextPart)),
+        tool_calls=[_call(part) for part in parts if isinstance(part, m.ToolCallPart)],
+        # Zeros stand for counts that the server left out, which are better estimated.
+        input_tokens=usage.input_tokens or None,
+        output_tokens=usage.output_tokens or (0 if usage.input_tokens and not parts else None),
+        model=response.model_name or "",
+        cut_off=response.finish_reason == "length",
+        blocked=str(reason or "no reason given") if response.finish_reason == "content_filter" else "",
+        private={private_key: {"version": _VERSION, "parts": layout}}
+        if any(len(entry) > 1 for entry in layout)
+        else {},
+    )
+
+
+def _call(part: m.ToolCallPart) -> dict[str, Any]:
+    try:
+        arguments: Any = part.args_as_dict(raise_if_invalid=True)
+    except (ValueError, AssertionError):
+        arguments = part.args  # not an object, as the model will be told
+    return {"id": part.tool_call_id, "name": part.tool_name, "arguments": arguments}
+
+
+def _private_fields(part: _Part) -> dict[str, Any]:
+    fields = {"kind": part.part_kind, "id": part.id, "details": part.provider_details}
+    if isinstance(part, m.ThinkingPart):
+        fields |= {"thought": part.content, "signature": part.signature}
+    return {name: value for name, value in fields.items() if value}
