@@ -1,0 +1,5 @@
+"""An agent that a model drives."""
+
+from handrail.agents.agent.agent import Agent
+
+__all__ = ["Agent"]
