@@ -15,7 +15,7 @@ from handrail.models.hosted.providers import PROVIDERS, endpoint
 from handrail.models.messages import ModelRequest, Reply
 from handrail.protocol.errors import InputError
 from handrail.system.extras import require
-from handrail.system.pace import Pace, _background_loop
+from handrail.system.pace import Pace, background_loop
 
 if TYPE_CHECKING:
     from handrail.models.hosted.client import Client
@@ -93,7 +93,7 @@ class HostedModel(Model):
 
     def _send(self, request: ModelRequest) -> Future[Reply]:
         sending = self._client().send(request, self.timeout, listed_price=self._given_price is None)
-        return asyncio.run_coroutine_threadsafe(sending, _background_loop(_CLIENTS_LOOP))
+        return asyncio.run_coroutine_threadsafe(sending, background_loop(_CLIENTS_LOOP))
 
     def _client(self) -> Client:
         with _connecting:
