@@ -168,10 +168,17 @@ def test_the_model_learns_which_writes_were_edited_declined_and_skipped(shop):
     assert [write.state for write in run.writes] == ["written", "written", "declined", "declined"]
 
 
+def test_a_rejected_run_is_rejected_whatever_the_model_says(shop):
+    desk = shop.desk(native(calls(REFUND), "Saved!"))
+    run = desk.reject(desk.execute(TASK).proposals[0].id)
+    assert (run.status, run.writes[0].state, shop.refunds) == (TaskStatus.REJECTED, "declined", [])
+
+
 def test_the_model_learns_of_an_expiry(shop):
     model = native(calls(REFUND), "Nobody answered.")
     desk = shop.desk(model, expires_in=0)
-    assert desk.resume(desk.execute(TASK).run_id).output == "Nobody answered."
+    run = desk.resume(desk.execute(TASK).run_id)
+    assert (run.status, run.output) == (TaskStatus.EXPIRED, "Nobody answered.")
     assert (results(model.calls[1]), shop.refunds) == (["Not done: nobody approved it in time."], [])
 
 
@@ -399,6 +406,30 @@ def test_under_aexecute_a_slow_plain_tool_leaves_the_loop_free():
 
     assert asyncio.run(main()).output == "Done."
     assert results(model.calls[1]) == ["true"]
+
+
+def test_under_aexecute_an_async_tool_runs_on_the_callers_loop():
+    loops = []
+
+    @tool
+    async def look() -> None:
+        loops.append(asyncio.get_running_loop())
+
+    async def main():
+        await Coordinator(
+            [Agent("a", "", model=native(calls(("look", {})), "Done."), tools=[look])]
+        ).aexecute(TASK)
+        assert loops == [asyncio.get_running_loop()]
+
+    asyncio.run(main())
+
+
+def test_a_subclass_that_overrides_handle_is_obeyed_under_aexecute_too():
+    class Loud(Agent):
+        def handle(self, context):
+            return AgentResult(TaskStatus.COMPLETED, super().handle(context).output.upper())
+
+    assert asyncio.run(Coordinator([Loud("a", "", model=native("hi"))]).aexecute(TASK)).output == "HI"
 
 
 @pytest.mark.parametrize(

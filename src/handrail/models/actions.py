@@ -19,7 +19,9 @@ _HOW = 'Reply with one action as JSON: {"action": NAME, "arguments": {...}}. The
 
 def offered(request: ModelRequest, native: bool) -> ModelRequest:
     """The request as the model is given it."""
-    if not request.tools or (native and request.schema is None):
+    if not request.tools:
+        return request if native else replace(request, messages=_as_dialogue(request.messages, set()))
+    if native and request.schema is None:
         return request
     final = {
         "name": FINAL,
@@ -29,7 +31,8 @@ def offered(request: ModelRequest, native: bool) -> ModelRequest:
     tools = [*request.tools, final]
     if native:
         return replace(request, tools=tools, schema=None)
-    return replace(request, messages=_as_dialogue(request.messages, tools), tools=[], schema=_one_of(tools))
+    messages = _as_dialogue(_with_actions(request.messages, tools), {tool["name"] for tool in tools})
+    return replace(request, messages=messages, tools=[], schema=_one_of(tools))
 
 
 def understood(reply: Reply, request: ModelRequest, native: bool) -> Reply:
@@ -72,19 +75,34 @@ def _one_of(tools: list[dict[str, Any]]) -> Schema:
     return {"anyOf": actions, **definitions}
 
 
-def _as_dialogue(messages: list[Item], tools: list[dict[str, Any]]) -> list[Item]:
-    """Earlier calls are shown as the very JSON that is wanted, each one followed by its result."""
+def _with_actions(messages: list[Item], tools: list[dict[str, Any]]) -> list[Item]:
     listed = (f"- {tool['name']}({outline(tool['parameters'])}): {tool['description']}" for tool in tools)
     system = [as_text(item["content"]) for item in messages if item["role"] == "system"]
-    dialogue = [{"role": "system", "content": "\n\n".join([*system, "\n".join([_HOW, *listed])])}]
+    first = {"role": "system", "content": "\n\n".join([*system, "\n".join([_HOW, *listed])])}
+    return [first, *(item for item in messages if item["role"] != "system")]
+
+
+def _as_dialogue(messages: list[Item], actions: set[str]) -> list[Item]:
+    """Calls and results as plain turns.
+
+    A small model copies its own earlier turns. So a call that it could make is shown as the very JSON that is
+    wanted, and any other as something that it is told.
+    """
     results = {item["tool_call_id"]: item["content"] for item in messages if "tool_call_id" in item}
+    dialogue = []
     for item in messages:
+        if not item.get("tool_calls") and "tool_call_id" not in item:
+            dialogue.append(item)
+        elif item["role"] == "assistant" and item["content"]:
+            dialogue.append({"role": "assistant", "content": item["content"]})
         for call in item.get("tool_calls") or ():
-            action = {"action": call["name"], "arguments": call.get("arguments") or {}}
-            dialogue += [
-                {"role": "assistant", "content": json.dumps(action, ensure_ascii=False)},
-                {"role": "user", "content": f"Result of {call['name']}: {as_text(results.get(call['id']))}"},
-            ]
-        if item["role"] != "system" and not item.get("tool_calls") and "tool_call_id" not in item:
-            dialogue.append({"role": item["role"], "content": item["content"]})
+            name, arguments = call["name"], call.get("arguments") or {}
+            if name in actions:
+                action = as_text({"action": name, "arguments": arguments})
+                dialogue.append({"role": "assistant", "content": action})
+            else:
+                name = f"{name} with {as_text(arguments)}"
+            dialogue.append(
+                {"role": "user", "content": f"Result of {name}: {as_text(results.get(call['id']))}"}
+            )
     return dialogue

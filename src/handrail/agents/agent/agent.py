@@ -17,7 +17,7 @@ from handrail.protocol.errors import InputError, ModelError
 from handrail.protocol.history import Item
 from handrail.protocol.policies import Policy
 from handrail.protocol.report import describe_chain
-from handrail.protocol.results import AgentResult, TaskStatus
+from handrail.protocol.results import AgentResult
 from handrail.runtime.agent import BaseAgent
 from handrail.runtime.tools import Tool
 from handrail.system.pace import Blocking, Cooperative, Pace, finish
@@ -105,7 +105,7 @@ class Agent(BaseAgent):
             raise InputError(problem)
         output = reply.text if self.output is str else parse_output(reply.text, self.output)
         talk.add_reply(reply)
-        return AgentResult(TaskStatus.COMPLETED, output)
+        return AgentResult(talk.final_status(), output)
 
     def _gave_up(self, context: HandoffContext, cause: str) -> ModelError:
         chain = describe_chain(context.handoff_chain or [self.name])

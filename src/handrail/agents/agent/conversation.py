@@ -10,7 +10,7 @@ from handrail.protocol import history
 from handrail.protocol.context import HandoffContext, Outcome
 from handrail.protocol.data import digest_of, to_json
 from handrail.protocol.history import Item
-from handrail.protocol.results import WriteRequest
+from handrail.protocol.results import TaskStatus, WriteRequest
 
 Call = dict[str, Any]
 LONGEST_RESULT = 50_000
@@ -68,6 +68,13 @@ class Conversation:
             for write in self._outcome.writes
         )
 
+    def final_status(self) -> TaskStatus:
+        """Whatever the model says, a turn that follows a proposal of which nothing was written is no success."""
+        writes = self._outcome.writes
+        if not writes or any(write.state == "written" for write in writes):
+            return TaskStatus.COMPLETED
+        return TaskStatus.EXPIRED if self._outcome.decision == "expired" else TaskStatus.REJECTED
+
     def _catch_up(self) -> None:
         """Put in what has happened since the model last spoke."""
         outcome, items = self._outcome, self._items
@@ -84,8 +91,9 @@ class Conversation:
                 items.append(dict(self._task))
         if outcome.error:
             items.append({"role": "user", "content": f"An earlier attempt failed: {outcome.error}"})
-        if items and items[-1]["role"] == "assistant":
-            items.append({"role": "user", "content": "Go on with the task."})
+        handed_over = not (outcome.writes or outcome.branches)
+        if items and (items[-1]["role"] == "assistant" or (handed_over and items[-1]["role"] == "tool")):
+            items.append({"role": "user", "content": f"You are {self.agent}. Do your part of the task."})
 
     def _open_calls(self, kind: Kind, targets: list[str] | None) -> list[Call]:
         """The calls that this agent paused on, unless they are out of the window or the pause was another's."""

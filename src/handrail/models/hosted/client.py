@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import warnings
 from contextvars import ContextVar
 from typing import Any, cast
 
@@ -28,6 +29,8 @@ _ROOM_TO_THINK = 2048
 """Thinking counts against the cap on a reply, and would leave nothing of one smaller than this."""
 _LONGEST_CAUSE = 300
 _sent: ContextVar[list[None]] = ContextVar("handrail_requests_sent")
+# A caller cannot know which models take a temperature, so it is only ever a wish.
+warnings.filterwarnings("ignore", "Sampling parameters", module="pydantic_ai")
 
 
 class Client:
