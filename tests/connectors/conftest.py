@@ -1,5 +1,7 @@
 import os
+import uuid
 
+import httpx
 import pytest
 from connectors import servers
 
@@ -27,3 +29,23 @@ def scripted():
 def task_api(tmp_path_factory):
     with servers.task_api(tmp_path_factory.mktemp("task_api")) as url:
         yield url
+
+
+@pytest.fixture(scope="session")
+def radicale(tmp_path_factory):
+    with servers.radicale(tmp_path_factory.mktemp("radicale")) as url:
+        yield url
+
+
+@pytest.fixture
+def dav():
+    """Another client of the calendar, as the student's own app would be."""
+    with httpx.Client(auth=(servers.USERNAME, servers.PASSWORD), trust_env=False) as client:
+        yield client
+
+
+@pytest.fixture
+def calendar_url(radicale, dav):
+    url = f"{radicale}/{servers.USERNAME}/{uuid.uuid4()}/"
+    dav.request("MKCALENDAR", url).raise_for_status()
+    return url

@@ -138,16 +138,18 @@ class HttpService:
     ) -> Response:
         """Make a request that changes nothing. Raises `PassingFault` if another try may go better."""
         path += f"{'&' if '?' in path else '?'}{httpx.QueryParams(params)}" if params else ""
+        return self._response(self._fetch(self._request(method, path, None, content, headers or {}), accept))
+
+    def _fetch(self, request: httpx.Request, accept: Container[int] = ()) -> RawReply:
         try:
-            reply = self._send(self._request(method, path, None, content, headers or {}))
+            reply = self._send(request)
         except NoReply as error:
             raise PassingFault(self._silence(error)) from None
         if httpx.codes.is_success(reply.status) or reply.status in accept:
             if reply.flaw:
-                raise HandrailError(
-                    f"the reply from {self.url} cannot be read: {self._scrubber.line(reply.flaw)}"
-                )
-            return self._response(reply)
+                flaw = self._scrubber.line(reply.flaw)
+                raise HandrailError(f"the reply from {self.url} cannot be read: {flaw}")
+            return reply
         if reply.status == 429 or reply.status >= 500:
             raise PassingFault(self._explain(reply), replies.retry_after(reply))
         raise HandrailError(self._explain(reply))
