@@ -1,0 +1,139 @@
+"""A lasting connection to an MCP server, for plain code on any thread."""
+
+import atexit
+import re
+import shlex
+import tempfile
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
+from functools import partial
+from typing import IO, Any, TextIO, TypeVar, cast
+
+import anyio
+import httpx2
+from anyio.from_thread import BlockingPortal, start_blocking_portal
+from mcp import Client, StdioServerParameters, stdio_client, types
+from mcp.client.streamable_http import streamable_http_client
+
+from handrail.connectors.address import Address, is_loopback
+from handrail.connectors.credentials import basic, bearer
+from handrail.connectors.scrubbing import Scrubber
+from handrail.protocol.errors import InputError, PassingFault
+
+T = TypeVar("T")
+_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
+_MOST_PAGES = 100
+
+
+class Unreachable(PassingFault):
+    """No call was made."""
+
+
+class Connection:
+    def __init__(
+        self, server: str | Sequence[str], token: str | None, env: Mapping[str, str], timeout: float
+    ) -> None:
+        self.scrubber, self._timeout = Scrubber(), timeout
+        self._lock, self._stack = threading.RLock(), ExitStack()
+        self._open: tuple[BlockingPortal, Client] | None = None
+        self._command: StdioServerParameters | None = None
+        for name, value in env.items():
+            if _SECRET_NAME.search(name):
+                self.scrubber.add(value)
+        if isinstance(server, str):
+            address = Address.parse(server, "An MCP server that is not a command, given as a list,")
+            self.name = address.url + ("/" if server.endswith("/") else "")
+            login = address.username and basic(address.username, address.password, self.scrubber)
+            self._authorization = bearer(token, self.scrubber) if token else login
+        elif server and not token:
+            words = [str(word) for word in server]
+            self._command = StdioServerParameters(command=words[0], args=words[1:], env=dict(env))
+            self.name = self.scrubber.text(shlex.join(words))
+        else:
+            raise InputError("A command needs at least one word, and gets its secrets in `env`, not `token`.")
+
+    def tools(self) -> list[types.Tool]:
+        """Asked afresh, so it also shows that the server is alive. One that has gone is started again."""
+        with self._lock:
+            if self._open:
+                with suppress(Exception):
+                    return self._run(_list_tools)
+                self.close()
+            self._connect()
+            try:
+                return self._run(_list_tools)
+            except Exception as error:
+                raise Unreachable(f"{self.name} does not list its tools: {self.describe(error)}") from None
+
+    def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        """Raises `Unreachable` if the call was never made. After any other error, it may have been."""
+        self.tools()
+        return self._run(lambda client: client.call_tool(name, arguments))
+
+    def close(self) -> None:
+        with self._lock, suppress(Exception):  # a broken connection raises its fault again as it closes
+            self._open = None
+            atexit.unregister(self.close)
+            self._stack.close()
+
+    def describe(self, error: BaseException) -> str:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        if isinstance(error, TimeoutError):
+            return f"timed out after {self._timeout:g} s"
+        return self.scrubber.line(str(error) or type(error).__name__)
+
+    def _run(self, action: Callable[[Client], Awaitable[T]]) -> T:
+        async def in_time(client: Client) -> T:
+            with anyio.fail_after(self._timeout):
+                return await action(client)
+
+        if (opened := self._open) is None:
+            raise Unreachable(f"the connection to {self.name} was closed")
+        return opened[0].call(partial(in_time, opened[1]))
+
+    def _connect(self) -> None:
+        # What a server logs may hold its secrets, so it does not go straight to our terminal.
+        log = self._stack.enter_context(tempfile.TemporaryFile("a+b"))  # noqa: SIM115 - the stack closes it
+        try:
+            portal = self._stack.enter_context(start_blocking_portal())
+            self._open = (
+                portal,
+                self._stack.enter_context(portal.wrap_async_context_manager(self._client(log))),
+            )
+        except Exception as error:
+            log.seek(max(log.seek(0, 2) - 10_000, 0))
+            last_words = log.read().decode(errors="replace").strip().splitlines()[-1:]
+            cause = "; ".join([self.describe(error), *map(self.scrubber.line, last_words)])
+            self.close()
+            raise Unreachable(f"cannot connect to {self.name}: {cause}") from None
+        atexit.register(self.close)
+
+    @asynccontextmanager
+    async def _client(self, log: IO[bytes]) -> AsyncIterator[Client]:
+        async with AsyncExitStack() as stack:
+            if self._command:
+                transport = stdio_client(self._command, cast(TextIO, log))
+            else:
+                http = httpx2.AsyncClient(
+                    headers={"Authorization": self._authorization} if self._authorization else {},
+                    timeout=self._timeout,
+                    max_redirects=0,
+                    trust_env=not is_loopback(httpx2.URL(self.name).host),
+                )
+                transport = streamable_http_client(
+                    self.name, http_client=await stack.enter_async_context(http)
+                )
+            client = Client(transport, read_timeout_seconds=self._timeout, cache=None)
+            yield await stack.enter_async_context(client)
+
+
+async def _list_tools(client: Client) -> list[types.Tool]:
+    tools, cursor = [], None
+    for _ in range(_MOST_PAGES):
+        page = await client.list_tools(cursor=cursor)
+        tools += page.tools
+        if not (cursor := page.next_cursor):
+            return tools
+    raise ValueError(f"the list has more than {_MOST_PAGES} pages")

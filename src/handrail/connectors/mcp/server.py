@@ -1,0 +1,128 @@
+"""Which of a server's tools are writes, and what each kind of answer says about a write."""
+
+import inspect
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Self
+
+from mcp import MCPError, types
+
+from handrail.connectors.http import LARGEST_RECEIPT
+from handrail.connectors.mcp.connection import Connection, Unreachable
+from handrail.connectors.mcp.schema import SchemaSignature
+from handrail.protocol.data import encode
+from handrail.protocol.errors import HandrailError, InputError, PassingFault, WriteNotSent, WriteRefused
+from handrail.runtime.tools import Tool
+
+_NEVER_RAN = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
+
+
+class McpServer:
+    """An MCP server: a URL, or a command as a list of words, which is started on first use.
+
+    A URL may have a bearer `token`. A command gets the variables in `env`, and no others of ours but the
+    likes of `PATH` and `HOME`. `timeout` is the seconds that one request may take.
+    """
+
+    def __init__(
+        self,
+        server: str | Sequence[str],
+        *,
+        token: str | None = None,
+        env: Mapping[str, str] | None = None,
+        timeout: float = 60.0,
+    ) -> None:
+        if not timeout > 0:
+            raise InputError("The timeout must be above 0 seconds.")
+        self._connection = Connection(server, token, env or {}, timeout)
+
+    def __repr__(self) -> str:
+        return f"McpServer({self._connection.name!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """End the connection, and the command's process. A later call opens it again."""
+        self._connection.close()
+
+    def tools(
+        self,
+        *,
+        read_only: Collection[str] = (),
+        idempotent: Collection[str] = (),
+        trust_hints: bool = False,
+        prefix: str = "",
+    ) -> list[Tool]:
+        """Its tools. Each is a write, which needs approval, unless it is named in `read_only`.
+
+        A write named in `idempotent` may be sent again after a crash. With `trust_hints`, the server's own
+        word counts for both. `prefix` goes before each name, to keep two servers' tools apart.
+        """
+        offered = self._connection.tools()
+        names = [spec.name for spec in offered]
+        reads, repeatable = _named(read_only, names), _named(idempotent, names)
+        if trust_hints:
+            hints = {spec.name: spec.annotations for spec in offered if spec.annotations}
+            reads |= {name for name, hint in hints.items() if hint.read_only_hint}
+            repeatable |= {name for name, hint in hints.items() if hint.idempotent_hint}
+        return [self._tool(spec, prefix, spec.name not in reads, spec.name in repeatable) for spec in offered]
+
+    def _tool(self, spec: types.Tool, prefix: str, writes: bool, idempotent: bool) -> Tool:
+        def call(**arguments: Any) -> Any:
+            return (self._write if writes else self._read)(spec.name, arguments)
+
+        call.__signature__ = inspect.Signature()  # type: ignore[attr-defined]
+        tool = Tool(
+            call,
+            name=prefix + spec.name,
+            description=self._connection.scrubber.text(spec.description or ""),
+            writes=writes,
+            destination=f"{spec.name} on {self._connection.name}" if writes else "",
+            idempotent=writes and idempotent,
+        )
+        tool.signature = SchemaSignature(spec.input_schema, tool.name, writes)
+        return tool
+
+    def _read(self, name: str, arguments: dict[str, Any]) -> Any:
+        try:
+            result = self._connection.call(name, arguments)
+        except Exception as error:
+            kind = HandrailError if _never_ran(error) else PassingFault
+            raise kind(self._connection.describe(error)) from None
+        return self._content(result)
+
+    def _write(self, name: str, arguments: dict[str, Any]) -> Any:
+        try:
+            result = self._connection.call(name, arguments)
+        except Unreachable as error:
+            raise WriteNotSent(str(error)) from None
+        except Exception as error:
+            kind = WriteRefused if _never_ran(error) else PassingFault
+            raise kind(self._connection.describe(error)) from None
+        receipt = self._content(result)
+        return receipt if len(encode(receipt)) <= LARGEST_RECEIPT else None
+
+    def _content(self, result: types.CallToolResult) -> Any:
+        scrubber = self._connection.scrubber
+        parts = (
+            part.text if isinstance(part, types.TextContent) else f"[{part.type}]" for part in result.content
+        )
+        text = "\n".join(parts)
+        if result.is_error:
+            # Not a refusal: servers report any exception this way, even one that came after the change.
+            raise HandrailError(scrubber.line(text) or "the tool failed, and gave no reason")
+        return scrubber.data(text if result.structured_content is None else result.structured_content)
+
+
+def _never_ran(error: Exception) -> bool:
+    return isinstance(error, MCPError) and error.code in _NEVER_RAN
+
+
+def _named(chosen: Collection[str], names: list[str]) -> set[str]:
+    wanted = {chosen} if isinstance(chosen, str) else set(chosen)
+    if unknown := sorted(wanted - set(names)):
+        raise InputError(f"The server has no tool named {unknown[0]!r}. It has: {', '.join(names)}.")
+    return wanted

@@ -1,0 +1,146 @@
+import os
+import re
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+from connectors import servers
+
+from handrail import AgentResult, BaseAgent, Coordinator, InputError, PassingFault, ToolError
+from handrail.connectors.mcp import McpServer
+
+SCRIPT = Path(__file__).with_name("notes_server.py")
+KEY = "k-51c0ffee77"
+
+
+@pytest.fixture(scope="module")
+def file(tmp_path_factory):
+    return tmp_path_factory.mktemp("mcp") / "notes.txt"
+
+
+@pytest.fixture(scope="module")
+def server(file):
+    with McpServer([sys.executable, SCRIPT, file], env={"NOTES_KEY": KEY}) as server:
+        yield server
+
+
+@pytest.fixture
+def notes(file):
+    file.write_text("")
+    return lambda: file.read_text().splitlines()
+
+
+def by_name(server, **options):
+    return {tool.name: tool for tool in server.tools(**options)}
+
+
+@pytest.fixture
+def propose(tmp_path):
+    def propose(tool, **arguments):
+        class Writer(BaseAgent):
+            def handle(self, context):
+                return AgentResult.propose(tool.propose(**arguments))
+
+        desk = Coordinator([Writer("writer", [], tools=[tool])], store=tmp_path / "runs.db")
+        proposal = desk.execute("note it").proposals[0]
+        return desk, lambda: desk.approve(proposal.id, digest=proposal.digest).writes[0]
+
+    return propose
+
+
+def test_every_tool_is_a_write_unless_the_user_says_otherwise(server):
+    def kinds(**options):
+        return {tool.name: (tool.writes, tool.idempotent) for tool in server.tools(**options)}
+
+    write, repeatable, read = (True, False), (True, True), (False, False)
+    assert kinds() == {"list_notes": write, "add_note": write, "add_once": write}
+    assert kinds(trust_hints=True) == {"list_notes": read, "add_note": write, "add_once": repeatable}
+    assert kinds(read_only=["list_notes"], prefix="n_") == {
+        "n_list_notes": read,
+        "n_add_note": write,
+        "n_add_once": write,
+    }
+    with pytest.raises(InputError, match="no tool named 'list_note'"):
+        server.tools(read_only=["list_note"])
+
+
+def test_a_write_runs_only_once_approved(server, notes, propose):
+    tools = by_name(server, read_only=["list_notes"])
+    with pytest.raises(ToolError, match="only after approval"):
+        tools["add_note"](text="sneaked")
+    _, approve = propose(tools["add_note"], text="hello", copies=2)
+    assert notes() == []
+    write = approve()
+    assert (write.state, notes()) == ("written", ["hello", "hello"])
+    assert write.destination.startswith("add_note on ")
+    assert write.receipt["result"].endswith("with key ***")
+    assert tools["list_notes"]() == {"result": ["hello", "hello"]}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ({}, "'text' is a required"),
+        ({"text": "a", "copies": "2"}, "copies: "),
+        ({"text": "a", "tag": 1}, "'tag'"),
+    ],
+)
+def test_arguments_are_checked_against_the_servers_schema(server, arguments, said):
+    with pytest.raises(ToolError, match=said):
+        by_name(server)["add_note"].propose(**arguments)
+
+
+@pytest.mark.parametrize(
+    ("text", "state", "said"),
+    [
+        ("", "failed", "cannot be empty"),
+        ("fail", "unknown", "the index broke; key ***"),
+        ("die", "unknown", "closed"),
+    ],
+)
+def test_only_a_protocol_refusal_counts_as_not_written(server, notes, propose, text, state, said):
+    desk, approve = propose(by_name(server)["add_note"], text=text)
+    write = approve()
+    assert (write.state, said in write.error) == (state, True)
+    desk.resume(write.run_id)
+    assert notes() == ([text] if text else [])
+
+
+def test_an_idempotent_tool_gets_its_key_and_is_sent_again(server, notes, propose):
+    tool = by_name(server, idempotent=["add_once"])["add_once"]
+    assert list(tool.schema["properties"]) == ["text"]
+    desk, approve = propose(tool, text="hello")
+    write = approve()
+    assert write.state == "unknown"
+    assert desk.resume(write.run_id).writes[0].state == "written"
+    assert notes() == [f"hello {write.idempotency_key}"]
+
+
+def test_a_server_that_died_while_idle_is_started_again(server, notes, propose):
+    tool = by_name(server)["add_note"]
+    os.kill(int(re.search(r"\d+", propose(tool, text="one")[1]().receipt["result"])[0]), signal.SIGKILL)
+    assert (propose(tool, text="two")[1]().state, notes()) == ("written", ["one", "two"])
+
+
+def test_a_server_that_cannot_start_says_why():
+    with pytest.raises(PassingFault, match="no such database"):
+        McpServer([sys.executable, "-c", "import sys; sys.exit('no such ' + 'database')"]).tools()
+
+
+def test_over_http(file, notes, propose):
+    port = servers.free_port()
+    with McpServer(f"http://127.0.0.1:{port}/mcp", token=KEY, timeout=2) as server:
+        with servers.serving([SCRIPT, file, port], port):
+            tool = by_name(server)["add_note"]
+            assert propose(tool, text="hello")[1]().state == "written"
+            assert propose(tool, text="hang")[1]().state == "unknown"
+        assert propose(tool, text="too late")[1]().state == "not_sent"
+    assert notes() == ["hello", "hang"]
+
+
+def test_a_token_is_sent_and_does_not_follow_a_redirect(scripted):
+    server = scripted((307, b"", {"Location": "/elsewhere"}))
+    with pytest.raises(PassingFault, match="not followed"):
+        McpServer(f"{server.url}/mcp", token=KEY).tools()
+    assert {(seen.path, seen.headers["Authorization"]) for seen in server.seen} == {("/mcp", f"Bearer {KEY}")}
