@@ -38,7 +38,7 @@ class Budget:
                 )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class CallUsage:
     """One call. Until it settles, `tokens` and `cost` are what was reserved for it."""
 

@@ -6,10 +6,11 @@ An item has `role` and `content`. An assistant's item may have `tool_calls` (eac
 
 from typing import Any, NamedTuple
 
-from handrail.protocol.data import copy_json, encode, to_json
+from handrail.protocol.data import MAX_TEXT, copy_json, encode, to_json
 from handrail.protocol.errors import InputError
 
 Item = dict[str, Any]
+_ROLES = ("assistant", "user", "system")
 
 
 class HistoryLimit(NamedTuple):
@@ -21,13 +22,25 @@ def checked(items: object, name: str = "conversation_history", first: int = 0) -
     """The items from `first` on, as JSON."""
     if not isinstance(items, list | tuple):
         raise InputError(f"{name} must be a list, not {type(items).__name__}.")
-    result = []
-    for position in range(first, len(items)):
-        item = to_json(items[position], f"{name}[{position}]")
-        if not (type(item) is dict and type(item.get("role")) is str and "content" in item):
-            raise InputError(f"{name}[{position}] must be a dict with 'role' and 'content'.")
-        result.append(item)
-    return result
+    return [
+        item.copy() if _is_plain(item) else _converted(item, f"{name}[{position}]")
+        for position, item in enumerate(items[first:], first)
+    ]
+
+
+def _is_plain(item: Any) -> bool:
+    """Most items are a role and some ASCII text, and a whole history is checked at each model call."""
+    if type(item) is not dict or len(item) != 2:
+        return False
+    content = item.get("content")
+    return type(content) is str and content.isascii() and len(content) <= MAX_TEXT and item.get("role") in _ROLES
+
+
+def _converted(item: object, name: str) -> Item:
+    converted = to_json(item, name)
+    if not (type(converted) is dict and type(converted.get("role")) is str and "content" in converted):
+        raise InputError(f"{name} must be a dict with 'role' and 'content'.")
+    return converted
 
 
 def size(item: Item) -> int:
@@ -62,6 +75,8 @@ def window(items: list[Item], sizes: list[int], limit: HistoryLimit) -> list[Ite
 
 def paired(items: list[Item]) -> list[Item]:
     """Leave out tool calls that have no result, and results that have no call: providers refuse both."""
+    if sum(map(len, items)) == 2 * len(items):
+        return items
     called = {call.get("id") for item in items for call in item.get("tool_calls") or ()}
     answered = {item["tool_call_id"] for item in items if "tool_call_id" in item}
     if called == answered:

@@ -114,11 +114,13 @@ class Branch:
         self.phase = phase
         self.step += 1
         tree = self.tree
-        for group, phases in ((tree.active, ACTIVE), (tree.waiting, WAITING)):
-            if phase in phases:
-                group[self.id] = self
-            else:
-                group.pop(self.id, None)
+        tree.waiting.pop(self.id, None)
+        if phase in ACTIVE:
+            tree.active[self.id] = self
+            return
+        tree.active.pop(self.id, None)
+        if phase in WAITING:
+            tree.waiting[self.id] = self
 
     def turns(self) -> list[TurnRecord]:
         """Every turn of this branch and those below it, with branches in the order of their requests."""

@@ -18,6 +18,7 @@ from handrail.protocol.state import Run
 
 Decide = Callable[[Run], e.Event | None]
 """Looks at the state and returns the event to record, or `None`, or raises. It may be asked again."""
+_WORKING = (TaskStatus.IN_PROGRESS, False, None)
 
 
 class Fenced(Revoked):
@@ -99,6 +100,8 @@ def event_as_dict(run_id: str, number: int, event: e.Event) -> dict[str, Any]:
 
 
 def _index_key(run: Run) -> tuple[TaskStatus, bool, float | None]:
+    if run.main.active and not run.main.waiting:
+        return _WORKING
     if run.main.waiting:
         return run.status, True, min((proposal.expires_at for proposal in run.open_proposals()), default=None)
-    return run.status, not run.main.active and bool(run.unknown_writes()), None
+    return run.status, bool(run.unknown_writes()), None

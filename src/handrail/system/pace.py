@@ -16,7 +16,8 @@ from concurrent.futures import Future
 from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from functools import partial
-from inspect import isawaitable, iscoroutinefunction
+from inspect import CO_COROUTINE
+from types import CodeType
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -42,7 +43,7 @@ class Pace(ABC):
         """Start a plain function on a daemon thread, or an async one as a task, in the current context."""
         job = Job()
         job.add_done_callback(self._waker())
-        if iscoroutinefunction(function):
+        if is_async(function):
             self._start_task(job, function)
         else:
             run = copy_context().run
@@ -97,7 +98,7 @@ class Blocking(Pace):
     _woken: threading.Event | None = None
 
     def can_inline(self, function: Callable[..., Any]) -> bool:
-        return not iscoroutinefunction(function)
+        return not is_async(function)
 
     def as_function(self, steps: Steps) -> Callable[[], Any]:
         return lambda: finish(steps(Blocking()))
@@ -135,7 +136,7 @@ class Cooperative(Pace):
         return partial(steps, Cooperative())
 
     async def call(self, function: Callable[[], Any], timeout: float | None = None) -> Any:
-        if timeout is None and iscoroutinefunction(function):
+        if timeout is None and is_async(function):
             return await function()
         return await super().call(function, timeout)
 
@@ -162,6 +163,14 @@ class Cooperative(Pace):
         _create_task(job, function)
 
 
+def is_async(function: object) -> bool:
+    """As `inspect.iscoroutinefunction`, at a tenth of its cost: it is asked several times a turn."""
+    while type(function) is partial:
+        function = function.func
+    code = getattr(function, "__code__", None)
+    return type(code) is CodeType and bool(code.co_flags & CO_COROUTINE)
+
+
 def finish(steps: Coroutine[Any, Any, T]) -> T:
     """Run a coroutine that was given a `Blocking` pace."""
     try:
@@ -174,7 +183,7 @@ def finish(steps: Coroutine[Any, Any, T]) -> T:
 def call_plainly(function: Callable[[], Any]) -> Any:
     """Call a plain function. A decorator may have hidden an async one behind it."""
     result = function()
-    if not isawaitable(result):
+    if not hasattr(result, "__await__"):
         return result
 
     async def awaited() -> Any:

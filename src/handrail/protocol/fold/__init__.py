@@ -32,12 +32,13 @@ TRANSITIONS: dict[type[e.Event], Callable[[Run, Any], None]] = {
     e.Resumed: control.resumed,
     e.Cancelled: control.cancelled,
 }
+_NOT_WORK = (e.Claimed, e.Signed, e.Expired)
 
 
 def apply(run: Run, event: e.Event) -> None:
     # Time counts between a driver's events. What lies before a claim was a wait or a crash.
-    if run.main.active and not isinstance(event, (e.Claimed, e.Signed, e.Expired)):
-        run.seconds += max(event.at - run.clock, 0.0)
+    if run.main.active and event.at > run.clock and not isinstance(event, _NOT_WORK):
+        run.seconds += event.at - run.clock
         run.clock = event.at
     TRANSITIONS[type(event)](run, event)
     run.length += 1
