@@ -1,16 +1,20 @@
 import pytest
+from servers import postgres, postgres_url  # noqa: F401
 
 from handrail.journal import open_journal
 
 
-@pytest.fixture
-def store(tmp_path):
+@pytest.fixture(params=["sqlite", "postgres"])
+def store(request, tmp_path):
     """A store that other processes can open."""
-    return str(tmp_path / "runs.db")
+    return str(tmp_path / "runs.db") if request.param == "sqlite" else request.getfixturevalue("postgres_url")
 
 
-@pytest.fixture(params=["memory", "sqlite"])
+@pytest.fixture(params=["memory", "sqlite", "postgres"])
 def journal(request, tmp_path):
-    journal = open_journal(tmp_path / "runs.db" if request.param == "sqlite" else None)
+    if request.param == "postgres":
+        journal = open_journal(request.getfixturevalue("postgres_url"))
+    else:
+        journal = open_journal(tmp_path / "runs.db" if request.param == "sqlite" else None)
     yield journal
     journal.close()

@@ -1,0 +1,109 @@
+"""Handing runs to the workers."""
+
+from __future__ import annotations
+
+import logging
+import re
+from datetime import timedelta
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from handrail.journal import open_journal
+from handrail.protocol.errors import HandrailError, InputError
+from handrail.protocol.interfaces import Dispatcher
+from handrail.runtime.coordinator import Coordinator
+from handrail.system import failures, secrets
+from handrail.system.extras import require
+from handrail.system.pace import Blocking, finish
+
+if TYPE_CHECKING:
+    from temporalio.client import Client
+
+HAND_OVER_SECONDS = 3.0
+
+_ADDRESS = re.compile(r"([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}")
+
+
+class Cluster:
+    """The workers behind the Temporal server at `address`, which is `HOST:PORT`.
+
+    The namespace, API key and TLS settings come from Temporal's own `TEMPORAL_*` variables and profile.
+    `options` go to `temporalio.client.Client.connect`, and win over those.
+    """
+
+    def __init__(self, address: str, **options: Any) -> None:
+        require("temporal", "temporalio")
+        if not _ADDRESS.fullmatch(address):
+            raise InputError(f"Temporal's address must be HOST:PORT, not {secrets.redact(address)!r}.")
+        self.address = address
+        self._options: dict[str, Any] = _settings() | options | {"target_host": address}
+        self._client: Client | None = None
+        if key := self._options.get("api_key"):
+            secrets.remember(key)
+
+    def attach(self, app: Coordinator) -> Coordinator:
+        """The same coordinator, but it only records what is started or decided, and the workers do the rest."""
+        return app.using(dispatcher=self.dispatcher(app))
+
+    def dispatcher(self, app: Coordinator) -> Dispatcher:
+        check_shared(app)
+        return partial(self._hand_over, app.name)
+
+    def _hand_over(self, app: str, run_id: str) -> None:
+        """The run is already recorded, so a failure only delays it until the workers' sweep."""
+        try:
+            finish(Blocking().call(partial(self.start, app, run_id, decided=True), HAND_OVER_SECONDS))
+        except Exception as error:
+            logging.getLogger("handrail").warning(
+                "Run %s is recorded, and a worker will find it, but handing it over failed: %s",
+                run_id,
+                failures.describe(error),
+            )
+
+    async def start(self, app: str, run_id: str, *, decided: bool) -> None:
+        """Start the run's workflow, unless it has one. If that may have missed a decision, it goes again."""
+        from temporalio.common import WorkflowIDConflictPolicy
+
+        from handrail.cluster.workflow import SIGNAL, TASK_TIMEOUT, WORKFLOW, queue_of
+
+        client = await self.connect()
+        await client.start_workflow(
+            WORKFLOW,
+            run_id,
+            id=f"{queue_of(app)}/{run_id}",
+            task_queue=queue_of(app),
+            id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+            start_signal=SIGNAL if decided else None,
+            task_timeout=TASK_TIMEOUT,
+            rpc_timeout=timedelta(seconds=HAND_OVER_SECONDS),
+        )
+
+    async def connect(self) -> Client:
+        from temporalio.client import Client
+
+        if self._client is None:
+            try:
+                self._client = await Client.connect(**self._options)
+            except (RuntimeError, ValueError) as error:
+                raise HandrailError(f"Cannot reach Temporal at {self.address}: {_cause(error)}.") from None
+        return self._client
+
+
+def check_shared(app: Coordinator) -> None:
+    if not open_journal(app.store).durable:
+        raise InputError(f"Coordinator {app.name!r} has no store, so workers could not see its runs.")
+
+
+def _settings() -> dict[str, Any]:
+    from temporalio.envconfig import ClientConfig
+
+    try:
+        return dict(ClientConfig.load_client_connect_config())
+    except (OSError, RuntimeError, ValueError) as error:
+        raise InputError(f"The TEMPORAL_* settings cannot be used: {failures.clean(error)}.") from None
+
+
+def _cause(error: Exception) -> str:
+    """The client reports a nest of Rust values, whose last quoted text is the cause."""
+    quoted = re.findall(r'"([^"]+)"', str(error))
+    return failures.clean(quoted[-1] if quoted else error)

@@ -1,0 +1,70 @@
+"""The journal in PostgreSQL, for any number of machines."""
+
+import os
+from collections.abc import Sequence
+
+from psycopg import IntegrityError
+
+from handrail.journal import rows
+from handrail.journal.base import Journal, Release, RunFilter, RunSummary
+from handrail.journal.postgres.leases import LEASE, Leases
+from handrail.journal.postgres.server import server_at
+from handrail.protocol.data import encode
+from handrail.protocol.events import Event
+
+_PRUNE_BATCH = 1000
+
+_ADD_EVENT = "INSERT INTO handrail_events (run_id, position, token, body) VALUES (%s, %s, %s, %s)"
+_ADD_RUN = f"""WITH event AS ({_ADD_EVENT})
+    INSERT INTO handrail_runs ({rows.SUMMARY_COLUMNS}) VALUES (%s, %s, %s, %s, %s, %s, %s, %s)"""
+_UPDATE_RUN = f"""WITH event AS ({_ADD_EVENT} RETURNING run_id)
+    UPDATE handrail_runs SET status = %s, needs_person = %s, expires_at = %s, updated_at = %s
+    WHERE id = (SELECT run_id FROM event)"""
+_PRUNE = f"""DELETE FROM handrail_runs WHERE number IN (
+    SELECT number FROM handrail_runs WHERE {rows.PRUNABLE} AND updated_at < %s AND app = coalesce(%s, app)
+    ORDER BY number LIMIT {_PRUNE_BATCH} FOR UPDATE SKIP LOCKED) RETURNING id"""
+
+
+class PostgresJournal(Journal):
+    def __init__(self, url: str, lease: float = LEASE) -> None:
+        self.lease = lease
+        self._server = server_at(url)
+        self._leases = Leases(self._server, lease)
+
+    def append(self, run_id: str, position: int, event: Event, summary: RunSummary | None) -> bool:
+        token = int.from_bytes(os.urandom(8), signed=True)
+        added = run_id, position, token, encode(event).decode()
+        try:
+            if summary is None:
+                self._server.execute(_ADD_EVENT, added)
+            elif position == 0:
+                self._server.execute(_ADD_RUN, added + rows.row_of(summary))
+            else:
+                state = summary.status.value, summary.needs_person, summary.expires_at, summary.updated_at
+                self._server.execute(_UPDATE_RUN, added + state)
+        except IntegrityError:
+            # If the reply to a commit was lost, what took the place is our own first try.
+            query = "SELECT 1 FROM handrail_events WHERE run_id = %s AND position = %s AND token = %s"
+            return bool(self._server.execute(query, (run_id, position, token)))
+        return True
+
+    def read(self, run_id: str, position: int = 0) -> Sequence[Event]:
+        query = "SELECT position, body FROM handrail_events WHERE run_id = %s AND position >= %s ORDER BY 1"
+        return rows.events_of(run_id, position, self._server.execute(query, (run_id, position)))
+
+    def runs(self, wanted: RunFilter) -> list[RunSummary]:
+        found = self._server.execute(*rows.listing(wanted, "%s", "handrail_runs"))
+        return [rows.summary_of(row) for row in found]
+
+    def claim(self, name: str) -> Release | None:
+        return self._leases.take(name)
+
+    def prune(self, app: str | None, updated_before: float) -> list[str]:
+        pruned: list[str] = []
+        while deleted := self._server.execute(_PRUNE, (updated_before, app)):
+            pruned += (run_id for (run_id,) in deleted)
+        self._leases.forget_lapsed()
+        return pruned
+
+    def close(self) -> None:
+        self._server.close()
