@@ -15,8 +15,10 @@ import typer
 
 from handrail import Coordinator, InputError, NotFound, apps
 from handrail.cli.terminal import warn
+from handrail.cluster import Cluster
 from handrail.journal import Store, open_journal
 from handrail.journal.base import Journal
+from handrail.protocol.interfaces import Dispatcher
 from handrail.runtime.loading import load_app
 from handrail.runtime.records import Records
 from handrail.runtime.timeline import Narrator
@@ -28,6 +30,7 @@ _COMMON_OPTIONS = {
     "store": (str | None, None, "PATH|URL", "The journal. [env: HANDRAIL_STORE]"),
     "app": (str | None, None, "MODULE:ATTRIBUTE", "Your own coordinator. [env: HANDRAIL_APP]"),
     "model": (str | None, None, "NAME", "local, local:small or provider:name. [env: HANDRAIL_MODEL]"),
+    "temporal": (str | None, None, "HOST:PORT", "Hand --app's runs to workers. [env: HANDRAIL_TEMPORAL]"),
     "json": (bool, False, None, "Print one JSON value, and never prompt."),
     "debug": (bool, False, None, "Show tracebacks."),
 }
@@ -43,6 +46,7 @@ class Session:
         self.store = os.environ.get("HANDRAIL_STORE") or None
         self.app = os.environ.get("HANDRAIL_APP") or None
         self.model = os.environ.get("HANDRAIL_MODEL") or None
+        self.temporal = os.environ.get("HANDRAIL_TEMPORAL") or None
         self.json = self.debug = False
         self.run_id: str | None = None
         """The run that this process last recorded anything for."""
@@ -66,9 +70,18 @@ class Session:
     def records(self) -> Records:
         return Records(self.journal, self.own_app.name if self.own_app else None)
 
+    @cached_property
+    def dispatcher(self) -> Dispatcher | None:
+        """With `--temporal`, what hands a run of `--app` to its workers."""
+        if self.temporal is None or self.own_app is None:
+            return None
+        return Cluster(self.temporal).dispatcher(self.own_app.using(store=self.journal))
+
     def attach(self, coordinator: Coordinator) -> Coordinator:
-        """The coordinator on this session's journal, showing its progress."""
-        return coordinator.using(store=self.journal, on_event=self._observe)
+        """The coordinator on this session's journal, showing its progress. A built-in app has no workers."""
+        has_workers = self.temporal and self.own_app and self.own_app.name == coordinator.name
+        dispatcher = self.dispatcher if has_workers else None
+        return coordinator.using(store=self.journal, on_event=self._observe, dispatcher=dispatcher)
 
     def coordinator_of(self, any_id: str) -> Coordinator:
         """The coordinator that can go on with the run that this id belongs to."""
@@ -88,7 +101,7 @@ class Session:
     def command_line(self, words: str) -> str:
         """A command to suggest, with the options that it needs to find the same run."""
         line = f"handrail {words}"
-        for name, value in (("app", self.app), ("store", self.store)):
+        for name, value in (("app", self.app), ("store", self.store), ("temporal", self.temporal)):
             if value and value != os.environ.get(f"HANDRAIL_{name.upper()}"):
                 line += f" --{name} {quote(redact(value))}"
         return line

@@ -1,0 +1,71 @@
+"""`handrail worker`: drive an app's runs for a cluster."""
+
+import asyncio
+import logging
+import signal
+import time
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from handrail import InputError
+from handrail.cli.session import Session, with_session
+from handrail.cli.terminal import warn
+from handrail.cluster import Cluster
+
+if TYPE_CHECKING:
+    from handrail.cluster.worker import Worker
+
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+_MOST_RUNS = 10_000
+_LONGEST_GRACE = 24 * 3600
+
+
+def register(cli: typer.Typer) -> None:
+    cli.command()(with_session(worker))
+
+
+def worker(
+    session: Session,
+    concurrency: Annotated[int, typer.Option(metavar="RUNS", help="How many runs to drive at once.")] = 20,
+    grace: Annotated[
+        float, typer.Option(metavar="SECONDS", help="How long the runs in hand may take after SIGTERM.")
+    ] = 20,
+) -> None:
+    """Drive the runs of --app that Temporal hands out, until stopped."""
+    if not 1 <= concurrency <= _MOST_RUNS:
+        raise InputError(f"--concurrency must be from 1 to {_MOST_RUNS}, not {concurrency}.")
+    if not 0 <= grace <= _LONGEST_GRACE:
+        raise InputError(f"--grace must be from 0 to {_LONGEST_GRACE} seconds, not {grace:g}.")
+    if session.own_app is None:
+        raise InputError("Name your coordinator with --app MODULE:ATTRIBUTE, or in HANDRAIL_APP.")
+    if session.temporal is None:
+        raise InputError("Name the Temporal server with --temporal HOST:PORT, or in HANDRAIL_TEMPORAL.")
+    cluster = Cluster(session.temporal)
+    from handrail.cluster.worker import Worker
+
+    if not session.debug:
+        log = logging.getLogger("handrail")
+        log.setLevel(logging.INFO)
+        log.addHandler(_Lines())
+        log.propagate = False
+    app = session.own_app.using(store=session.journal)
+    asyncio.run(_until_signalled(Worker(cluster, app, concurrency=concurrency, grace=grace)))
+
+
+async def _until_signalled(worker: "Worker") -> None:
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+
+    def drain() -> None:
+        stop.set()
+        for number in _STOP_SIGNALS:  # a second signal ends the process at once
+            signal.signal(number, signal.SIG_DFL)
+
+    for number in _STOP_SIGNALS:
+        loop.add_signal_handler(number, drain)
+    await worker.run(stop)
+
+
+class _Lines(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        warn(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {record.getMessage()}")
