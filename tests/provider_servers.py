@@ -30,7 +30,7 @@ class Raw:
 
 class Gemini:
     model, variables, base = "gemini:gemini-3.5-flash", ("GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY"), ""
-    path = "/v1beta/models/gemini-3.5-flash:generateContent"
+    path = "/v1/models/gemini-3.5-flash:generateContent"
 
     def reply(self, say, number):
         parts = [{"text": say.text}] if say.text else []
@@ -211,7 +211,7 @@ class Server(ThreadingHTTPServer):
         return Raw(200, self.wire.reply(entry, number)) if isinstance(entry, Say) else entry
 
     def _check(self, path, body):
-        assert path.partition("?")[0] == self.wire.path, path
+        assert path.partition("?")[0].replace("/v1beta/", "/v1/") == self.wire.path, path
         assert (self.wire.schema(body) or {"type": "object"}).get("type") == "object", "not an object"
         owed = []
         for called, answers in self.wire.exchanges(body):

@@ -94,6 +94,8 @@ class Model(ABC):
         messages = as_messages(prompt)
         schema = None if output is str else output_schema(output)
         repairs = self.repairs if repairs is None else repairs
+        if repairs < 0 or (max_tokens or 0) < 0:
+            raise InputError("repairs and max_tokens cannot be negative.")
         correction: list[history.Item] = []
         for _ in range(repairs + 1):
             request = ModelRequest(
@@ -189,11 +191,11 @@ def estimate_tokens(text: str | bytes) -> int:
 
 
 def as_messages(prompt: Prompt) -> list[history.Item]:
-    if not prompt:
-        raise InputError("The prompt is empty.")
-    if isinstance(prompt, str):
+    if prompt and isinstance(prompt, str):
         return [{"role": "user", "content": to_json(prompt, "prompt")}]
-    return history.paired(history.checked(prompt, "prompt"))
+    if messages := history.paired(history.checked(prompt or [], "prompt")):
+        return messages
+    raise InputError("The prompt is empty.")
 
 
 def unusable(reply: Reply, request: ModelRequest) -> str | None:
