@@ -62,6 +62,8 @@ def test_a_change_made_meanwhile_is_not_overwritten(calendar_url, dav, scripted)
 def test_a_wrong_password_or_calendar_is_refused(calendar_url, stored):
     with pytest.raises(WriteRefused, match="401"):
         Calendar(calendar_url, username=USERNAME, password="not-the-one").add("one", "Read", DUE)
+    with pytest.raises(WriteRefused, match="no token or password is set"):
+        Calendar(calendar_url).add("one", "Read", DUE)
     elsewhere = Calendar(f"{calendar_url.rstrip('/')}-typo", **LOGIN)
     with pytest.raises(WriteRefused, match="no calendar at"):
         elsewhere.add("one", "Read", DUE)

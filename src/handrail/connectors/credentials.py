@@ -30,6 +30,9 @@ class Credentials:
     def header(self) -> str | None:
         return self._header
 
+    def are_absent(self) -> bool:
+        return self._header is None
+
     def forget(self, refused: str | None) -> bool:
         """Drop a header that the server refused. Returns whether another can be had."""
         return False
@@ -68,6 +71,9 @@ class PasswordLogin(Credentials):
             if self._header is None or time.time() >= self._good_until:
                 self._log_in()
             return self._header
+
+    def are_absent(self) -> bool:
+        return False
 
     def forget(self, refused: str | None) -> bool:
         with self._lock:

@@ -196,8 +196,12 @@ class HttpService:
         return Response(reply.status, self._scrubber.data(data), self._scrubber.data(location))
 
     def _explain(self, reply: RawReply) -> str:
-        wait = replies.retry_after(reply) if reply.status == 429 else None
-        return replies.explain(reply, self._scrubber) + (f"; try again in {wait:.0f} s" if wait else "")
+        said = replies.explain(reply, self._scrubber)
+        if reply.status == 429 and (wait := replies.retry_after(reply)):
+            return f"{said}; try again in {wait:.0f} s"
+        if reply.status == 401 and self._credentials.are_absent():
+            return f"{said}; no token or password is set"
+        return said
 
     def _silence(self, error: NoReply) -> str:
         what = "no reply from" if error.sent else "cannot connect to"

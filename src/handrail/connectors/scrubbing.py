@@ -4,6 +4,7 @@ import html
 import json
 import re
 from typing import Any
+from urllib.parse import quote, quote_plus
 
 from handrail.system.secrets import redact, remember
 
@@ -21,7 +22,7 @@ class Scrubber:
         self._secrets: dict[str, None] = {}
 
     def add(self, secret: str) -> None:
-        for spelling in {secret, json.dumps(secret)[1:-1], html.escape(secret)}:
+        for spelling in {secret, json.dumps(secret)[1:-1], html.escape(secret), *_in_urls(secret)}:
             remember(spelling)
             if len(spelling) >= _SHORTEST_WORD:
                 self._secrets[spelling] = None
@@ -48,3 +49,8 @@ class Scrubber:
         if isinstance(value, list):
             return [self.data(item) for item in value]
         return self.text(value) if isinstance(value, str) else value
+
+
+def _in_urls(secret: str) -> tuple[str, str]:
+    raw = secret.encode(errors="surrogateescape")
+    return quote(raw, safe=""), quote_plus(raw)

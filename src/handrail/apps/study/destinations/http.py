@@ -56,7 +56,8 @@ class TaskService(Remote):
     def create(self, title: str, hours: float, due: date, topic: str, key: str) -> Receipt:
         with nothing_sent():
             api = self._api
-        return asdict(api.write("POST", "/tasks", _body(title, hours), idempotency_key=key))
+        reply = api.write("POST", "/tasks", _body(title, hours), idempotency_key=key)
+        return {name: value for name, value in asdict(reply).items() if value is not None}
 
     def update(self, old: Task, new: Task, key: str) -> None:
         if (old.title, old.hours) == (new.title, new.hours):
