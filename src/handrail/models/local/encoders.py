@@ -1,0 +1,102 @@
+"""Small models that read two texts together: is one relevant to the other, and does it hold the answer?"""
+
+import functools
+import json
+import shutil
+import threading
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from handrail.models.local.hub import convert_once, fetch
+from handrail.models.local.session import open_session
+
+_MAX_TOKENS = 384
+_MAX_CHARACTERS = 20 * _MAX_TOKENS
+_LONGEST_ANSWER = 40  # tokens
+
+
+class PairEncoder:
+    """One model, downloaded, converted and loaded at first use. Safe to share between threads."""
+
+    def __init__(self, repo: str) -> None:
+        self.repo = repo
+        self._loading = threading.Lock()
+        self._loaded: tuple[Any, Any, int] | None = None
+
+    def prepare(self) -> tuple[Any, Any, int]:
+        """Load the model now. Gives its tokenizer, its session and the position of its first token."""
+        with self._loading:
+            if self._loaded is None:
+                self._loaded = self._load()
+            return self._loaded
+
+    def run(self, first: str, second: str) -> tuple[Any, Any]:
+        """The logits for the pair, and its tokens. The longer text is cut if the two do not fit."""
+        import numpy as np
+
+        tokenizer, session, start = self.prepare()
+        texts = (text[:_MAX_CHARACTERS].encode(errors="replace").decode() for text in (first, second))
+        pair = tokenizer.encode(*texts)
+        inputs = {"tokens": pair.ids, "segments": pair.type_ids, "positions": np.arange(len(pair)) + start}
+        feed = {name: np.array([values], np.int64) for name, values in inputs.items()}
+        return session.run(None, feed)[0][0], pair
+
+    def _load(self) -> tuple[Any, Any, int]:
+        from tokenizers import Tokenizer
+
+        folder = convert_once(self.repo.replace("/", "--"), 1, self._convert)
+        config = json.loads((folder / "config.json").read_bytes())
+        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(_MAX_TOKENS)
+        start = config["pad_token_id"] + 1 if config["model_type"] == "roberta" else 0
+        return tokenizer, open_session(folder / "model.onnx"), start
+
+    def _convert(self, folder: Path) -> None:
+        from handrail.models.local.encoder_graph import build_encoder
+        from handrail.models.local.safetensors import Weights
+
+        files = fetch(self.repo, ["config.json", "tokenizer.json", "model.safetensors"])
+        for name in ("config.json", "tokenizer.json"):
+            shutil.copyfile(files[name], folder / name)
+        config = json.loads(files["config.json"].read_bytes())
+        build_encoder(config, Weights(files["model.safetensors"]), folder / "model.onnx")
+
+
+RANKER = PairEncoder("cross-encoder/ms-marco-MiniLM-L6-v2")
+READER = PairEncoder("deepset/tinyroberta-squad2")
+ENTAILMENT = PairEncoder("cross-encoder/nli-MiniLM2-L6-H768")
+
+
+def prepare() -> None:
+    """Download, convert and load all three models."""
+    for encoder in (RANKER, READER, ENTAILMENT):
+        encoder.prepare()
+
+
+@functools.lru_cache(maxsize=4096)
+def relevance(question: str, text: str) -> float:
+    """How well the text matches the question, as a logit: from about -11 to 11."""
+    return float(RANKER.run(question, text)[0][0])
+
+
+class Span(NamedTuple):
+    """The likeliest answer, and by how many logits it beats the verdict that the text holds none."""
+
+    text: str
+    margin: float
+
+
+@functools.lru_cache(maxsize=1024)
+def find_answer(question: str, text: str) -> Span:
+    import numpy as np
+
+    logits, pair = READER.run(question, text)
+    inside = [index for index, sequence in enumerate(pair.sequence_ids) if sequence == 1]
+    if not inside:
+        return Span("", -np.inf)
+    scores = logits[inside, 0][:, None] + logits[inside, 1][None, :]
+    allowed = np.tril(np.triu(np.ones_like(scores, bool)), _LONGEST_ANSWER)
+    first, last = divmod(int(np.where(allowed, scores, -np.inf).argmax()), len(inside))
+    answer = text[pair.offsets[inside[first]][0] : pair.offsets[inside[last]][1]]
+    return Span(answer.strip(), float(scores[first, last] - logits[0].sum()))
