@@ -1,0 +1,69 @@
+"""One ticket as it passes through a flow, and what the flow's stages work with."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from handrail import Model, Tool, note
+from handrail.apps.support.outcome import Decision, decide
+from handrail.apps.support.passages import Passage
+from handrail.apps.support.question import split_ticket
+from handrail.apps.support.routes import Routes
+from handrail.apps.support.schema import Action, Answer, Trail
+from handrail.apps.support.tools import Query
+
+_QUERY: TypeAdapter[str] = TypeAdapter(Query)
+
+
+@dataclass(frozen=True)
+class Kit:
+    """The same for every flow, so that flows differ in their stages alone."""
+
+    model: Model
+    search: Tool
+    check_claim: Tool
+    routes: Callable[[], Routes]
+    max_revisions: int
+    tries: int
+    house_names: frozenset[str]
+
+    def decide(self, case: "Case") -> Decision:
+        return decide(split_ticket(case.question, self.house_names), case.passages or [])
+
+
+class Case(Trail):
+    """`passages` is all the evidence that this flow has found. It is `None` until a search is made."""
+
+    question: str
+    clarifications: int = 0
+    passages: list[Passage] | None = None
+    answer: Answer | None = None
+
+    def add(self, passages: Iterable[Passage]) -> None:
+        self.passages = list(dict.fromkeys([*(self.passages or []), *passages]))
+
+    def admit(
+        self, by: str, tool: str, arguments: dict[str, Any], allowed: Collection[str], objection: str = ""
+    ) -> Action:
+        """Validate a proposed action and record the verdict, before it runs. The runtime checks it again."""
+        reason = _problem(tool, arguments, allowed) or objection
+        action = Action(by=by, tool=tool, arguments=arguments, valid=not reason, reason=reason)
+        note("action", action)
+        self.actions.append(action)
+        return action
+
+
+Stage = Callable[[Kit, Case], None]
+
+
+def _problem(tool: str, arguments: dict[str, Any], allowed: Collection[str]) -> str:
+    if tool not in allowed:
+        return f"{tool!r} is not allowed. Use {', '.join(allowed)}."
+    if tool == "search":
+        try:
+            _QUERY.validate_python(arguments.get("query"))
+        except ValidationError:
+            return "A search needs a query that has words and is not too long."
+    return ""

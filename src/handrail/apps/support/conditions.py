@@ -1,0 +1,30 @@
+"""Rules that turn on something which the customer has not said."""
+
+import re
+
+from handrail.apps.support.evidence import Finding
+from handrail.apps.support.passages import excerpts, plain
+from handrail.apps.support.question import specifics
+from handrail.apps.support.words import ITEM, sentences, stem, terms
+
+_SETS_CONDITIONS = re.compile(r"\b(?:if|unless|eligible|qualif\w+|provided|as long as)\b", re.IGNORECASE)
+_ABOUT_THE_ASKER = re.compile(r"\b(?:I|my|me|we|our|this)\b", re.IGNORECASE)
+
+
+def open_condition(finding: Finding) -> str:
+    """The first of a list of conditions, if the ticket asks for a yes or no and speaks to none of them."""
+    part = finding.part
+    if not (part.is_yes_or_no and _ABOUT_THE_ASKER.search(part.asked)):
+        return ""
+    around = [found.quote for found in excerpts(finding.passage) if finding.excerpt.quote in found.quote]
+    lines = sentences(max(around, key=len))
+    conditions = [plain(line) for line in lines if ITEM.match(line)]
+    lead = finding.passage.lead if ITEM.match(lines[0]) else lines[0]
+    if len(conditions) < 2 or not _SETS_CONDITIONS.search(lead):
+        return ""
+    told = set(terms(part.text)) - set(terms(lead))
+    for condition in conditions:
+        needed = set(map(stem, specifics(condition)))
+        if len(needed & told) >= min(2, len(needed) / 2):
+            return ""
+    return re.sub(r"[\s,;.]*(?:\b(?:and|or))?$", "", conditions[0])

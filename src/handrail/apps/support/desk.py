@@ -1,0 +1,77 @@
+"""The support desk: one folder and one model, and a coordinator for each flow."""
+
+import functools
+import os
+from typing import Any
+
+from handrail import Coordinator, Model
+from handrail.apps.support.case import Kit
+from handrail.apps.support.flows import FLOWS, MAX_CLARIFICATIONS, agents
+from handrail.apps.support.index import Index, Progress
+from handrail.apps.support.routes import load_routes
+from handrail.apps.support.schema import Response
+from handrail.apps.support.tools import check_question, check_tool, search_tool
+from handrail.journal import Store
+from handrail.models.local import encoders
+from handrail.models.names import load_model
+from handrail.protocol.errors import HandrailError, InputError
+
+
+class SupportDesk:
+    """Answers from the documents in `docs`, or from the bundled help centre.
+
+    `reflective` makes at most `max_revisions` revisions, and `retry` at most `tries` drafts.
+    """
+
+    def __init__(
+        self,
+        docs: str | os.PathLike[str] | None = None,
+        model: Model | str | None = None,
+        *,
+        max_revisions: int = 1,
+        tries: int = 3,
+        progress: Progress | None = None,
+    ) -> None:
+        if max_revisions < 0 or tries < 1:
+            raise InputError("max_revisions must be at least 0, and tries at least 1.")
+        self.model = model if isinstance(model, Model) else load_model(model)
+        self.index = Index(docs, progress)
+        routes = functools.cache(lambda: load_routes(self.index))
+        tools = search_tool(self.index), check_tool(self.index)
+        self._kit = Kit(self.model, *tools, routes, max_revisions, tries, self.index.house_names)
+        encoders.prepare()  # now, so that no flow is timed with the loading
+
+    def flow(
+        self, name: str, /, *, clarify: bool = False, escalate: bool = False, **options: Any
+    ) -> Coordinator:
+        """A coordinator whose task is the question, and whose output is a `Response`.
+
+        With `clarify` the run waits for the customer's reply, and with `escalate` a `no_policy` or `conflict`
+        waits for a member of staff. `options`, such as `store` and `budget`, go to the `Coordinator`.
+        """
+        if check_flow(name) == "routed":
+            self._kit.routes()  # a fault in the routes is bad input, not a failed run
+        team = agents(name, self._kit, clarify, escalate)
+        depth = len(team) * (MAX_CLARIFICATIONS + 1)
+        return Coordinator(team, depth, **{"name": f"support-{name}", **options})
+
+    def ask(self, question: str, flow: str = "fixed") -> Response:
+        """Run a flow to its end, with the default budget and a journal in memory."""
+        run = self.flow(flow).execute(check_question(question))
+        if run.error:
+            raise HandrailError(run.error)
+        return run.output_as(Response)
+
+
+def check_flow(name: str) -> str:
+    if name not in FLOWS:
+        raise InputError(f"There is no flow {name!r}. Choose from {', '.join(FLOWS)}.")
+    return name
+
+
+def reopen(metadata: dict[str, Any], *, store: Store, model: str | None = None) -> Coordinator:
+    """The coordinator of a run that `handrail ask` began."""
+    desk = SupportDesk(metadata["docs"], model or metadata["model"])
+    return desk.flow(
+        metadata["flow"], clarify=True, escalate=metadata["escalate"], name="support", store=store
+    )

@@ -1,0 +1,41 @@
+"""A response as lines for a person to read."""
+
+from handrail.apps.support.schema import Claim, Response
+
+
+def describe(output: object) -> list[str]:
+    """`output` is a `Response`, or the output of a run."""
+    response = Response.model_validate(output)
+    lines = []
+    if routing := response.routing:
+        lines += [f"Route: {' + '.join(routing.routes) or 'unknown'} ({routing.reason})", ""]
+    if response.outcome == "answer":
+        lines += [line for claim in response.claims for line in (_marked(claim), *_citations(claim))]
+    elif response.outcome == "conflict":
+        lines += [
+            "The documents disagree:",
+            *(line for claim in response.claims for line in _citations(claim)),
+        ]
+    else:
+        lines += [response.question or response.text]
+        lines += [line for claim in response.claims for line in _citations(claim)]
+
+    notes = [f"Not answered: {part}" for part in response.not_covered]
+    for revision in response.revisions:
+        if revision.after is not None:
+            kinds = dict.fromkeys(defect.kind.replace("_", " ") for defect in revision.trigger)
+            notes.append(f"Revised after review: {', '.join(kinds)}.")
+    notes += [f"Refused {action.tool}: {action.reason}" for action in response.actions if not action.valid]
+    if response.stopped:
+        notes.append(f"Cut short. {response.stopped}")
+    if response.resolution:
+        notes.append(f"Reply from staff: {response.resolution}")
+    return [*lines, "", *notes] if notes else lines
+
+
+def _marked(claim: Claim) -> str:
+    return claim.text if claim.supported else f"UNSUPPORTED ({claim.problem}): {claim.text}"
+
+
+def _citations(claim: Claim) -> list[str]:
+    return [f'  {cited.doc}: "{" ".join(cited.quote.split())}"' for cited in claim.citations]

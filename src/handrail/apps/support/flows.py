@@ -1,0 +1,91 @@
+"""Each flow is a list of stages. A stage is one agent's turn, and hands the case on to the next."""
+
+from handrail import AgentResult, BaseAgent, BudgetExceeded, HandoffContext, HandoffRequest, TaskStatus
+from handrail.apps.support.case import Case, Kit, Stage
+from handrail.apps.support.drafting import NOT_CHECKED, quote
+from handrail.apps.support.question import with_reply
+from handrail.apps.support.schema import Answer, Response, Trail
+from handrail.apps.support.stages import draft, reflect_on_draft, retry, route, search
+from handrail.apps.support.steering import act, plan
+from handrail.apps.support.tools import check_question
+from handrail.protocol.errors import ModelError
+
+FLOWS: dict[str, dict[str, Stage]] = {
+    "fixed": {"searcher": search, "drafter": draft},
+    "routed": {"router": route, "searcher": search, "drafter": draft},
+    "reflective": {"searcher": search, "drafter": draft, "reviewer": reflect_on_draft},
+    "planned": {"planner": plan, "drafter": draft},
+    "react": {"actor": act, "drafter": draft},
+    "retry": {"searcher": search, "drafter": draft, "redrafter": retry},
+}
+RESPONDER = "desk"
+MAX_CLARIFICATIONS = 2
+
+
+class StageAgent(BaseAgent):
+    def __init__(self, name: str, stage: Stage, kit: Kit, following: str) -> None:
+        super().__init__(name, [], tools=[kit.search, kit.check_claim])
+        self._stage, self._kit, self._following = stage, kit, following
+
+    def handle(self, context: HandoffContext) -> AgentResult:
+        saved = context.intermediate_results.get("case")
+        case = Case(**saved) if saved else Case(question=check_question(context.task_description))
+        try:
+            self._stage(self._kit, case)
+        except (BudgetExceeded, ModelError) as error:
+            if isinstance(error, ModelError) and case.answer is None:
+                raise
+            case.stopped = str(error)
+        unknown_route = case.routing is not None and not case.routing.routes
+        target = RESPONDER if case.stopped or unknown_route else self._following
+        reason = case.stopped or ("unknown route" if unknown_route else f"{self.name} is done")
+        return _hand_on(target, reason, case)
+
+
+class Responder(BaseAgent):
+    """Ends every flow: gives what the case has, or waits for the customer or for a member of staff."""
+
+    def __init__(self, flow: str, kit: Kit, clarify: bool, escalate: bool) -> None:
+        super().__init__(RESPONDER, [])
+        self._flow, self._kit, self._clarify, self._escalate = flow, kit, clarify, escalate
+
+    def handle(self, context: HandoffContext) -> AgentResult:
+        case = Case(**context.intermediate_results["case"])
+        answer = case.answer or _best_so_far(self._kit, case)
+        if answer is None:
+            return AgentResult(TaskStatus.FAILED, error=f"No document was searched. {case.stopped}")
+        trail = {name: getattr(case, name) for name in Trail.model_fields}
+        if not case.stopped and any(claim.problem == NOT_CHECKED for claim in answer.claims):
+            trail["stopped"] = "Out of budget: a claim was left unchecked."
+        response = Response(**dict(answer), **trail, flow=self._flow)
+
+        reply = context.outcome.answer if context.outcome else None
+        if reply is not None and answer.outcome == "clarify":
+            question = with_reply(case.question, answer.question, reply)
+            again = Case(question=question, clarifications=case.clarifications + 1, actions=case.actions)
+            again.revisions = case.revisions
+            return _hand_on(next(iter(FLOWS[self._flow])), "the customer replied", again)
+        if reply is not None:
+            response.resolution = reply
+        elif self._clarify and answer.outcome == "clarify" and case.clarifications < MAX_CLARIFICATIONS:
+            return AgentResult.ask_person(answer.question, output=response)
+        elif self._escalate and answer.outcome in ("no_policy", "conflict"):
+            brief = f'A customer asks: "{case.question}" {answer.text} What should they be told?'
+            return AgentResult.ask_person(brief, output=response)
+        return AgentResult(TaskStatus.COMPLETED, response)
+
+
+def agents(flow: str, kit: Kit, clarify: bool, escalate: bool) -> list[BaseAgent]:
+    names = [*FLOWS[flow], RESPONDER]
+    stages = zip(FLOWS[flow].items(), names[1:], strict=True)
+    team = [StageAgent(name, stage, kit, following) for (name, stage), following in stages]
+    return [*team, Responder(flow, kit, clarify, escalate)]
+
+
+def _best_so_far(kit: Kit, case: Case) -> Answer | None:
+    """With evidence but no draft, quote the evidence. With no search, even "no policy" would be a guess."""
+    return None if case.passages is None else quote(kit.decide(case))
+
+
+def _hand_on(target: str, reason: str, case: Case) -> AgentResult:
+    return AgentResult(TaskStatus.HANDED_OFF, handoff_request=HandoffRequest(target, reason, {"case": case}))

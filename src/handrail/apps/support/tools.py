@@ -1,0 +1,72 @@
+"""The desk's two tools. Each use of either is charged to the run as a tool call."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from handrail import Tool, tool
+from handrail.apps.support.claims import ClaimChecker, Verdict
+from handrail.apps.support.evidence import rerank
+from handrail.apps.support.index import Index
+from handrail.apps.support.passages import Passage, excerpts
+from handrail.apps.support.question import specifics, without
+from handrail.apps.support.words import stem, terms, words
+from handrail.protocol.errors import InputError
+
+MAX_QUESTION_CHARACTERS = 4000
+NO_CITATION = "it cites nothing that exists"
+_CANDIDATES = 20
+_RESULTS = 8
+
+Query = Annotated[str, Field(pattern=r"\w", max_length=4 * MAX_QUESTION_CHARACTERS)]
+
+
+def search_tool(index: Index) -> Tool:
+    @tool
+    def search(query: Query, within: Sequence[str] = ()) -> list[Passage]:
+        """The passages that best match the query."""
+        query = without(index.house_names, query)
+        return rerank(query, index.search(query, _CANDIDATES, within))[:_RESULTS]
+
+    return search
+
+
+def check_tool(index: Index) -> Tool:
+    @tool
+    def check_claim(claim: str, doc: str, quote: str) -> Verdict:
+        """Whether the document exists, the quote is in it, and its passage supports the claim."""
+        passages = [passage for passage in index.passages if passage.doc == doc]
+        if not passages:
+            return Verdict(False, 0.0, NO_CITATION)
+        holders = [passage for passage in passages if quote.strip() and quote in passage.text]
+        if not holders:
+            return Verdict(False, 0.0, f"the quote is not in {doc}")
+        return max((_check(claim, quote, passage) for passage in holders), key=lambda verdict: verdict.score)
+
+    return check_claim
+
+
+def _check(claim: str, quote: str, passage: Passage) -> Verdict:
+    evidence = _evidence(passage, quote)
+    # Entailment overlooks a swapped subject, as when a claim about guests cites the row for members.
+    for subject in specifics(" ".join(words(claim)[:2]))[:1]:
+        if stem(subject) in set(terms(passage.reading())) - set(terms(evidence)):
+            return Verdict(False, 0.0, f'the quote is not about "{subject}"')
+    return ClaimChecker().check(claim, evidence)
+
+
+def _evidence(passage: Passage, quote: str) -> str:
+    """The sentences that the quote touches. The rest of the passage could lend words to a wrong claim."""
+    touched = [found for found in excerpts(passage) if found.quote in quote]
+    touched = touched or [found for found in excerpts(passage) if quote in found.quote]
+    readings = dict.fromkeys(found.reading for found in touched) or [passage.reading()]
+    return "\n\n".join([*readings, passage.heading])
+
+
+def check_question(question: str) -> str:
+    if not any(map(str.isalnum, question)):
+        raise InputError("The question is empty.")
+    if len(question) > MAX_QUESTION_CHARACTERS:
+        raise InputError(f"A question can have at most {MAX_QUESTION_CHARACTERS:,} characters. Shorten it.")
+    return question.strip()

@@ -1,0 +1,84 @@
+"""`handrail ask`: the support desk."""
+
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from handrail import HandoffContext, RunResult
+from handrail.cli.attend import attend, leave, report
+from handrail.cli.session import Session, with_session
+from handrail.cli.terminal import say, warn
+
+_SKIPPED_IN_FULL = 20
+
+
+def register(cli: typer.Typer) -> None:
+    cli.command()(with_session(ask))
+
+
+def ask(
+    session: Session,
+    question: Annotated[str, typer.Argument(metavar="QUESTION")],
+    docs: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Markdown, text, HTML and PDF. By default, a sample help centre."),
+    ] = None,
+    flow: Annotated[
+        str, typer.Option(metavar="NAME", help="fixed, routed, reflective, planned, react or retry.")
+    ] = "fixed",
+    escalate: Annotated[
+        bool, typer.Option("--escalate", help="Wait for a person when there is no policy, or a conflict.")
+    ] = False,
+) -> None:
+    """Answer a question from a folder of documents, with checked citations."""
+    from handrail.apps.support import SupportDesk
+    from handrail.apps.support.desk import check_flow
+    from handrail.apps.support.tools import check_question
+
+    question, flow = check_question(question), check_flow(flow)  # before the wait for indexing
+    desk = SupportDesk(docs, session.model, progress=_progress())
+    _name_skipped(desk.index.skipped)
+    team = session.attach(desk.flow(flow, clarify=True, escalate=escalate, name="support"))
+    settings = {
+        "docs": docs and str(desk.index.folder.absolute()),
+        "flow": flow,
+        "escalate": escalate,
+        "model": session.model,
+    }
+    run = team.execute(HandoffContext(question, metadata=settings))
+    if run.waiting_for and run.output["outcome"] == "clarify":
+        leave(attend(session, team, run, _show))
+    report(session, run, _show)  # an escalation is for staff, not for whoever asked
+    leave(run)
+
+
+def _show(run: RunResult) -> None:
+    from handrail.apps.support import describe
+
+    for line in describe(run.output) if run.output else []:
+        say(line)
+
+
+def _name_skipped(skipped: Sequence[tuple[str, str]]) -> None:
+    for doc, reason in skipped[:_SKIPPED_IN_FULL]:
+        warn(f"Skipped {doc}: {reason}.")
+    if rest := [doc for doc, _ in skipped[_SKIPPED_IN_FULL:]]:
+        warn(f"Also skipped: {', '.join(rest)}.")
+
+
+def _progress() -> Callable[[int, int], None]:
+    """A line at the start, at the end, and every few seconds between."""
+    interval = 2 if sys.stderr.isatty() else 10
+    shown = -float(interval)
+
+    def show(done: int, total: int) -> None:
+        nonlocal shown
+        if done == total or time.monotonic() - shown >= interval:
+            shown = time.monotonic()
+            warn(f"Indexing: {done:,} of {total:,} passages.")
+
+    return show
