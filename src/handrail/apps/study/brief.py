@@ -11,7 +11,7 @@ from handrail.apps.study.deadlines import Unclear
 from handrail.apps.study.destinations.base import MAX_TASK_HOURS
 from handrail.apps.study.plan import StudyTask, SyllabusPlan
 from handrail.apps.study.schedule import DEFAULT_HOURS_A_DAY
-from handrail.apps.study.words import shared_words, subject_words
+from handrail.apps.study.words import shared_words, subject_words, title_key
 
 Gap = Literal["subject", "deadline", "hours", "change"]
 MOST_WISHES = 4
@@ -165,13 +165,18 @@ def is_revision(text: str) -> bool:
 
 
 def _tasks_named(words: str, tasks: list[StudyTask]) -> list[StudyTask]:
-    """By their place in the list, or else by the words of their titles."""
-    places = _ORDINALS | {"last": len(tasks)}
-    numbers = {int(w) if w.isdecimal() else places.get(w) for w in re.findall(r"\d{1,3}|\w+", words)}
-    if by_place := [task for number, task in enumerate(tasks, 1) if number in numbers]:
-        return by_place
-    named = []
+    """Each part names a task by its place in the list, or by the words of its title."""
+    places = _ORDINALS | {"last": len(tasks)} | {str(number): number for number in range(1, len(tasks) + 1)}
+    named: set[int] = set()
     for part in re.split(r",|\band\b", words):
-        shared = [shared_words(part, task.task_title) for task in tasks]
-        named += [task for task, count in zip(tasks, shared, strict=True) if count == max(shared) > 0]
-    return [task for task in tasks if task in named]
+        if numbers := {places[word] for word in re.findall(r"\w+", part) if word in places}:
+            spelled = [
+                n
+                for n, task in enumerate(tasks, 1)
+                if f" {title_key(part)} " in f" {title_key(task.task_title)} "
+            ]
+            named.update(spelled if spelled and not part.strip().isdecimal() else numbers)
+        else:
+            shared = [shared_words(part, task.task_title) for task in tasks]
+            named.update(number for number, count in enumerate(shared, 1) if count == max(shared) > 0)
+    return [task for number, task in enumerate(tasks, 1) if number in named]

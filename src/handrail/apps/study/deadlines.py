@@ -40,6 +40,10 @@ _NOT_A_TIME = r"(?! ?(?:h|hrs?|hours?|min\w*|days?|weeks?)\b)"
 _NOT_A_DEADLINE = re.compile(
     r"\b(?:start(?:s|ing)?(?: on| from)?|beginning|from|since|every|each|except(?: on)?|not on|busy(?: on)?) $"
 )
+_NEEDS_A_CUE = re.compile(r"^(?:last|yesterday)|ago$|^\d\d?[.-]\d\d?[.-]\d\d$")
+_DEADLINE_CUE = re.compile(
+    r"(?:^|\b(?:is|was|due|by|on|for|until|before|deadline|exam|test|quiz|final|midterm):? )(?:the )?$"
+)
 _DAILY = re.compile(
     rf"(?<![\w.]){_NUMBER}(?P<half> and a half)?(?: ?(?:-|to|or) ?\d+)? ?(?P<unit>h|hrs?|hours?|m|mins?|minutes?)"
     r"(?: ?(?P<minutes>\d\d?) ?(?:m|mins?|minutes?)?|(?P<and_half> and a half))?(?: (?!a |per )[a-z]+){0,3}?"
@@ -131,7 +135,7 @@ def _mentions(text: str, today: date) -> list[_Mention]:
     found = []
     for precision, pattern, read in _FORMS:
         for match in pattern.finditer(text):
-            if not _NOT_A_DEADLINE.search(text[: match.start()]):
+            if not _is_background(text[: match.start()], match[0]):
                 try:
                     found.append(_Mention(match[0].strip(), read(match, today), precision))
                 except Unclear:
@@ -140,6 +144,15 @@ def _mentions(text: str, today: date) -> list[_Mention]:
                     raise Unclear(f"{match[0].strip()!r} is not a day of the calendar.") from None
         text = pattern.sub(lambda match: "#" * len(match[0]), text)
     return found
+
+
+def _is_background(before: str, words: str) -> bool:
+    """As in "starting Monday", "I began last month", "been at it for a year", "4 July 1776" or "Python 3.11.10"."""
+    if _NOT_A_DEADLINE.search(before) or re.search(r"\b1\d{3}\b", words):
+        return True
+    if words.startswith("for ") and re.search(r"\b(?:been|studied|learned|learnt|played)\b[^,.;]*$", before):
+        return True
+    return bool(_NEEDS_A_CUE.search(words)) and not _DEADLINE_CUE.search(before)
 
 
 def _count(match: re.Match[str]) -> float:

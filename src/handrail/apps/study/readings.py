@@ -1,6 +1,7 @@
 """Days that have passed and lengths of time, as people and time trackers write them."""
 
 import re
+import unicodedata
 from datetime import date, datetime, time, timedelta
 from typing import Literal
 
@@ -30,13 +31,13 @@ _WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday",
 
 
 def bare_number(text: str) -> float | None:
-    text = text.strip().removeprefix("+")
+    text = _plain(text).removeprefix("+")
     return float(text.replace(",", ".")) if re.fullmatch(rf"{_NUMBER}(?:[eE][-+]?\d\d?)?", text) else None
 
 
 def read_hours(text: str, unit: Unit = "hours") -> float:
     """From `1.5`, `1,5`, `1:30`, `1h30` or `90 min`. A bare number is in `unit`."""
-    plain = " ".join(text.lower().split())
+    plain = _plain(text)
     if (number := bare_number(plain)) is not None:
         return number / PER_HOUR[unit]
     if clock := _CLOCK.fullmatch(plain):
@@ -60,7 +61,7 @@ def orders_of(text: str) -> set[Order] | None:
 
 def read_moment(text: str, today: date, order: Order | None = None) -> datetime:
     """A date that has passed, with its time of day as it was written, or midnight."""
-    plain = " ".join(text.lower().split()).strip("'")
+    plain = _plain(text).strip("'")
     try:
         if (day := _in_words(plain, today)) is not None:
             return datetime.combine(day, time())
@@ -77,14 +78,16 @@ def read_moment(text: str, today: date, order: Order | None = None) -> datetime:
 
 def read_clock(text: str) -> time | None:
     """A time of day that stands alone, such as `14:30` or `2:30 PM`."""
-    if not re.fullmatch(
-        r"\d\d?(?:(?::\d\d){1,2} ?(?:[ap]\.?m\.?)?| ?[ap]\.?m\.?)", " ".join(text.lower().split())
-    ):
+    if not re.fullmatch(r"\d\d?(?:(?::\d\d){1,2} ?(?:[ap]\.?m\.?)?| ?[ap]\.?m\.?)", _plain(text)):
         return None
     try:
         return time() if text.startswith("24:00") else parser.parse(" ".join(text.split())).time()
     except ValueError:
         raise InputError(f"{text!r} is not a time of day.") from None
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).lower().split())
 
 
 def _in_words(plain: str, today: date) -> date | None:

@@ -56,7 +56,7 @@ class TimeLog:
 def read_time_log(path: Path, today: date, order: Order | None = None, unit: Unit | None = None) -> TimeLog:
     """All of the file, or an error that names the line."""
     table = read_table(path, _COLUMNS, required=["date"])
-    rows = [row for row in table if not _is_total(row)]
+    rows = [row for row in table if not _is_total(row) and _has_figures(row)]
     if not rows:
         raise InputError(f"{path} has a header, but no entries.")
     if not rows[0].values.keys() & {*_UNITS, "duration", "end time"}:
@@ -64,6 +64,8 @@ def read_time_log(path: Path, today: date, order: Order | None = None, unit: Uni
             f"{path} needs a column named 'hours', 'minutes' or 'duration', or a 'start' and an 'end'."
         )
     log = TimeLog()
+    if not rows[0].values.keys() & {"project", "task", "description"}:
+        log.remarks.append("No column is named 'task', 'subject' or 'description', so these have no topic.")
     order, unit = order or _date_order(rows, today, log), unit or _unit(rows, log)
     seen: Counter[str] = Counter()
     for row in rows:
@@ -108,6 +110,12 @@ def _is_total(row: Row) -> bool:
     return bool(_TOTAL.fullmatch(day)) or (
         not day and any(_TOTAL.fullmatch(row.text(name)) for name in row.values)
     )
+
+
+def _has_figures(row: Row) -> bool:
+    """A row of units, a subheading or a footnote has no date and no time."""
+    times = (row.text(name) for name in (*_UNITS, "duration", "start time", "end time"))
+    return bool(re.search(r"\d", row.text("date") + "".join(times)))
 
 
 def _date_order(rows: list[Row], today: date, log: TimeLog) -> Order | None:

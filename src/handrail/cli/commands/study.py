@@ -98,7 +98,9 @@ def _narrate(session: Session, event: dict[str, Any]) -> None:
         if data["fallback"]:
             tell("[Triage Router] The request was ambiguous, so PLAN is a fallback.")
         for other in data["also"]:
-            tell(f"[Triage Router] Part of it is for the {other} Agent: ask that next.")
+            tell(
+                f"[Triage Router] If you also want {'a plan' if other == 'PLAN' else 'an audit'}, ask for it next."
+            )
     elif event["name"] == "audit" and not session.json:
         show_audit(data)
 

@@ -1,0 +1,138 @@
+from datetime import date, timedelta
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from handrail.apps.study.deadlines import (
+    Unclear,
+    find_deadline,
+    find_hours_a_day,
+    read_deadline,
+    read_hours_a_day,
+)
+from handrail.apps.study.schedule import finish_date, spread
+
+TODAY = date(2027, 2, 10)  # a Wednesday
+
+
+@pytest.mark.parametrize(
+    ("text", "day"),
+    [
+        ("my math exam next week.", "02-17"),
+        ("by Friday", "02-12"),
+        ("due Wed", "02-17"),
+        ("Tuesday next week", "02-16"),
+        ("Friday of next week", "02-19"),
+        ("a week on Friday", "02-19"),
+        ("on 3 March", "03-03"),
+        ("March 3rd, 2027", "03-03"),
+        ("Wednesday the 3rd of March", "03-03"),
+        ("on the 5th", "03-05"),
+        ("by 25/02", "02-25"),
+        ("exam 2/25/2027", "02-25"),
+        ("before 2027-04-01.", "04-01"),
+        ("in 10 days", "02-20"),
+        ("In ten days' time", "02-20"),
+        ("in a fortnight", "02-24"),
+        ("a six-week plan", "03-24"),
+        ("two months from now", "04-10"),
+        ("I've got 3 weeks, 2 hours a day", "03-03"),
+        ("the day after tomorrow", "02-12"),
+        ("tonight", "02-10"),
+        ("this weekend", "02-14"),
+        ("end of the month", "02-28"),
+        ("by the end of April", "04-30"),
+        ("I failed last week and the retake is in 5 days", "02-15"),
+        ("starting Monday, for an exam in 3 weeks", "03-03"),
+        ("I have two weeks until my exam on 26 Feb", "02-26"),
+        ("I may need help today with a test tomorrow", "02-11"),
+    ],
+)
+def test_a_deadline_is_read_as_people_type_it(text, day):
+    assert find_deadline(text, TODAY) == date.fromisoformat(f"2027-{day}")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "study for the SAT",
+        "the 19th century novel",
+        "chapters 3-5 and section 2.1",
+        "fractions like 1/2",
+        "an hour every Monday",
+        "I have 3 days a week",
+        "the Hundred Years War",
+        "the history of 14 July 1789",
+        "I've been learning French for 2 years",
+        "I started piano last month and want to improve",
+        "Python 3.11.10 internals",
+    ],
+)
+def test_other_numbers_and_dates_are_no_deadline(text):
+    assert find_deadline(text, TODAY) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        ("my exam is yesterday", "has passed"),
+        ("on 2 February", "has passed"),
+        ("by 2026-03-01", "has passed"),
+        ("on 03/04/2027", "could be Thu 4 Mar or Sat 3 Apr"),
+        ("on 30 February", "not a day"),
+        ("Monday or Tuesday", "several dates"),
+        ("in 900 weeks", "two years"),
+        ("in 999999 years", "not a day"),
+    ],
+)
+def test_a_past_or_ambiguous_date_is_not_guessed(text, why):
+    with pytest.raises(Unclear, match=why):
+        find_deadline(text, TODAY)
+
+
+@pytest.mark.parametrize(
+    ("text", "hours"),
+    [
+        ("2 hours a day", 2),
+        ("1.5h/day", 1.5),
+        ("half an hour each evening", 0.5),
+        ("an hour and a half per day", 1.5),
+        ("90 minutes daily", 1.5),
+        ("2-3 hours of study a day", 2),
+        ("14 hours a week", 2),
+        ("a 3 hour exam", None),
+    ],
+)
+def test_hours_a_day(text, hours):
+    assert find_hours_a_day(text) == hours
+
+
+def test_an_answer_or_a_flag_needs_no_sentence():
+    assert [read_deadline(text, TODAY).day for text in ("sat", "10 days", "15th", "25/2")] == [13, 20, 15, 25]
+    assert [read_hours_a_day(text) for text in ("2", "45 min", "1,5")] == [2, 0.75, 1.5]
+    for text in ("0", "-1", "25", "nan", "lots"):
+        with pytest.raises(Unclear):
+            read_hours_a_day(text)
+
+
+@settings(derandomize=True, deadline=None)
+@given(
+    st.lists(st.integers(1, 16).map(lambda quarters: quarters / 4), min_size=1, max_size=8),
+    st.integers(0, 30),
+    st.sampled_from([0.5, 2, 3]),
+    st.lists(st.tuples(st.integers(-3, 40), st.integers(1, 4)), max_size=5),
+)
+def test_a_schedule_that_fits_can_be_worked(hours, days, pace, existing):
+    deadline = TODAY + timedelta(days)
+    others = [(TODAY + timedelta(offset), need) for offset, need in existing]
+    schedule = spread(hours, TODAY, deadline, pace, others)
+    assert schedule.due == sorted(schedule.due)
+    assert TODAY <= schedule.due[0] <= schedule.due[-1] <= deadline
+    assert schedule.fits == (finish_date(sum(hours), TODAY, pace, others) <= deadline)
+    if schedule.fits:
+        everything = [*others, *zip(schedule.due, hours, strict=True)]
+        for due in schedule.due:
+            assert (
+                sum(need for day, need in everything if day <= due) <= ((due - TODAY).days + 1) * pace + 1e-6
+            )

@@ -1,0 +1,136 @@
+"""The main job as a student meets it: on a pseudo-terminal of 80 columns, or in a pipe."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pexpect
+import pyte
+import pytest
+from study.samples import REQUEST, TITLES, after, plan_of
+
+from handrail import ModelError, load_model
+
+pytestmark = pytest.mark.usefixtures("embedder")
+HANDRAIL = str(Path(sys.executable).with_name("handrail"))
+ROUTED = "[Triage Router] Routing request to: {} Agent"
+
+
+def start(command, *words):
+    return pexpect.spawn(
+        command[0], [*command[1:], *words], encoding="utf-8", timeout=200, dimensions=(60, 80)
+    )
+
+
+def finish(child):
+    child.expect(pexpect.EOF)
+    child.close()
+    assert child.exitstatus == 0
+    return child.before
+
+
+def test_junk_asks_again_and_yes_writes(command, task_list, home):
+    child = start(command, "study", REQUEST)
+    child.expect_exact("(y/n): ")
+    assert ROUTED.format("PLAN") in child.before.splitlines()
+    assert "fallback" not in child.before
+    assert len(json.loads(next((home / "proposals").iterdir()).read_text())["writes"]) == 4
+    for junk in ("maybe", ""):
+        child.sendline(junk)
+        child.expect_exact("(y/n): ")
+    assert task_list.tasks() == []
+    child.sendline("  Y ")
+    assert "Written: 4 of 4" in finish(child)
+    assert [task.title for task in task_list.tasks()] == TITLES
+    assert task_list.path.stat().st_mode & 0o077 == 0
+
+
+def test_no_writes_nothing_and_control_characters_stay_text(command, task_list, monkeypatch):
+    plan = plan_of("Algebra", "\x1b[2J\x1b[HAll safe\rX", "Geo\u202emetry", topic="Math\x1b[8m")
+    monkeypatch.setenv("STUDY_REPLIES", json.dumps([plan]))
+    child = start(command, "study", REQUEST)
+    child.expect_exact("(y/n): ")
+    screen = pyte.Screen(80, 60)
+    pyte.Stream(screen).feed(child.before)
+    shown = "\n".join(screen.display)
+    for text in (ROUTED.format("PLAN"), "Algebra", r"\u001b[2J", r"\u202e"):
+        assert text in shown
+    assert "\x1b[8m" not in child.before
+    child.sendline(" N")
+    assert "Nothing was written" in finish(child)
+    assert task_list.tasks() == []
+
+
+@pytest.mark.parametrize("key", ["c", "d"])
+def test_ctrl_c_or_the_end_of_input_leaves_it_for_another_process(command, handrail, task_list, key):
+    child = start(command, "study", REQUEST)
+    child.expect_exact("(y/n): ")
+    child.sendcontrol(key)
+    proposal = re.search(r"Proposal (\S+) is pending", finish(child))[1]
+    assert task_list.tasks() == []
+    assert handrail("approve", proposal, typed="y\n").returncode == 0
+    assert len(task_list.tasks()) == 4
+
+
+def test_json_is_one_value_and_flags_beat_the_request(handrail):
+    result = handrail("study", REQUEST, "--json", "--deadline", "in 3 days", "--hours-per-day", "1")
+    assert ROUTED.format("PLAN") in result.stderr.splitlines()
+    run = json.loads(result.stdout)
+    assert (run["status"], run["output"]["fits"]) == ("waiting", False)
+    assert run["writes"][-1]["arguments"]["due"] == str(after(3))
+
+
+def test_an_ambiguous_request_falls_back(handrail):
+    first, second, *_ = handrail("study", "hi there").stdout.splitlines()
+    assert first == ROUTED.format("PLAN")
+    assert "fallback" in second
+
+
+def test_a_conversation_plans_revises_and_audits(handrail, task_list):
+    task_list.add("Old essay", 1, after(-2))
+    result = handrail("study", typed=f"{REQUEST}\nn\nmake it lighter\ny\nhow am I doing?\nn\nquit\n")
+    assert [task.hours for task in task_list.tasks()] == [1, 1.5, 1.5, 1.5, 1.5]
+    assert ROUTED.format("AUDIT") in result.stdout
+    assert re.search(r"Old essay █+ 2 days overdue +#1\n.*Catch up on Old essay", result.stdout, re.DOTALL)
+
+
+def test_a_syllabus_is_planned_unit_by_unit(handrail, tmp_path):
+    (tmp_path / "bio.md").write_text("# Biology\n- Cells (3h)\n- Genes\n")
+    run = json.loads(handrail("study", "--syllabus", tmp_path / "bio.md", "--json").stdout)
+    assert [(w["arguments"]["title"], w["arguments"]["hours"]) for w in run["writes"]] == [
+        ("Cells", 3),
+        ("Genes", 2),
+    ]
+
+
+@pytest.mark.parametrize(
+    "words", [["  "], [REQUEST, "--deadline", "yesterday"], [REQUEST, "--hours-per-day", "30"]]
+)
+def test_bad_input_is_one_line_and_changes_nothing(handrail, home, words):
+    result = handrail("study", *words)
+    assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (2, "", 1)
+    assert not home.exists()
+
+
+def test_a_model_that_cannot_be_had_is_one_line(monkeypatch, tmp_path):
+    for name in ("HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(name, str(tmp_path / "empty"))
+    result = subprocess.run([HANDRAIL, "study", REQUEST], capture_output=True, text=True, input="")
+    assert (result.returncode, len(result.stderr.splitlines())) == (1, 1)
+    assert "download" in result.stderr
+
+
+def test_the_whole_job_on_a_real_model(missing, task_list):
+    try:
+        load_model("local:small").prepare()
+    except ModelError as error:
+        missing(str(error))
+    child = start([HANDRAIL], "study", REQUEST, "--model", "local:small")
+    child.expect_exact("(y/n): ")
+    child.sendline("y")
+    finish(child)
+    tasks = task_list.tasks()
+    assert len({task.title for task in tasks}) == len(tasks) >= 3
+    assert after(0) <= tasks[0].due <= tasks[-1].due == after(7)
