@@ -105,10 +105,10 @@ def clinc(data, examples=None):
 def banking(data, examples=None):
     with (data / "banking77/train.csv").open(encoding="utf-8", newline="") as file:
         rows = [(row["text"], row["category"]) for row in csv.DictReader(file)]
-    random.Random(0).shuffle(rows)
-    train = {route: texts[HELD_OUT:] for route, texts in by_route(rows).items()}
-    held_out = singles({route: texts[:HELD_OUT] for route, texts in by_route(rows).items()})
-    for seed in SEEDS if examples else [0]:
+    for seed in SEEDS:
+        shuffled = by_route(random.Random(seed).sample(rows, len(rows)))
+        train = {route: texts[HELD_OUT:] for route, texts in shuffled.items()}
+        held_out = singles({route: texts[:HELD_OUT] for route, texts in shuffled.items()})
         yield Router(routes=some(train, examples, seed) if examples else train), {"in scope": held_out}
 
 

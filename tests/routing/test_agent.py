@@ -39,6 +39,13 @@ def test_a_mixed_request_fans_out_with_each_part(desk):
     assert run.output == ["billing: I was charged twice", "access: now I can't log in"]
 
 
+def test_a_router_in_a_branch_reads_only_its_own_part(desk_routes):
+    inner = Router({"refunds": desk_routes["billing"], "passwords": desk_routes["access"]}, name="billing")
+    team = Coordinator([Router(desk_routes), inner, *(Echo(name, []) for name in ("access", *inner.routes))])
+    run = team.execute("I was charged twice and now I can't log in")
+    assert [branch["agent"] for branch in run.output] == ["refunds", "access"]
+
+
 def test_an_unknown_request_stops_by_default(desk):
     run = desk().execute("what's the capital of France")
     assert (run.status, run.handoff_chain) == (TaskStatus.FAILED, ["router"])

@@ -6,6 +6,7 @@ from handrail.agents.routing.examples import route_key
 from handrail.agents.routing.verdict import Verdict
 from handrail.models.base import Model
 from handrail.protocol.errors import ModelError, PassingFault
+from handrail.system import failures
 
 _CANDIDATES = 4
 _EXAMPLES = 3
@@ -20,7 +21,7 @@ def ask_model(model: Model, text: str, verdict: Verdict, routes: Mapping[str, Se
     try:
         reply = model.ask(_prompt(text, candidates), temperature=0)
     except (ModelError, PassingFault) as error:
-        outcome = f"gave no label ({error})"
+        outcome = f"gave no label ({failures.describe(error)})"
     else:
         chosen = [route for route in routes if route_key(route) == route_key(reply)][:1]
         outcome = f"chose {chosen[0]}" if chosen else f"replied {reply.strip()[:60]!r}, which is not a route"

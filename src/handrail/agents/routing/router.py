@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from handrail.agents.routing.classifier import Classifier
 
 _ROUTES_SHOWN = 5
+_PART = "request_part"  # in a fan-out, the words of the task that are for this branch
 
 
 class Router(BaseAgent):
@@ -73,23 +74,24 @@ class Router(BaseAgent):
 
     def handle(self, context: HandoffContext) -> AgentResult:
         answer = context.outcome.answer if context.outcome else None
-        verdict = self.classify(context.task_description) if answer is None else self._from_answer(answer)
+        request = context.intermediate_results.get(_PART, context.task_description)
+        verdict = self.classify(request) if answer is None else self._from_answer(answer)
         output = _summary(verdict)
         if len(verdict.routes) > 1:
             requests = (
-                HandoffRequest(route, f"its part scores {verdict.scores[route]:.2f}", {"request_part": words})
+                HandoffRequest(route, f"its part scores {verdict.scores[route]:.2f}", {_PART: words})
                 for route, words in verdict.parts.items()
             )
             return AgentResult.fan_out(*requests, then=self.then, output=output)
         if verdict.routes:
-            request = HandoffRequest(verdict.routes[0], verdict.reason)
+            handoff = HandoffRequest(verdict.routes[0], verdict.reason)
         elif self.on_unknown == "ask" and answer is None:
             return AgentResult.ask_person(self._question(verdict), output=output)
         elif self.fallback is not None:
-            request = HandoffRequest(self.fallback, f"the fallback, because {verdict.reason}")
+            handoff = HandoffRequest(self.fallback, f"the fallback, because {verdict.reason}")
         else:
             return AgentResult(TaskStatus.FAILED, output, f"The request was not routed: {verdict.reason}.")
-        return AgentResult(TaskStatus.HANDED_OFF, output, handoff_request=request)
+        return AgentResult(TaskStatus.HANDED_OFF, output, handoff_request=handoff)
 
     def _question(self, verdict: Verdict) -> str:
         closest = ", ".join(list(verdict.scores)[:_ROUTES_SHOWN])
