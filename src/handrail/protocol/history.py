@@ -33,7 +33,9 @@ def _is_plain(item: Any) -> bool:
     if type(item) is not dict or len(item) != 2:
         return False
     content = item.get("content")
-    return type(content) is str and content.isascii() and len(content) <= MAX_TEXT and item.get("role") in _ROLES
+    return (
+        type(content) is str and content.isascii() and len(content) <= MAX_TEXT and item.get("role") in _ROLES
+    )
 
 
 def _converted(item: object, name: str) -> Item:
