@@ -38,7 +38,7 @@ class Coder(BaseAgent):
         self.model = model
 
     def handle(self, context):
-        failure = f"\nThe last try failed: {context.outcome.error}" if context.outcome else ""
+        failure = f"\nThe last try failed: {context.last_error}" if context.last_error else ""
         source = self.model.ask(f"Write Python for: {context.intermediate_results['planner']}{failure}")
         functions_in(source)  # raises on a syntax error, which fails the turn
         request = HandoffRequest("tester", "it parses", {"source": source})

@@ -1,8 +1,10 @@
 """Teams of agents that act on real systems."""
 
+from handrail.agents.agent import Agent
 from handrail.agents.routing import Router
 from handrail.models.base import Model
 from handrail.models.function import FunctionModel
+from handrail.models.hosted import HostedModel
 from handrail.models.messages import ModelRequest, Reply
 from handrail.models.names import load_model
 from handrail.protocol.budget import Budget
@@ -32,6 +34,7 @@ from handrail.runtime.meter import note, remaining_budget
 from handrail.runtime.tools import Tool, tool
 
 __all__ = [
+    "Agent",
     "AgentResult",
     "BaseAgent",
     "BranchResult",
@@ -44,6 +47,7 @@ __all__ = [
     "HandoffContext",
     "HandoffRequest",
     "HandrailError",
+    "HostedModel",
     "InputError",
     "Model",
     "ModelError",

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from kit import agent, done, spread, to
-from pydantic import BaseModel
+from pydantic import BaseModel, SecretStr
 
 from handrail import Budget, Coordinator, HandoffContext, InputError, Retry, TaskStatus
 
@@ -45,7 +45,9 @@ def looped():
     return value
 
 
-@pytest.mark.parametrize("value", [float("nan"), sys.stdout, b"bytes", "\ud800", looped(), {1: 1, "1": 2}])
+@pytest.mark.parametrize(
+    "value", [float("nan"), sys.stdout, b"bytes", SecretStr("hidden"), "\ud800", looped(), {1: 1, "1": 2}]
+)
 def test_what_is_not_json_is_an_error_that_names_its_field(value):
     def handle(context):
         context.metadata["scores"] = [0, {"best": value}]
@@ -61,7 +63,7 @@ def test_changes_in_place_are_dropped_if_the_turn_fails(any_store):
         context.intermediate_results["tries"].append(1)
         dict(context.metadata)["deep"]["list"].append(1)
         context.conversation_history[0]["content"] += "!"
-        if context.outcome is None:
+        if context.last_error is None:
             raise RuntimeError
         return to("b")
 

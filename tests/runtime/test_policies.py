@@ -25,7 +25,7 @@ FAILURES = {
 def test_retry_then_escalate_covers_every_kind_of_failure(kind):
     policy = Retry(2, Escalate("senior"), delay=0)
     junior = agent("junior", FAILURES[kind], on_failure=policy, timeout=0.05 if kind == "timeout" else None)
-    desk = Coordinator([junior, agent("senior", lambda c: done(c.outcome.error))])
+    desk = Coordinator([junior, agent("senior", lambda c: done(c.last_error))])
     run = desk.execute("task")
     errors = [event["error"] for event in desk.events(run.run_id) if event["type"] == "turn_failed"]
     assert (run.status, run.handoff_chain) == (TaskStatus.COMPLETED, ["junior", "senior"])
@@ -48,6 +48,14 @@ def test_a_retry_calls_the_model_afresh():
         return done(reply) if reply == "good" else fail(context)
 
     assert Coordinator([agent("a", handle)], on_failure=Retry(1, delay=0)).execute("task").output == "good"
+
+
+def test_a_retry_is_not_mistaken_for_the_turn_after_a_pause():
+    seen = []
+    run = Coordinator(
+        [agent("a", lambda c: seen.append((c.outcome, c.last_error)) or fail(c))], on_failure=Retry(1)
+    ).execute("task")
+    assert seen == [(None, None), (None, run.error)]
 
 
 def test_an_agents_policy_comes_before_its_coordinators():

@@ -51,7 +51,7 @@ def main() -> None:
         sys.exit(1)
     except Exception as error:
         if session.debug:
-            raise
-        hint = "" if isinstance(error, HandrailError) else " (--debug shows where)"
+            print(failures.trace(error), file=sys.stderr)
+        hint = "" if session.debug or isinstance(error, HandrailError) else " (--debug shows where)"
         warn(f"Error: {failures.describe(error)}{hint}")
         sys.exit(2 if isinstance(error, InputError | StoreError) else 1)

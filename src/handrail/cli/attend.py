@@ -130,6 +130,8 @@ def next_steps(session: Session, run: RunResult) -> list[str]:
             )
     if not lines and run.status is TaskStatus.WAITING:
         suggest(f"Run {run.run_id} has stopped. Next:", (resume, "go on"), cancel)
+    elif run.status is TaskStatus.IN_PROGRESS and session.temporal:
+        suggest(f"Run {run.run_id} is with the workers.", (f"runs {run.run_id}", "see how it is going"))
     elif run.status is TaskStatus.IN_PROGRESS:
         suggest(f"Run {run.run_id} is in progress.", (resume, "go on, unless another process is at it"))
     elif run.status is TaskStatus.FAILED and "Out of budget" in (run.error or ""):

@@ -27,15 +27,14 @@ class Outcome:
     answer: str | None = None
     branches: list[BranchResult] = field(default_factory=list)
     """In the order of the requests."""
-    error: str | None = None
-    """The failure, when the turn is a retry or follows a skip or an escalation."""
 
 
 @dataclass
 class HandoffContext:
     """The data that travels with a task. Changes in place are kept if the turn succeeds.
 
-    `handoff_chain` lists the agents that have held the task, the current one last. The runtime owns it.
+    `handoff_chain` lists the agents that have held the task, the current one last. `outcome` is set after a
+    pause, and `last_error` after a failed attempt. The runtime owns those three.
     """
 
     task_description: str
@@ -44,6 +43,7 @@ class HandoffContext:
     metadata: dict[str, Any] = field(default_factory=dict)
     handoff_chain: list[str] = field(default_factory=list)
     outcome: Outcome | None = field(default=None, kw_only=True)
+    last_error: str | None = field(default=None, kw_only=True)
 
     def to_dict(self) -> dict[str, Any]:
         fields = ((name, getattr(self, name)) for name in self.__dataclass_fields__)

@@ -116,6 +116,8 @@ def _simplified(value: Any) -> Any:
         return list(value)
     if isinstance(value, set | frozenset):
         return sorted(value, key=repr)
+    if hasattr(kind, "get_secret_value"):
+        raise _Unfit("it is a secret")
     if hasattr(kind, "model_dump"):
         return value.model_dump(by_alias=True)
     if dataclasses.is_dataclass(kind):

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
 from handrail.protocol import edits, history
 from handrail.protocol.borrowed import Borrowed
-from handrail.protocol.context import HandoffContext, Outcome
+from handrail.protocol.context import HandoffContext
 from handrail.protocol.data import to_json
 from handrail.protocol.edits import Edit
 from handrail.protocol.errors import InputError
@@ -73,9 +72,7 @@ class Loan:
 
     __slots__ = ("_lent", "_memory", "_window", "context")
 
-    def __init__(
-        self, memory: Memory, chain: list[str], outcome: Outcome | None, limit: HistoryLimit | None
-    ) -> None:
+    def __init__(self, memory: Memory, chain: list[str], limit: HistoryLimit | None) -> None:
         self._memory = memory
         self._window = history.window(memory.items, memory.sizes, limit) if limit else memory.items
         self.context = HandoffContext(
@@ -84,7 +81,6 @@ class Loan:
             Borrowed(memory.results),
             Borrowed(memory.metadata),
             chain[:],
-            outcome=outcome and deepcopy(outcome),
         )
         self._lent = self.context.intermediate_results, self.context.metadata
 

@@ -83,7 +83,7 @@ def result_of(run: Run, tree: Tree) -> RunResult:
             if turn.status is not TaskStatus.FAILED or turn.output is not None
         ],
         branches=[branch_result(child) for child in root.children if child.team == root.team],
-        context=Loan(root.memory, root.chain, None, None).context,
+        context=Loan(root.memory, root.chain, None).context,
         budget=root.ledgers[0].budget,
         usage=Usage.of((call.usage for call in run.calls), root.ledgers[0].turns, run.seconds),
         proposals=proposals,

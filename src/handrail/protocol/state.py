@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import deepcopy
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, NamedTuple
@@ -9,7 +10,8 @@ from typing import Any, NamedTuple
 from handrail.protocol.budget import CallUsage, Ledger
 from handrail.protocol.context import Outcome
 from handrail.protocol.events import CallSettled
-from handrail.protocol.memory import Memory
+from handrail.protocol.history import HistoryLimit
+from handrail.protocol.memory import Loan, Memory
 from handrail.protocol.proposals import Proposal, Question, Write
 from handrail.protocol.results import BranchResult, TaskStatus
 
@@ -90,6 +92,7 @@ class Branch:
     attempts: int = 0
     """Counts every attempt that has ended on this branch."""
     retries: int = 0
+    last_error: str | None = None
     failed_agents: tuple[str, ...] = ()
     not_before: float = 0.0
     settled_calls: dict[str, CallSettled] = field(default_factory=dict)
@@ -121,6 +124,14 @@ class Branch:
         tree.active.pop(self.id, None)
         if phase in WAITING:
             tree.waiting[self.id] = self
+
+    def lend(self, limit: HistoryLimit | None) -> Loan:
+        loan = Loan(self.memory, self.chain, limit)
+        loan.context.outcome, loan.context.last_error = (
+            self.outcome and deepcopy(self.outcome),
+            self.last_error,
+        )
+        return loan
 
     def turns(self) -> list[TurnRecord]:
         """Every turn of this branch and those below it, with branches in the order of their requests."""

@@ -6,7 +6,6 @@ import asyncio
 import copy
 import os
 import queue
-import warnings
 from collections.abc import AsyncIterator, Iterable, Iterator
 from datetime import timedelta
 from functools import partial
@@ -97,7 +96,7 @@ class Coordinator(Operations):
             aggregate,
             own_budget=None if budget is DEFAULT_BUDGET else budget,
         )
-        self._observer, self._dispatcher, self._has_warned = on_event, dispatcher, False
+        self._observer, self._dispatcher = on_event, dispatcher
         super().__init__(store, self.name)
 
     def __repr__(self) -> str:
@@ -181,12 +180,9 @@ class Coordinator(Operations):
         while True:
             log = RunLog(self._journal, run_id or os.urandom(6).hex(), self._observer)
             if result := await self._begin(log, start, pace):
-                break
+                return result
             if run_id:
-                result = await self._go_on(self._same_run(run_id, start), pace)
-                break
-        self._warn_if_forgetful(result)
-        return result
+                return await self._go_on(self._same_run(run_id, start), pace)
 
     async def _begin(self, log: RunLog, start: e.RunStarted, pace: Pace) -> RunResult | None:
         """Record the run and set it going. `None` if its id is taken."""
@@ -212,7 +208,7 @@ class Coordinator(Operations):
         changes = []
         text = checked_task(task.task_description if isinstance(task, HandoffContext) else task)
         if isinstance(task, HandoffContext):
-            changes = Loan(Memory(text), [], None, None).changes(task)
+            changes = Loan(Memory(text), [], None).changes(task)
         if task_type is not None and not isinstance(task_type, str):
             raise InputError(f"The task type must be text, not {task_type!r}.")
         task_type = to_json(task_type, "task_type")
@@ -224,15 +220,6 @@ class Coordinator(Operations):
         return e.RunStarted(
             self.name, text, agent.name, budget, task_type, changes, bool(self._team.aggregate)
         )
-
-    def _warn_if_forgetful(self, result: RunResult) -> None:
-        if result.proposals and not self._journal.durable and not self._has_warned:
-            self._has_warned = True
-            warnings.warn(
-                f"Coordinator {self.name!r} keeps its journal in memory, so its proposals will not survive a "
-                "crash. Give it a store, such as store='runs.db'.",
-                stacklevel=5,
-            )
 
 
 def _check_at_least(least: int, **settings: object) -> None:

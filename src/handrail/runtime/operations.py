@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypedDict, Unpack
 
@@ -40,6 +41,7 @@ class Operations(Records):
     _team: Team
     _observer: Observer | None
     _dispatcher: Dispatcher | None
+    _has_warned = False
 
     def approve(
         self, id: str, *, digest: str, only: Iterable[str] | None = None, **signed: Unpack[Signed]
@@ -183,6 +185,13 @@ class Operations(Records):
                 log, release = self._open(log.run.id, self._observer), None
         finally:
             current_turn.reset(token)
+        if log.run.proposals and not self._journal.durable and not self._has_warned:
+            self._has_warned = True
+            warnings.warn(
+                f"Coordinator {self._app!r} keeps its journal in memory, so its proposals will not survive a "
+                "crash. Give it a store, such as store='runs.db'.",
+                stacklevel=1,
+            )
         return _result(log)
 
 

@@ -13,7 +13,6 @@ from handrail.protocol.context import HandoffContext
 from handrail.protocol.errors import InputError, NotFound, StoreError
 from handrail.protocol.fold import apply, fold
 from handrail.protocol.interfaces import Observer
-from handrail.protocol.memory import Loan
 from handrail.protocol.proposals import Proposal, Question, Write, run_id_of
 from handrail.protocol.report import RunResult, result_of, waits
 from handrail.protocol.results import TaskStatus
@@ -106,7 +105,7 @@ class Records:
             raise InputError(f"Run {run_id} has events 1 to {len(stored)}, and no event {after}.")
         run = fold(Run(run_id), stored[:after])
         branch = run.branches[MAIN if after is None else getattr(stored[after - 1], "branch", MAIN)]
-        return Loan(branch.memory, branch.chain, branch.outcome, None).context
+        return branch.lend(None).context
 
     def prune(self, older_than: timedelta | float = timedelta(days=30)) -> list[str]:
         """Delete the runs that finished longer ago than this, and return their ids. One that needs a person stays."""

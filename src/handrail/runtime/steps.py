@@ -96,7 +96,7 @@ class Ending:
         memory = self._branch.memory.fork()
         memory.apply(self._changes)
         receive(memory, handoff, self._branch.agent, self._output)
-        loan = Loan(memory, [*self._branch.chain, handoff.to], None, self._team.history_limit)
+        loan = Loan(memory, [*self._branch.chain, handoff.to], self._team.history_limit)
         context = keep(loan.context) or loan.context
         if not isinstance(context, HandoffContext):
             raise InputError(f"A filter must return a HandoffContext or None, not {type(context).__name__}.")

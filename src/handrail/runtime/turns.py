@@ -12,7 +12,6 @@ from typing import Any
 from handrail.protocol import events as e
 from handrail.protocol.data import copy_json, to_json
 from handrail.protocol.interfaces import current_turn
-from handrail.protocol.memory import Loan
 from handrail.protocol.report import branch_result
 from handrail.protocol.results import AgentResult, BranchResult, TaskStatus
 from handrail.protocol.state import Branch, Run
@@ -99,8 +98,8 @@ class MeteredWork(Work):
     def _end(self, result: Any, error: BaseException | None) -> None:
         attempt, seconds = self._attempt, round(time.monotonic() - self._began, 6)
         attempt.revoked = "its turn timed out" if self.job and not self.job.done() else "its turn is over"
-        if error:
-            logger.debug("%s raised", attempt.agent, exc_info=error)
+        if error is not None and logger.isEnabledFor(logging.DEBUG):
+            logger.debug("%s raised\n%s", attempt.agent, failures.trace(error))
         failed = error is not None or (isinstance(result, AgentResult) and result.status == TaskStatus.FAILED)
 
         def decide(run: Run) -> e.Event | None:
@@ -110,7 +109,7 @@ class MeteredWork(Work):
             if failed and attempt.starved:
                 # Not the agent's failure: its calls are kept, and the turn runs again after a top-up.
                 return e.Halted(branch.id, "budget", attempt.starved)
-            if error:
+            if error is not None:
                 return self._failed(run, branch, failures.describe(error), seconds)
             try:
                 return self._returned(run, branch, result, seconds)
@@ -137,7 +136,7 @@ class Turn(MeteredWork):
         outer: Attempt | None,
     ) -> None:
         self._team = team
-        self._loan = Loan(branch.memory, branch.chain, branch.outcome, team.history_limit)
+        self._loan = branch.lend(team.history_limit)
         attempt = Attempt(log, branch, agent.name, agent.tools, outer)
         super().__init__(attempt, partial(handle, self._loan.context), agent.timeout or team.timeout)
 

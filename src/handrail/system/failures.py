@@ -1,7 +1,10 @@
 """Exceptions as storable text, and back."""
 
+import traceback
+
 from handrail.protocol.errors import HandrailError
 from handrail.protocol.events import Failure
+from handrail.system.display import visible
 from handrail.system.secrets import redact
 
 _LONGEST = 4000
@@ -17,6 +20,10 @@ def describe(error: BaseException) -> str:
     if isinstance(error, HandrailError) and str(error):
         return clean(error)
     return clean(f"{type(error).__name__}: {error}".removesuffix(": "))
+
+
+def trace(error: BaseException) -> str:
+    return visible(redact("".join(traceback.format_exception(error))), keep="\n")
 
 
 def record(error: Exception, passing: bool) -> Failure:

@@ -89,8 +89,8 @@ class Conversation:
             earlier = items[-1:] if len(self._context.handoff_chain) <= 1 else items
             if not any(map(self._is_task, earlier)):
                 items.append(dict(self._task))
-        if outcome.error:
-            items.append({"role": "user", "content": f"An earlier attempt failed: {outcome.error}"})
+        if error := self._context.last_error:
+            items.append({"role": "user", "content": f"An earlier attempt failed: {error}"})
         handed_over = not (outcome.writes or outcome.branches)
         if items and (items[-1]["role"] == "assistant" or (handed_over and items[-1]["role"] == "tool")):
             items.append({"role": "user", "content": f"You are {self.agent}. Do your part of the task."})

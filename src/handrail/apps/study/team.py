@@ -4,7 +4,7 @@ from typing import Any
 
 from handrail import Budget, Coordinator, Model, load_model
 from handrail.apps.study.auditor import Auditor
-from handrail.apps.study.destinations import open_destination
+from handrail.apps.study.destinations import copy_keeper, open_destination
 from handrail.apps.study.destinations.base import Destination
 from handrail.apps.study.plan import MAX_TASKS
 from handrail.apps.study.planner import Planner
@@ -20,7 +20,7 @@ def supervisor(model: Model, destination: Destination | None = None, *, store: S
     destination = destination or open_destination(None)
     records = StudyRecords(destination)
     agents = [Triage(), Planner(model, destination, records), Auditor(records)]
-    return Coordinator(agents, name="study", store=store, budget=_BUDGET)
+    return Coordinator(agents, name="study", store=store, budget=_BUDGET, on_event=copy_keeper(store))
 
 
 def reopen(metadata: dict[str, Any], *, store: Store, model: str | None = None) -> Coordinator:

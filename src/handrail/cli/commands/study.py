@@ -43,18 +43,19 @@ def study(
 ) -> None:
     """Plan your studies, or audit them. With no request, have a conversation."""
     from handrail.apps.study import supervisor
-    from handrail.apps.study.destinations import open_destination
+    from handrail.apps.study.destinations import choose_destination, open_destination
 
     if request is None and syllabus:
         request = "Plan this syllabus."
     if request is None and session.json:
         raise InputError("With --json nothing prompts, so give a request.")
     settings = _settings(deadline, hours_per_day, syllabus)
-    model, destination = load_model(session.model), open_destination(to)
-    settings.to, settings.model = destination.address, session.model
+    settings.to, settings.model = choose_destination(to), session.model
+    model, destination = load_model(session.model), open_destination(settings.to)
     context = None if request is None else settings.context_for(request)
     destination.task_list.tasks()  # a list that cannot be used stops us before any work is done
-    desk = session.attach(supervisor(model, destination)).using(on_event=partial(_narrate, session))
+    team = supervisor(model, destination, store=session.journal)
+    desk = session.attach(team).using(on_event=partial(_narrate, session))
     if context is None:
         _converse(session, desk, settings)
     else:

@@ -48,7 +48,7 @@ def team_entered(run: Run, event: e.TeamEntered) -> None:
     parent.move(Phase.CHILDREN)
     child = branches.fork(run, parent, event.agent)
     child.team, child.depth = (*parent.team, parent.agent), 0
-    child.aggregates, child.outcome = event.aggregates, parent.outcome
+    child.aggregates, child.outcome, child.last_error = event.aggregates, parent.outcome, parent.last_error
     if event.budget:
         child.ledgers = [*parent.ledgers, Ledger(event.budget, run.seconds)]
     branches.begin_turn(child)
@@ -58,7 +58,7 @@ def turn_ended(run: Run, event: e.TurnEnded) -> None:
     branch, step = run.branches[event.branch], event.next
     status = step.status if isinstance(step, e.Finish) else _STATUS_OF_STEP[type(step)]
     _end_attempt(branch, TurnRecord(event.agent, status, event.output))
-    branch.retries, branch.failed_agents, branch.output = 0, (), event.output
+    branch.retries, branch.failed_agents, branch.last_error, branch.output = 0, (), None, event.output
     branch.memory.apply(event.changes)
     if isinstance(step, e.HandOff):
         receive(branch.memory, step, event.agent, event.output)
@@ -98,8 +98,8 @@ def _fan_out(run: Run, parent: Branch, step: e.FanOut) -> None:
 def turn_failed(run: Run, event: e.TurnFailed) -> None:
     branch, step = run.branches[event.branch], event.next
     _end_attempt(branch, TurnRecord(event.agent, TaskStatus.FAILED, event.output, event.error))
-    # Whoever goes on still needs the receipts, answer or branch results that the failed turn was given.
-    branch.outcome = replace(branch.outcome or Outcome(), error=event.error)
+    # The outcome stays: whoever goes on still needs the receipts or answer that the failed turn was given.
+    branch.last_error = event.error
     if isinstance(step, e.TryAgain):
         branch.retries += 1
         branch.not_before = step.not_before
