@@ -2,9 +2,11 @@
 
 import asyncio
 import json
+import subprocess
 import sys
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from provider_servers import HANG, KEY, WIRES, Anthropic, Chat, Gemini, Ollama, Raw, Say, Server, signature
@@ -20,6 +22,16 @@ from handrail.testing import ScriptedModel
 
 FIND = ("find", {"order": "A-17"})
 REFUND = ("refund", {"order": "A-17", "cents": 900})
+APP = """
+from handrail import Coordinator, load_model, tool
+from handrail.agents.agent import Agent
+
+@tool(writes=True)
+def refund(order: str, cents: int) -> str:
+    return "R-1"
+
+desk = Coordinator([Agent("billing", "Refund.", model=load_model(), tools=[refund])])
+"""
 every_wire = pytest.mark.parametrize("wire", WIRES, ids=lambda wire: type(wire).__name__)
 
 
@@ -184,7 +196,7 @@ def test_a_request_that_hangs_times_out_and_keeps_its_reservation(serve, wire):
     model.ask("Hello")
     model.timeout = 1
     run = execute(model)
-    assert "timed out after 1 s" in run.error
+    assert f"{wire.model}: timed out after 1 s" in run.error
     assert len(server.bodies) - 1 == run.usage.model_calls == 1
     assert run.usage.tokens > model.max_tokens
 
@@ -295,6 +307,7 @@ def test_a_server_named_in_code_does_not_get_the_key_from_the_environment(serve)
     server = serve(Chat(), Say("Hi"))
     assert HostedModel("openai:llama", base_url=server.url).ask("Hello") == "Hi"
     assert KEY not in server.headers[0]
+    assert server.bodies[0]["max_tokens"] == 8192
 
 
 def test_a_key_given_in_code_stays_out_of_tracebacks(serve):
@@ -316,6 +329,22 @@ def test_a_bad_url_names_its_variable(monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", "example.test/v1")
     with pytest.raises(InputError, match="OPENAI_BASE_URL must be a URL"):
         load_model("openai:gpt-4o")
+
+
+def test_the_model_option_reaches_an_apps_agents_on_every_command(serve, tmp_path):
+    server = serve(Chat(), Say(calls=[REFUND]), Say("Refunded."))
+    (tmp_path / "desk.py").write_text(APP)
+
+    def handrail(*words):
+        command = [Path(sys.executable).with_name("handrail"), *words, "--json", "--app", "desk:desk"]
+        done = subprocess.run(
+            [*command, "--model", Chat.model], cwd=tmp_path, capture_output=True, check=True
+        )
+        return json.loads(done.stdout)
+
+    [proposal] = handrail("run", "I was charged twice")["proposals"]
+    run = handrail("approve", proposal["id"], "--digest", proposal["digest"])
+    assert (run["output"], run["usage"]["model_calls"], len(server.bodies)) == ("Refunded.", 2, 2)
 
 
 def test_a_missing_extra_names_the_install_command(monkeypatch):

@@ -167,7 +167,10 @@ class _ModelCall(Call):
     async def perform(self, pace: Pace) -> Spent:
         model = self._model
         generate = model.generate if isinstance(pace, Blocking) else model.agenerate
-        reply: Reply = await pace.call(partial(generate, self.request), model.timeout)
+        try:
+            reply: Reply = await pace.call(partial(generate, self.request), model.timeout)
+        except TimeoutError as error:
+            raise TimeoutError(f"{model.name}: {str(error) or 'timed out'}.") from error
         read, written = reply.input_tokens, reply.output_tokens
         if read is None:
             read = self._input_tokens

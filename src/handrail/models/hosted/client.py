@@ -73,7 +73,7 @@ class Client:
         except (TimeoutError, faults.ModelTimeoutError) as error:
             if isinstance(error, faults.ModelHTTPError):
                 raise self._fault(error) from None
-            raise TimeoutError(f"{self._name} timed out after {timeout:g} s") from None
+            raise TimeoutError(f"timed out after {timeout:g} s") from None
         except Exception as error:
             # Not chained: the SDK's exception holds the request, and the server may have echoed the key.
             raise self._fault(error) from None

@@ -1,5 +1,7 @@
 """Each provider's own SDK, with its retries off, behind Pydantic AI's interface for one request."""
 
+import re
+
 from httpx2 import AsyncClient
 from pydantic_ai.models import Model
 
@@ -33,16 +35,24 @@ def _anthropic(endpoint: Endpoint, key: str, http: AsyncClient) -> Model:
 def _openai(endpoint: Endpoint, key: str, http: AsyncClient) -> Model:
     from openai import AsyncOpenAI
     from pydantic_ai.models.ollama import OllamaModel
-    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel, OpenAIResponsesModelSettings
+    from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.ollama import OllamaProvider
     from pydantic_ai.providers.openai import OpenAIProvider
+    from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
     client = AsyncOpenAI(api_key=key, base_url=endpoint.url, http_client=http, max_retries=0)
     _ = client.chat.completions, client.responses
     if endpoint.provider == "ollama":
         return OllamaModel(endpoint.model, provider=OllamaProvider(openai_client=client))
-    provider = OpenAIProvider(openai_client=client)
     # OpenAI's newer models take tools only by the Responses API. Other servers speak Chat Completions.
     if endpoint.is_default or endpoint.provider == "openai-responses":
-        return OpenAIResponsesModel(endpoint.model, provider=provider, settings={"openai_store": False})  # type: ignore[arg-type]
+        unstored = OpenAIResponsesModelSettings(openai_store=False)
+        return OpenAIResponsesModel(
+            endpoint.model, provider=OpenAIProvider(openai_client=client), settings=unstored
+        )
+    # Behind a proxy they also refuse `max_tokens`, while other servers may ignore its newer name.
+    is_openais = bool(re.match(r"gpt-\d|o\d", endpoint.model.rpartition("/")[2]))
+    profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=is_openais)
+    provider = OpenAICompatibleProvider("openai-compatible", openai_client=client, profile=profile)
     return OpenAIChatModel(endpoint.model, provider=provider)
