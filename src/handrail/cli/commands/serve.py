@@ -1,0 +1,66 @@
+"""`handrail serve`: the inbox and the HTTP API."""
+
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from handrail.cli.session import Session, with_session
+from handrail.cli.terminal import say, say_json, warn
+from handrail.system.extras import require
+from handrail.web.site import DEFAULT_PORT, Site
+from handrail.web.tokens import RIGHTS, Tokens
+
+FIRST_TOKEN = "owner"
+
+
+def register(cli: typer.Typer) -> None:
+    cli.command()(with_session(serve))
+
+
+def serve(
+    session: Session,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = DEFAULT_PORT,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    url: Annotated[str | None, typer.Option(help="The address that people use, if behind a proxy.")] = None,
+    workers: Annotated[int, typer.Option(min=1, max=1000, help="How many runs are driven at once.")] = 8,
+) -> None:
+    """Serve the approval inbox and the HTTP API, for the built-in apps or for --app."""
+    require("web", "fastapi", "jinja2", "python_multipart", "uvicorn")
+    from handrail.web import server
+    from handrail.web.access import Access
+    from handrail.web.service import Service, Setup
+
+    own, threads = session.own_app, 0 if getattr(session, "dispatcher", None) else workers
+    service = Service(Setup(session.journal, own, {}, session.model, session.attach, threads))
+    service.records.runs(limit=1)  # so that a store that cannot be used is refused now
+    with server.listen(host, port) as listener:
+        site, tokens = Site.at(url or server.url_of(listener, host)), Tokens()
+        if not (server.is_loopback(listener) or site.is_secure):
+            warn(
+                "Warning: other machines can connect, and nothing is encrypted. Use an HTTPS proxy, with --url."
+            )
+        web = server.Server(service, Access(tokens, site))
+        _greet(session, service.apps, site, tokens)
+        with suppress(KeyboardInterrupt):
+            web.run([listener])
+
+
+def _greet(session: Session, apps: list[str], site: Site, tokens: Tokens) -> None:
+    link = None
+    if not tokens.all():
+        tokens.create(FIRST_TOKEN, RIGHTS)
+        link = site.sign_in_link(tokens.link(FIRST_TOKEN))
+    if session.json:
+        say_json({"url": site.origin, "apps": apps, "sign_in": link})
+        return
+    say(f"Serving {' and '.join(apps)} at {site.origin} (Ctrl-C stops)")
+    if link:
+        say(f"Sign in with this link, which works once: {link}")
+        say("For the API, or for a colleague: handrail tokens create NAME --rights view,start,approve")
+    elif name := next(
+        (one.name for one in tokens.all() if "view" in one.rights and not one.revoked_at), None
+    ):
+        say(f"For a sign-in link: handrail tokens link {name} --url {site.origin}")
+    else:
+        say("No token can sign in. Make one: handrail tokens create NAME --rights view,approve")

@@ -1,0 +1,1 @@
+"""The approval inbox and the HTTP API, which `handrail serve` runs."""

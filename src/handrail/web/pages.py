@@ -1,0 +1,100 @@
+"""The pages that people read."""
+
+import secrets
+from contextlib import suppress
+from typing import Annotated
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Query, Request, Response
+
+from handrail import DecisionError, NotFound, TaskStatus
+from handrail.protocol.state import Phase
+from handrail.web import editing, graph, story, waiting
+from handrail.web.access import Approver, Starter, Viewer
+from handrail.web.rendering import go_to, page
+from handrail.web.schemas import AppName, Before, Id
+from handrail.web.service import Served
+
+INBOX_PAGE = 20
+RUNS_PAGE = 50
+_STATUSES = [status for status in TaskStatus if status not in (TaskStatus.PENDING, TaskStatus.HANDED_OFF)]
+
+router = APIRouter()
+
+
+@router.get("/")
+def inbox(_: Viewer, service: Served, request: Request, before: Before = None, decided: str = "") -> Response:
+    latest = None
+    with suppress(NotFound):
+        latest = (service.summary(decided), service.records.result(decided)) if decided else None
+    found = waiting.inbox(service.records, before, INBOX_PAGE)
+    return page(request, "inbox.html", inbox=found, latest=latest, before=before, apps=service.apps)
+
+
+@router.get("/runs")
+def runs(
+    _: Viewer,
+    service: Served,
+    request: Request,
+    status: TaskStatus | None = None,
+    app: AppName = None,
+    before: Before = None,
+    find: str = "",
+) -> Response:
+    if find.strip():
+        return go_to(f"/runs/{service.summary(find.strip()).run_id}")
+
+    def link(**changes: str | None) -> str:
+        query = urlencode(
+            {key: value for key, value in ({"status": status, "app": app} | changes).items() if value}
+        )
+        return f"/runs?{query}".removesuffix("?")
+
+    rows = service.runs(status, app, before, RUNS_PAGE + 1)
+    older = rows[RUNS_PAGE - 1].run_id if len(rows) > RUNS_PAGE else None
+    filters = {"status": status, "statuses": _STATUSES, "app": app, "apps": service.apps, "link": link}
+    return page(request, "runs.html", rows=rows[:RUNS_PAGE], older=older, before=before, **filters)
+
+
+@router.get("/runs/{id}")
+def run(
+    _: Viewer, service: Served, request: Request, id: Id, after: Annotated[int, Query(ge=0)] = 0
+) -> Response:
+    summary = service.summary(id)
+    result = service.records.result(summary.run_id)
+    state, entries = story.tell(summary.run_id, service.journal.read(summary.run_id), after)
+    return page(
+        request,
+        "run.html",
+        summary=summary,
+        run=result,
+        task=state.task,
+        waits=waiting.waits_of(result),
+        is_out_of_budget=any(branch.phase is Phase.OUT_OF_BUDGET for branch in state.main.members),
+        graph=graph.draw(state),
+        entries=entries,
+        after=after,
+        later=after + story.PAGE if state.length > after + story.PAGE else None,
+        apps=service.apps,
+    )
+
+
+@router.get("/proposals/{id}")
+def proposal(_: Viewer, service: Served, request: Request, id: Id) -> Response:
+    summary = service.summary(id)
+    try:
+        found = service.records.proposal(id)
+    except DecisionError as error:
+        return page(request, "proposal.html", summary=summary, proposal=None, closed=error, apps=service.apps)
+    return page(request, "proposal.html", summary=summary, proposal=found, apps=service.apps)
+
+
+@router.get("/proposals/{id}/edit")
+def edit_page(_: Approver, service: Served, request: Request, id: Id) -> Response:
+    found = service.desk_of(id).proposal(id)
+    return page(request, "edit.html", proposal=found, fields=editing.fields_of, typed={}, problem=None)
+
+
+@router.get("/new")
+def new_run(_: Starter, service: Served, request: Request) -> Response:
+    return page(request, "new.html", apps=service.apps, types=service.task_types, key=secrets.token_hex(16))

@@ -1,0 +1,140 @@
+"""The bodies of the API's requests and responses, as OpenAPI describes them."""
+
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+from fastapi import Path, Query
+from pydantic import BaseModel, ConfigDict, Field
+
+from handrail import Budget, Proposal, TaskStatus, Write
+from handrail.protocol.budget import Usage
+from handrail.protocol.proposals import WriteState
+from handrail.runtime.records import RUN_ID
+
+Id = Annotated[str, Path(max_length=200)]
+Before = Annotated[
+    str | None, Query(pattern=f"^{RUN_ID.pattern}$", description="The last run of the page before.")
+]
+AppName = Annotated[str | None, Query(max_length=200, pattern=r"^[^\x00]*$")]
+Limit = Annotated[int, Query(ge=1, le=200, description="How many runs a page covers.")]
+Count = Annotated[int | None, Field(ge=0, le=10**15)]
+Amount = Annotated[float | None, Field(ge=0, le=10**15)]
+
+
+class Body(BaseModel):
+    """Strict, because a misspelt `only` must not approve everything."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class Start(Body):
+    task: str = Field(min_length=1)
+    type: str | None = Field(None, description="Route by this type. Without it, the first agent starts.")
+    app: str | None = Field(None, description="`study` or `support`. Not needed with `--app`.")
+    metadata: dict[str, Any] = Field({}, description="The context's metadata. Only with `--app`.")
+
+
+class Approval(Body):
+    digest: str = Field(description="The digest of the proposal as you read it.")
+    only: list[str] | None = Field(None, description="The ids of the writes to send. The rest are declined.")
+
+
+class Rejection(Body):
+    reason: str = ""
+    digest: str | None = None
+
+
+class Edit(Body):
+    digest: str
+    changes: dict[str, dict[str, Any]] = Field(description="`{write id: {argument: value}}`")
+
+
+class Answer(Body):
+    text: str = Field(min_length=1)
+
+
+class Resolution(Body):
+    happened: bool = Field(description="If false, the write is sent again.")
+    receipt: Any = None
+
+
+class Limits(Body):
+    """New totals. A limit that is left out stays as it is, and null lifts it."""
+
+    model_calls: Count = None
+    tool_calls: Count = None
+    turns: Count = None
+    tokens: Count = None
+    cost: Amount = None
+    seconds: Amount = None
+
+    def over(self, budget: Budget) -> Budget:
+        return replace(budget, **self.model_dump(exclude_unset=True))
+
+
+class Resumption(Body):
+    budget: Limits | None = None
+    skip: list[str] = Field(default=[], description="The ids of refused writes to leave out.")
+
+
+class Problem(BaseModel):
+    error: str
+
+
+class Accepted(BaseModel):
+    """It is recorded. Read the run to learn how it goes on."""
+
+    run_id: str
+    status: TaskStatus
+
+
+class _Pending(BaseModel):
+    id: str
+    run_id: str
+
+
+class PendingProposal(_Pending):
+    kind: Literal["proposal"]
+    agent: str
+    reason: str
+    writes: list[Write]
+    expires_at: float
+    digest: str
+
+
+class PendingQuestion(_Pending):
+    kind: Literal["question"]
+    agent: str
+    question: str
+    escalation: bool
+
+
+class PendingWrite(_Pending):
+    kind: Literal["write"]
+    tool: str
+    destination: str
+    arguments: dict[str, Any]
+    idempotency_key: str
+    state: WriteState
+    error: str | None
+
+
+class PendingHalt(_Pending):
+    kind: Literal["halt"]
+    error: str | None
+
+
+Pending = PendingProposal | PendingQuestion | PendingWrite | PendingHalt
+
+
+class Run(Accepted):
+    """A run as it stands."""
+
+    app: str
+    output: Any
+    error: str | None
+    handoff_chain: list[str]
+    usage: Usage
+    proposals: list[Proposal]
+    writes: list[Write]
+    waiting_for: list[Pending]

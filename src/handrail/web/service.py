@@ -1,0 +1,144 @@
+"""The apps that a server offers, on one journal. The pages and the API both act through this."""
+
+import json
+import os
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Annotated, Any
+
+from fastapi import Depends, Request
+
+from handrail import (
+    Coordinator,
+    DecisionError,
+    HandoffContext,
+    InputError,
+    NotFound,
+    RunResult,
+    TaskStatus,
+    apps,
+)
+from handrail.journal.base import Journal, RunFilter, RunSummary
+from handrail.protocol.data import digest_of, to_json
+from handrail.protocol.proposals import run_id_of
+from handrail.runtime.records import RUN_ID, Records
+from handrail.web.drivers import Drivers
+
+Settings = Callable[[], dict[str, Any]]
+"""Gives the metadata that a new run of a built-in app starts with."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Either `own`, a user's coordinator, or the built-in apps."""
+
+    journal: Journal
+    own: Coordinator | None = None
+    built_in: Mapping[str, Settings] = field(default_factory=dict)
+    model: str | None = None
+    attach: Callable[[Coordinator], Coordinator] | None = None
+    """Puts a coordinator on the journal, with whatever observer or dispatcher the caller has."""
+    workers: int = 8
+    """How many runs are driven here at once. With 0, driving is left to the dispatcher that `attach` adds."""
+
+
+class Service:
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self.journal = setup.journal
+        self.records = Records(setup.journal, setup.own.name if setup.own else None)
+        self.apps = [setup.own.name] if setup.own else list(apps.BUILT_IN)
+        self.task_types = setup.own.capabilities if setup.own else []
+        self.drivers = Drivers(self._drive, self._ready, setup.workers) if setup.workers else None
+        self.closing = threading.Event()
+        self._own = setup.own and self._attach(setup.own)
+        self._reopen = lru_cache(maxsize=16)(self._built_in)
+
+    def summary(self, any_id: str) -> RunSummary:
+        run_id, own = run_id_of(any_id), self._own
+        found = self.journal.runs(RunFilter(run_id=run_id)) if RUN_ID.fullmatch(run_id) else []
+        if not found or (own and own.name != found[0].app):
+            raise NotFound(f"Nothing here has the id {any_id[:100]!r}.")
+        return found[0]
+
+    def runs(
+        self, status: TaskStatus | None, app: str | None, before: str | None, limit: int
+    ) -> list[RunSummary]:
+        if self._own and app not in (None, self._own.name):
+            return []
+        records = Records(self.journal, app) if app else self.records
+        return records.runs(status, limit=limit, before=before)
+
+    def desk_of(self, any_id: str) -> Coordinator:
+        """The coordinator that can decide on, and go on with, the run that this id belongs to."""
+        run = self.summary(any_id)
+        if self._own:
+            return self._own
+        if run.app not in self.apps:
+            raise DecisionError(
+                f"Run {run.run_id} belongs to {run.app!r}. Serve that coordinator with --app."
+            )
+        return self._reopen(run.app, json.dumps(self._first_metadata(run.run_id)))
+
+    def start(
+        self,
+        task: str,
+        *,
+        by: str,
+        app: str | None = None,
+        task_type: str | None = None,
+        metadata: dict[str, Any] | None = None,
+        key: str | None = None,
+    ) -> RunResult:
+        """Record a run and queue it. The same `key` from the same token gives the same run."""
+        app = app or (self._own.name if self._own else None)
+        if app is None or app not in self.apps:
+            raise InputError(f"Name the app to start, as one of: {', '.join(self.apps)}.")
+        if (
+            metadata and not self._own
+        ):  # it says where the app reads and writes, which is the operator's choice
+            raise InputError("A built-in app takes its settings from `handrail serve`, and no metadata.")
+        given = to_json(metadata or {}, "metadata") if self._own else self._setup.built_in[app]()
+        desk = self._own or self._reopen(app, json.dumps(given))
+        if task_type is not None and not desk.can_handle(task_type):
+            raise InputError(
+                f"No agent takes that type of task. The types are: {', '.join(desk.capabilities)}."
+            )
+        run_id = os.urandom(6).hex() if key is None else digest_of([by, self.apps, key])[:20]
+        context = HandoffContext(task, metadata=given)
+        try:
+            run = desk.execute(context, task_type, run_id=run_id)
+            if key is None or not self._own or self._first_metadata(run_id) == given:
+                return run
+        except InputError:
+            if not self.journal.runs(RunFilter(run_id=run_id)):
+                raise
+        raise InputError("That idempotency key was already used for a different request.")
+
+    def _first_metadata(self, run_id: str) -> dict[str, Any]:
+        return dict(self.records.context(run_id, after=1).metadata)
+
+    def _built_in(self, app: str, settings: str) -> Coordinator:
+        desk = apps.reopen(app, json.loads(settings), store=self.journal, model=self._setup.model)
+        assert desk
+        return self._attach(desk)
+
+    def _attach(self, desk: Coordinator) -> Coordinator:
+        desk = self._setup.attach(desk) if self._setup.attach else desk.using(store=self.journal)
+        return desk.using(dispatcher=self.drivers.dispatch) if self.drivers else desk
+
+    def _ready(self) -> list[str]:
+        return [run_id for app in self.apps for run_id in Records(self.journal, app).ready()]
+
+    def _drive(self, run_id: str) -> None:
+        self.desk_of(run_id).drive(run_id)
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+Served = Annotated[Service, Depends(_service)]

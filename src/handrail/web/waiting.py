@@ -1,0 +1,57 @@
+"""What needs a person, a page at a time."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from handrail import Proposal, Question, RunResult, StoreError, TaskStatus, Write
+from handrail.journal.base import RunSummary
+from handrail.protocol.report import wait_as_dict
+from handrail.runtime.records import Records
+
+
+@dataclass(frozen=True)
+class Halt:
+    """A run that has stopped until its code or settings are mended."""
+
+    kind: ClassVar[str] = "halt"
+    id: str
+    error: str | None
+
+
+Wait = Proposal | Question | Write | Halt
+
+
+@dataclass(frozen=True)
+class Inbox:
+    items: list[tuple[RunSummary, Wait]]
+    damaged: list[StoreError]
+    older: str | None
+    """The `before` of the next page, if there is one."""
+
+
+def inbox(records: Records, before: str | None, limit: int) -> Inbox:
+    damaged: list[StoreError] = []
+    rows = records.inbox(limit=limit + 1, before=before, on_damage=damaged.append)
+    items: list[tuple[RunSummary, Wait]] = []
+    for run, waits in rows[:limit]:
+        is_halted = not waits and run.status is TaskStatus.WAITING
+        found = waits_of(records.result(run.run_id)) if is_halted else waits
+        items += [(run, wait) for wait in found]
+    has_more = rows and len(rows) + len(damaged) > limit
+    return Inbox(items, damaged, rows[:limit][-1][0].run_id if has_more else None)
+
+
+def waits_of(run: RunResult) -> list[Wait]:
+    if run.status is TaskStatus.WAITING and not run.waiting_for:
+        return [Halt(run.run_id, run.error)]
+    return list(run.waiting_for)
+
+
+def undo_of(run: RunResult) -> Proposal:
+    return next(proposal for proposal in reversed(run.proposals) if proposal.writes[0].undoes)
+
+
+def as_dict(wait: Wait) -> dict[str, Any]:
+    if isinstance(wait, Halt):
+        return {"kind": wait.kind, "id": wait.id, "run_id": wait.id, "error": wait.error}
+    return wait_as_dict(wait)

@@ -1,0 +1,70 @@
+import threading
+from dataclasses import dataclass
+
+import httpx
+import pytest
+from web import shop
+
+from handrail import Coordinator
+from handrail.journal import open_journal
+from handrail.web import server
+from handrail.web.access import Access
+from handrail.web.service import Service, Setup
+from handrail.web.site import Site
+from handrail.web.tokens import RIGHTS, Tokens
+
+
+@dataclass
+class Running:
+    """A real server on loopback, and the same app as another process would build it."""
+
+    url: str
+    web: server.Server
+    tokens: Tokens
+    desk: Coordinator
+    clients: list
+
+    def client(self, name=None, rights=RIGHTS):
+        headers = {"Authorization": f"Bearer {self.tokens.create(name, rights)}"} if name else {}
+        self.clients.append(httpx.Client(base_url=self.url, headers=headers, timeout=30, trust_env=False))
+        return self.clients[-1]
+
+    def signed_in(self, name, rights=RIGHTS):
+        client = self.client()
+        assert client.post("/sign-in", data={"token": self.tokens.create(name, rights)}).status_code == 303
+        return client
+
+    def proposal(self, task="refund A-17"):
+        return self.desk.execute(task).proposals[0]
+
+
+@pytest.fixture
+def serve(home):
+    started = []
+
+    def start(url=None, **setup):
+        store, listener, tokens = home / "journal.db", server.listen("127.0.0.1", 0), Tokens()
+        address = server.url_of(listener, "127.0.0.1")
+        service = Service(Setup(open_journal(store), **({"own": shop.build()} | setup)))
+        web = server.Server(service, Access(tokens, Site.at(url or address)))
+        thread = threading.Thread(target=web.run, args=([listener],), daemon=True)
+        thread.start()
+        started.append((Running(address, web, tokens, shop.build(store), []), thread))
+        return started[-1][0]
+
+    yield start
+    for running, thread in started:
+        for client in running.clients:
+            client.close()
+        running.web.should_exit = True
+        thread.join()
+
+
+@pytest.fixture
+def site(serve):
+    return serve()
+
+
+@pytest.fixture
+def api(site):
+    return site.client("ops")
