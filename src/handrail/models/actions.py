@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from handrail.models.messages import ModelRequest, Reply
-from handrail.models.schemas import Schema, as_text, holding, merged, outline, unfenced
+from handrail.models.schemas import Schema, holding, merged, outline, text_of, unfenced
 from handrail.protocol.history import Item
 
 FINAL = "final_answer"
@@ -45,7 +45,7 @@ def understood(reply: Reply, request: ModelRequest, native: bool) -> Reply:
     if not finals:
         return reply
     answer = finals[0].get("answer", finals[0] or None) if isinstance(finals[0], dict) else finals[0]
-    text = json.dumps(answer, ensure_ascii=False) if request.schema else as_text(answer)
+    text = json.dumps(answer, ensure_ascii=False) if request.schema else text_of(answer)
     others = [call for call in reply.tool_calls if call.get("name") != FINAL]
     return replace(reply, text=text, tool_calls=others, private={})
 
@@ -59,7 +59,7 @@ def _as_call(text: str) -> dict[str, Any] | None:
         return {"name": "", "arguments": {}} if text.startswith("{") and '"action"' in text else None
     if not isinstance(action, dict) or "action" not in action:
         return None
-    return {"name": as_text(action["action"]), "arguments": action.get("arguments") or {}}
+    return {"name": text_of(action["action"]), "arguments": action.get("arguments") or {}}
 
 
 def _one_of(tools: list[dict[str, Any]]) -> Schema:
@@ -77,7 +77,7 @@ def _one_of(tools: list[dict[str, Any]]) -> Schema:
 
 def _with_actions(messages: list[Item], tools: list[dict[str, Any]]) -> list[Item]:
     listed = (f"- {tool['name']}({outline(tool['parameters'])}): {tool['description']}" for tool in tools)
-    system = [as_text(item["content"]) for item in messages if item["role"] == "system"]
+    system = [text_of(item["content"]) for item in messages if item["role"] == "system"]
     first = {"role": "system", "content": "\n\n".join([*system, "\n".join([_HOW, *listed])])}
     return [first, *(item for item in messages if item["role"] != "system")]
 
@@ -98,11 +98,11 @@ def _as_dialogue(messages: list[Item], actions: set[str]) -> list[Item]:
         for call in item.get("tool_calls") or ():
             name, arguments = call["name"], call.get("arguments") or {}
             if name in actions:
-                action = as_text({"action": name, "arguments": arguments})
+                action = text_of({"action": name, "arguments": arguments})
                 dialogue.append({"role": "assistant", "content": action})
             else:
-                name = f"{name} with {as_text(arguments)}"
+                name = f"{name} with {text_of(arguments)}"
             dialogue.append(
-                {"role": "user", "content": f"Result of {name}: {as_text(results.get(call['id']))}"}
+                {"role": "user", "content": f"Result of {name}: {text_of(results.get(call['id']))}"}
             )
     return dialogue

@@ -10,7 +10,7 @@ _FENCED = re.compile(r"\s*```(?:json)?(.*)```\s*", re.DOTALL)
 _REFERENCE = "#/$defs/"
 
 
-def as_text(content: Any) -> str:
+def text_of(content: Any) -> str:
     if content is None or isinstance(content, str):
         return content or ""
     return json.dumps(content, ensure_ascii=False)

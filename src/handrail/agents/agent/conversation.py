@@ -5,7 +5,7 @@ from typing import Any
 from handrail.agents.agent import outcomes
 from handrail.agents.agent.menu import Kind, Menu, portable
 from handrail.models.messages import Reply
-from handrail.models.schemas import as_text
+from handrail.models.schemas import text_of
 from handrail.protocol import history
 from handrail.protocol.context import HandoffContext, Outcome
 from handrail.protocol.data import digest_of, to_json
@@ -30,7 +30,7 @@ class Conversation:
         opening = [{"role": "system", "content": self._instructions}] if self._instructions else []
         if results := self._context.intermediate_results:
             opening.append(
-                {"role": "user", "content": f"Results so far: {as_text(to_json(results, 'results'))}"}
+                {"role": "user", "content": f"Results so far: {text_of(to_json(results, 'results'))}"}
             )
         if not any(map(self._is_task, self._items)):
             opening.append(self._task)
@@ -39,23 +39,27 @@ class Conversation:
 
     def add_reply(self, reply: Reply) -> list[Call]:
         """Returns its calls, with ids that no other call has and in a shape that any provider takes back."""
-        item: Item = {"role": "assistant", "content": reply.text, "name": self.agent}
         taken = {call.get("id") for earlier in self._items for call in earlier.get("tool_calls") or ()}
         calls = []
         for call in reply.tool_calls:
-            call_id, arguments = as_text(call.get("id")), call.get("arguments")
+            call_id, arguments = text_of(call.get("id")), call.get("arguments")
             while not call_id or call_id in taken:
                 call_id = f"call_{digest_of([call_id, call, len(self._items)])[:12]}"
             taken.add(call_id)
-            name = portable(as_text(call.get("name")) or "invalid")
+            name = portable(text_of(call.get("name")) or "invalid")
             calls.append(
                 {"id": call_id, "name": name, "arguments": arguments if type(arguments) is dict else {}}
             )
-        self._items.append(item | {k: v for k, v in (("tool_calls", calls), ("private", reply.private)) if v})
+        item: Item = {"role": "assistant", "content": reply.text, "name": self.agent}
+        if calls:
+            item["tool_calls"] = calls
+        if reply.private:
+            item["private"] = reply.private
+        self._items.append(item)
         return calls
 
     def add_result(self, call: Call, result: Any) -> None:
-        text = "null" if result is None else as_text(result)
+        text = "null" if result is None else text_of(result)
         if len(text) > LONGEST_RESULT:
             text = f"{text[:LONGEST_RESULT]}\n[{len(text) - LONGEST_RESULT:,} more characters are left out]"
         self._items.append(
@@ -79,11 +83,11 @@ class Conversation:
         """Put in what has happened since the model last spoke."""
         outcome, items = self._outcome, self._items
         if outcome.writes:
-            calls = self._open_calls("write", [write.tool for write in outcome.writes])
-            self._report(calls, outcomes.of_writes(outcome, calls and self._asked(calls)), outcome.writes)
+            calls = self._open_calls("write")
+            asked = [self._menu.as_proposed(call["name"], call["arguments"]) for call in calls]
+            self._report(calls, outcomes.of_writes(outcome, asked))
         elif outcome.branches:
-            calls = self._open_calls("delegate", None)
-            self._report(calls, outcomes.of_branches(outcome), outcome.branches)
+            self._report(self._open_calls("delegate"), outcomes.of_branches(outcome))
         elif outcome.answer is None:
             # At the start of a run, the same words further up belong to an earlier conversation.
             earlier = items[-1:] if len(self._context.handoff_chain) <= 1 else items
@@ -95,32 +99,22 @@ class Conversation:
         if items and (items[-1]["role"] == "assistant" or (handed_over and items[-1]["role"] == "tool")):
             items.append({"role": "user", "content": f"You are {self.agent}. Do your part of the task."})
 
-    def _open_calls(self, kind: Kind, targets: list[str] | None) -> list[Call]:
-        """The calls that this agent paused on, unless they are out of the window or the pause was another's."""
+    def _report(self, calls: list[Call], told: list[outcomes.Told]) -> None:
+        if len(calls) == len(told):
+            for call, (_, result) in zip(calls, told, strict=True):
+                self.add_result(call, result)
+        else:  # the calls are out of the window, or the pause was another agent's
+            lines = (f"Result of {subject}: {result}" for subject, result in told)
+            self._items.append({"role": "user", "content": "\n".join(lines)})
+
+    def _open_calls(self, kind: Kind) -> list[Call]:
+        """The calls that this agent paused on."""
         answered = {item.get("tool_call_id") for item in self._items}
         last: Item = next((item for item in reversed(self._items) if item.get("tool_calls")), {})
-        calls = [call for call in last.get("tool_calls", ()) if call["id"] not in answered]
-        if last.get("name") != self.agent or any(self._menu.kind_of(call["name"]) != kind for call in calls):
-            return []
-        named = [self._menu.choices[call["name"]].target for call in calls]
-        return (
-            calls
-            if named == targets or (targets is None and len(calls) == len(self._outcome.branches))
-            else []
-        )
-
-    def _asked(self, calls: list[Call]) -> list[dict[str, Any]]:
-        return [outcomes.as_proposed(self._menu.choices[c["name"]].tool, c["arguments"]) for c in calls]
-
-    def _report(self, calls: list[Call], results: list[str], subjects: list[Any]) -> None:
-        for call, result in zip(calls, results, strict=False):
-            self.add_result(call, result)
-        if not calls:
-            lines = (
-                f"{outcomes.title(subject)}: {result}"
-                for subject, result in zip(subjects, results, strict=True)
-            )
-            self._items.append({"role": "user", "content": "\n".join(lines)})
+        calls = last["tool_calls"] if last.get("name") == self.agent else []
+        return [
+            call for call in calls if call["id"] not in answered and self._menu.kind_of(call["name"]) == kind
+        ]
 
     def _is_task(self, item: Item) -> bool:
         return bool(item["role"] == "user" and item["content"] == self._task["content"])

@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol
 from handrail.models.actions import FINAL
 from handrail.models.schemas import holding
 from handrail.protocol.data import digest_of
-from handrail.protocol.errors import InputError
+from handrail.protocol.errors import InputError, ToolError
 from handrail.runtime.tools import Tool
 
 Kind = Literal["read", "write", "delegate", "handoff"]
@@ -54,6 +54,14 @@ class Menu:
 
     def kind_of(self, name: str) -> Kind | None:
         return self.choices[name].kind if name in self.choices else None
+
+    def as_proposed(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        """A write's arguments with defaults filled in, so that those do not look like a person's edit."""
+        tool = self.choices[name].tool
+        try:
+            return tool.propose(**arguments).arguments if tool else arguments
+        except ToolError:  # the tool has changed since
+            return arguments
 
     def _add(self, name: str, choice: Choice, description: str, parameters: dict[str, Any]) -> None:
         offered = portable(name)

@@ -2,26 +2,31 @@
 
 from typing import Any
 
-from handrail.models.schemas import as_text
+from handrail.models.schemas import text_of
 from handrail.protocol.context import Outcome
-from handrail.protocol.errors import ToolError
 from handrail.protocol.proposals import Write
 from handrail.protocol.results import BranchResult, TaskStatus
-from handrail.runtime.tools import Tool
+
+Told = tuple[str, str]
+"""What is reported on, and its result."""
 
 
-def of_writes(outcome: Outcome, asked: list[dict[str, Any]]) -> list[str]:
-    """A sentence for each write. `asked` has the arguments that the model gave, if they are known."""
-    arguments = asked or [write.arguments for write in outcome.writes]
-    return [_of_write(outcome, write, given) for write, given in zip(outcome.writes, arguments, strict=True)]
+def of_writes(outcome: Outcome, asked: list[dict[str, Any]]) -> list[Told]:
+    """`asked` has the arguments that the model gave for each write, if they are known."""
+    if len(asked) != len(outcome.writes):
+        asked = [write.arguments for write in outcome.writes]
+    return [
+        (f"{write.tool} with {text_of(write.arguments)}", _of_write(outcome, write, arguments))
+        for write, arguments in zip(outcome.writes, asked, strict=True)
+    ]
 
 
 def _of_write(outcome: Outcome, write: Write, asked: dict[str, Any]) -> str:
     edit = (
-        "" if write.arguments == asked else f" A person changed the arguments to {as_text(write.arguments)}."
+        "" if write.arguments == asked else f" A person changed the arguments to {text_of(write.arguments)}."
     )
     if write.state == "written":
-        receipt = "" if write.receipt is None else f" Receipt: {as_text(write.receipt)}"
+        receipt = "" if write.receipt is None else f" Receipt: {text_of(write.receipt)}"
         return f"Done.{edit}{receipt}"
     if write.state == "undone":
         return f"Done, and then undone.{edit}"
@@ -35,24 +40,11 @@ def _of_write(outcome: Outcome, write: Write, asked: dict[str, Any]) -> str:
     return f"Not done: a person declined it.{edit}"
 
 
-def of_branches(outcome: Outcome) -> list[str]:
-    return [
-        as_text(branch.output) or "Done."
-        if branch.status is TaskStatus.COMPLETED
-        else f"Not done ({branch.status}): {branch.error or as_text(branch.output) or 'no reason given'}"
-        for branch in outcome.branches
-    ]
+def of_branches(outcome: Outcome) -> list[Told]:
+    return [(branch.agent, _of_branch(branch)) for branch in outcome.branches]
 
 
-def title(subject: Write | BranchResult) -> str:
-    if isinstance(subject, Write):
-        return f"Result of {subject.tool} with {as_text(subject.arguments)}"
-    return f"Result of {subject.agent}"
-
-
-def as_proposed(tool: Tool | None, arguments: dict[str, Any]) -> dict[str, Any]:
-    """With defaults filled in, so that they do not look like a person's edit."""
-    try:
-        return tool.propose(**arguments).arguments if tool else arguments
-    except ToolError:  # the tool has changed since
-        return arguments
+def _of_branch(branch: BranchResult) -> str:
+    if branch.status is TaskStatus.COMPLETED:
+        return text_of(branch.output) or "Done."
+    return f"Not done ({branch.status}): {branch.error or text_of(branch.output) or 'no reason given'}"

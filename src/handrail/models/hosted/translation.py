@@ -11,7 +11,7 @@ from typing import Any
 from pydantic_ai import messages as m
 
 from handrail.models.messages import Reply
-from handrail.models.schemas import as_text
+from handrail.models.schemas import text_of
 from handrail.protocol.data import digest_of
 from handrail.protocol.errors import InputError
 from handrail.protocol.history import Item
@@ -26,12 +26,12 @@ def as_messages(items: list[Item], private_key: str, system: str) -> list[m.Mode
     results = {item["tool_call_id"]: item["content"] for item in items if "tool_call_id" in item}
     messages: list[m.ModelMessage] = []
     for item in items:
-        role, text, calls = item["role"], as_text(item["content"]), item.get("tool_calls") or []
+        role, text, calls = item["role"], text_of(item["content"]), item.get("tool_calls") or []
         if role == "assistant":
             if text or calls:
                 messages.append(_response(text, calls, item.get("private", {}).get(private_key), system))
             for call in calls:
-                result = as_text(results.get(call["id"])) or "(nothing)"
+                result = text_of(results.get(call["id"])) or "(nothing)"
                 _add(messages, m.ToolReturnPart(call["name"], result, _portable(call["id"])))
         elif role not in ("system", "user", "tool"):
             raise InputError(f"A message's role must be system, user, assistant or tool, not {role!r}.")
