@@ -7,6 +7,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 from handrail import (
+    Agent,
     AgentResult,
     BaseAgent,
     Budget,
@@ -23,7 +24,6 @@ from handrail import (
     WriteRefused,
     tool,
 )
-from handrail.agents.agent import Agent
 from handrail.testing import ScriptedModel, run_agent
 
 TASK = "I was charged twice for A-17"

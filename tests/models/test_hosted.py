@@ -6,25 +6,30 @@ import subprocess
 import sys
 import traceback
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from provider_servers import HANG, KEY, WIRES, Anthropic, Chat, Gemini, Ollama, Raw, Say, Server, signature
 from pydantic import BaseModel, Field
 
-from handrail import Budget, Coordinator, InputError, ModelError, TaskStatus, tool
-from handrail.agents.agent import Agent
-from handrail.models.hosted import HostedModel
+from handrail import (
+    Agent,
+    Budget,
+    Coordinator,
+    HostedModel,
+    InputError,
+    ModelError,
+    TaskStatus,
+    load_model,
+    tool,
+)
 from handrail.models.hosted.providers import PROVIDERS
-from handrail.models.names import load_model
 from handrail.system.pace import Blocking
 from handrail.testing import ScriptedModel
 
 FIND = ("find", {"order": "A-17"})
 REFUND = ("refund", {"order": "A-17", "cents": 900})
 APP = """
-from handrail import Coordinator, load_model, tool
-from handrail.agents.agent import Agent
+from handrail import Agent, Coordinator, load_model, tool
 
 @tool(writes=True)
 def refund(order: str, cents: int) -> str:
@@ -138,6 +143,7 @@ def test_a_fallback_takes_over_mid_turn_under_its_own_name_and_price(serve, wire
 
 
 @every_wire
+@pytest.mark.filterwarnings("ignore:Sampling parameters")  # pytest resets the library's own filter
 def test_structured_output_is_asked_for_by_schema_and_repaired(serve, wire):
     server = serve(
         wire, Say('{"lines": [{"cents": 0}]}'), Say('{"lines": [{"cents": 9}]}'), Say('{"value": [1, 2]}')
@@ -336,7 +342,7 @@ def test_the_model_option_reaches_an_apps_agents_on_every_command(serve, tmp_pat
     (tmp_path / "desk.py").write_text(APP)
 
     def handrail(*words):
-        command = [Path(sys.executable).with_name("handrail"), *words, "--json", "--app", "desk:desk"]
+        command = [sys.executable, "-m", "handrail", *words, "--json", "--app", "desk:desk"]
         done = subprocess.run(
             [*command, "--model", Chat.model], cwd=tmp_path, capture_output=True, check=True
         )
