@@ -3,7 +3,7 @@ PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test lint models pins
+.PHONY: run test lint models servers cluster pins
 
 run: .venv/installed  ## Plan for an exam with the local model, and ask before writing
 	@$(BIN)/handrail study "I need to prepare for my math exam next week."
@@ -20,6 +20,12 @@ lint: .venv/installed-dev  ## Check style, types and the import rules
 # Without a network this fails, and the tests that need a model then skip with the reason.
 models: .venv/installed-dev  ## Download the small models that the tests use
 	-$(BIN)/python tests/download_models.py
+
+servers: .venv/installed-dev  ## Install PostgreSQL and Temporal into .venv, unless they are on this machine
+	scripts/install_servers.sh
+
+cluster: servers  ## Start both on loopback; with APP=MODULE:ATTRIBUTE, three workers too
+	$(BIN)/python scripts/local_cluster.py $(if $(APP),--app $(APP))
 
 pins:  ## Pin the development versions again (needs uv)
 	uv pip compile --quiet pyproject.toml --all-extras --group dev --universal --python-version 3.11 \

@@ -1,6 +1,7 @@
 """Teams of agents that act on real systems."""
 
 from handrail.agents.agent import Agent
+from handrail.agents.plans import validate_plan
 from handrail.agents.routing import Router
 from handrail.models.base import Model
 from handrail.models.function import FunctionModel
@@ -75,4 +76,5 @@ __all__ = [
     "note",
     "remaining_budget",
     "tool",
+    "validate_plan",
 ]

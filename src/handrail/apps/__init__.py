@@ -23,3 +23,12 @@ def reopen(
         metadata, store=store, model=model
     )
     return coordinator
+
+
+def as_text(app: str, output: dict[str, Any]) -> str:
+    """A built-in app's output, for a person to read."""
+    if app == "support":
+        from handrail.apps.support import describe
+
+        return "\n".join(describe(output))
+    return str(output["text"])

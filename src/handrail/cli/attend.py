@@ -5,8 +5,7 @@ from typing import NoReturn
 
 import typer
 
-from handrail import Coordinator, Proposal, Question, RunResult, TaskStatus, Write
-from handrail.apps import BUILT_IN
+from handrail import Coordinator, Proposal, Question, RunResult, TaskStatus, Write, apps
 from handrail.cli import proposals
 from handrail.cli.session import Session
 from handrail.cli.terminal import confirm, means, read_line, say, say_json, say_lines, warn
@@ -19,8 +18,8 @@ def show_output(run: RunResult) -> None:
     """The output as it is. An app that can present its own better passes another function to `attend`."""
     receipts = [write.receipt for write in run.writes if write.state in ("written", "undone")]
     output = run.output
-    if run.app in BUILT_IN and isinstance(output, dict):
-        output = output.get("text", output)
+    if run.app in apps.BUILT_IN and isinstance(output, dict):
+        output = apps.as_text(run.app, output)
     if output is not None and not run.waiting_for and output != receipts:
         say_lines(output if isinstance(output, str) else readable_json(output))
 
@@ -69,7 +68,7 @@ def report(session: Session, run: RunResult, show: ShowOutput = show_output) -> 
         return
     show(run)
     for proposal in run.proposals:
-        if line := _outcome(proposal):
+        if line := _outcome(proposal, run.status is TaskStatus.IN_PROGRESS):
             say(line)
     if run.status is TaskStatus.CANCELLED:
         say(f"Run {run.run_id} is cancelled.")
@@ -79,11 +78,13 @@ def report(session: Session, run: RunResult, show: ShowOutput = show_output) -> 
         say(line)
 
 
-def _outcome(proposal: Proposal) -> str | None:
+def _outcome(proposal: Proposal, in_progress: bool) -> str | None:
     if proposal.state in ("rejected", "expired", "cancelled"):
         return f"Proposal {proposal.id} {proposal.state}. Nothing was written for it."
     if proposal.state != "approved":
         return None
+    if in_progress and any(write.state == "not_sent" for write in proposal.writes):
+        return f"Proposal {proposal.id} is approved, and its writes are on their way."
     if any(write.state != "written" for write in proposal.writes):
         return f"Proposal {proposal.id}: {proposal.report()}."
     if proposal.writes[0].undoes:

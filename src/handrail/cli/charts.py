@@ -1,12 +1,10 @@
 """An audit as bar charts, with the rows behind each figure."""
 
-import shutil
 import sys
-import textwrap
 from itertools import groupby
 from typing import Any
 
-from handrail.cli.terminal import say
+from handrail.cli.terminal import line_width, say, say_wrapped
 from handrail.system.display import visible
 
 _LABEL, _BAR = 28, 14
@@ -27,16 +25,6 @@ def show_audit(audit: dict[str, Any]) -> None:
         say_wrapped(remark)
 
 
-def say_wrapped(text: str) -> None:
-    """Folded between words on a terminal, and whole in a pipe."""
-    for line in textwrap.wrap(visible(text), _width(), break_on_hyphens=False):
-        say(line)
-
-
-def _width() -> int:
-    return max(shutil.get_terminal_size().columns - 1, 60) if sys.stdout.isatty() else 10_000
-
-
 def _show_bars(figures: list[dict[str, Any]], full: float | None) -> None:
     from rich.cells import cell_len, set_cell_size
 
@@ -51,7 +39,7 @@ def _show_bars(figures: list[dict[str, Any]], full: float | None) -> None:
         bar = block * max(round(_BAR * figure["value"] / most), figure["value"] > 0)
         line = f"  {set_cell_size(label, label_width)} {bar:{_BAR}} {figure['text']:{text_width}}"
         rows = " ".join(_spans("#", figure["tasks"]) + _spans("L", figure["entries"]))
-        if cell_len(line) + len(rows) + 2 <= _width():
+        if cell_len(line) + len(rows) + 2 <= line_width():
             say(f"{line}  {rows}".rstrip())
         else:
             say(line.rstrip())

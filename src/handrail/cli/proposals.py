@@ -4,7 +4,7 @@ from itertools import groupby
 from pathlib import Path
 
 from handrail import Proposal, Write
-from handrail.cli.terminal import say, say_table
+from handrail.cli.terminal import say, say_table, say_wrapped
 from handrail.protocol.report import wait_as_dict
 from handrail.system.display import as_text, counted, local_time, readable_json
 from handrail.system.paths import home, write_private
@@ -28,7 +28,7 @@ def show(proposal: Proposal) -> None:
     say()
     say(f"Proposal {proposal.id} from {proposal.agent}: {counted(len(proposal.writes), 'write')}")
     if proposal.reason:
-        say(f"Why: {proposal.reason}")
+        say_wrapped(f"Why: {proposal.reason}")
     numbered = enumerate(proposal.writes, 1)
     for (tool, destination), group in groupby(numbered, lambda pair: (pair[1].tool, pair[1].destination)):
         say()

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import json
+import shutil
 import sys
+import textwrap
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -23,8 +26,19 @@ def say_lines(text: str, indent: str = "") -> None:
         print(indent + visible(line, keep="\t"), flush=True)
 
 
+def say_wrapped(text: str) -> None:
+    """Folded between words on a terminal, and whole in a pipe."""
+    for line in textwrap.wrap(visible(text), line_width(), break_on_hyphens=False):
+        say(line)
+
+
+def line_width() -> int:
+    return max(shutil.get_terminal_size().columns - 1, 60) if sys.stdout.isatty() else 10_000
+
+
 def say_json(value: Any) -> None:
-    print(readable_json(value), flush=True)
+    is_unicode = (sys.stdout.encoding or "").lower().startswith("utf")
+    print(readable_json(value) if is_unicode else json.dumps(value, indent=2), flush=True)
 
 
 def warn(text: object) -> None:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 import msgspec
 from msgspec.structs import replace
@@ -26,6 +27,10 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Prompt = str | Sequence[dict[str, Any]]
+Source = Literal["live", "replayed", "fixture"]
+
+stand_in: ContextVar[Callable[[Model], Model] | None] = ContextVar("handrail_stand_in", default=None)
+"""Gives the model that replies in another's place. The call is charged as usual. A comparison replays with it."""
 
 _SUMMARY_LENGTH = 4000
 _UNAVAILABLE: tuple[type[Exception], ...] = (ModelError, *PASSING)
@@ -39,6 +44,8 @@ class Model(ABC):
     """The default cap on a reply, which is reserved with each call."""
     price: tuple[float, float] | None = None
     """Dollars for a million input tokens and a million output tokens, or `None` if unknown."""
+    source: Source = "live"
+    """Where its replies come from. A comparison labels its figures with this."""
     native_tools: bool = False
     retries: int = 2
     """How often a passing fault is tried again. Each try is a charged call."""
@@ -165,8 +172,9 @@ class _ModelCall(Call):
         self.cost = model._cost(self._input_tokens, request.max_tokens)
 
     async def perform(self, pace: Pace) -> Spent:
-        model = self._model
-        generate = model.generate if isinstance(pace, Blocking) else model.agenerate
+        model, substitute = self._model, stand_in.get()
+        replier = substitute(model) if substitute else model
+        generate = replier.generate if isinstance(pace, Blocking) else replier.agenerate
         try:
             reply: Reply = await pace.call(partial(generate, self.request), model.timeout)
         except TimeoutError as error:

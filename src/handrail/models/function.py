@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from handrail.models.base import Model
+from handrail.models.base import Model, Source
 from handrail.models.messages import ModelRequest, Reply
 from handrail.protocol.data import encode, to_json
 from handrail.system.pace import Blocking, Cooperative, finish
@@ -13,7 +13,8 @@ from handrail.system.pace import Blocking, Cooperative, finish
 class FunctionModel(Model):
     """Makes a model of `function(request)`, plain or async: any client, or a rule in a test.
 
-    It may return text, a `Reply`, `None` for an empty reply, or data to be sent back as JSON.
+    It may return text, a `Reply`, `None` for an empty reply, or data to be sent back as JSON. If it calls a real
+    model, pass `source="live"`, or a comparison labels its figures as fixtures.
     """
 
     def __init__(
@@ -24,8 +25,9 @@ class FunctionModel(Model):
         price: tuple[float, float] | None = None,
         max_tokens: int = 1024,
         native_tools: bool = False,
+        source: Source = "fixture",
     ) -> None:
-        self._function = function
+        self._function, self.source = function, source
         self.name, self.price, self.max_tokens, self.native_tools = name, price, max_tokens, native_tools
 
     def generate(self, request: ModelRequest) -> Reply:

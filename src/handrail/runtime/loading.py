@@ -11,23 +11,28 @@ from handrail.system import failures
 
 
 def load_app(name: str) -> Coordinator:
-    """`MODULE` is found from the current folder, or is the path of a `.py` file. `ATTRIBUTE` is a coordinator,
-    or a function without arguments that returns one.
+    """The attribute is a coordinator, or a function without arguments that returns one."""
+    app = load_attribute(name, "app", call=True)
+    if not isinstance(app, Coordinator):
+        raise InputError(f"The app {name} is a {type(app).__name__}, not a Coordinator.")
+    return app
+
+
+def load_attribute(name: str, option: str, *, call: bool = False) -> object:
+    """`MODULE` is found from the current folder, or is the path of a `.py` file.
+
+    With `call`, a function stands for what it returns.
     """
     module, _, attribute = name.rpartition(":")
     if not module or not attribute:
-        raise InputError(f"--app needs the form MODULE:ATTRIBUTE, such as desk:coordinator, not {name!r}.")
+        raise InputError(f"--{option} needs the form MODULE:ATTRIBUTE, such as desk:{option}, not {name!r}.")
     folder = Path.cwd()
     if module.endswith(".py"):
         folder, module = Path(module).absolute().parent, Path(module).stem
     if str(folder) not in sys.path:
         sys.path.insert(0, str(folder))
     try:
-        app: object = reduce(getattr, attribute.split("."), import_module(module))
-        if callable(app):
-            app = app()
+        found: object = reduce(getattr, attribute.split("."), import_module(module))
+        return found() if call and callable(found) else found
     except Exception as error:
-        raise InputError(f"Cannot load the app {name}: {failures.describe(error)}") from error
-    if not isinstance(app, Coordinator):
-        raise InputError(f"The app {name} is a {type(app).__name__}, not a Coordinator.")
-    return app
+        raise InputError(f"Cannot load the {option} {name}: {failures.describe(error)}") from error

@@ -16,6 +16,8 @@ class ScriptedModel(Model):
     A reply is text, a `Reply`, data to be sent back as JSON, or an exception to be raised.
     """
 
+    source = "fixture"
+
     def __init__(
         self,
         replies: Iterable[Any],

@@ -11,9 +11,9 @@ import typer
 
 from handrail import Coordinator, InputError, RunResult, load_model
 from handrail.cli.attend import attend, leave
-from handrail.cli.charts import say_wrapped, show_audit
+from handrail.cli.charts import show_audit
 from handrail.cli.session import Session, with_session
-from handrail.cli.terminal import read_line, say, warn
+from handrail.cli.terminal import read_line, say, say_wrapped, warn
 
 if TYPE_CHECKING:
     from handrail.apps.study.settings import Settings
