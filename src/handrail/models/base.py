@@ -131,8 +131,7 @@ class Model(ABC):
     async def _reply(self, pace: Pace, request: ModelRequest) -> Reply:
         """One metered call, with its retries. A blocked reply is an error, because asking again is no use."""
         await self._get_ready(pace)
-        own = replace(request, messages=[_only_for(self.provider, item) for item in request.messages])
-        call = _ModelCall(self, actions.offered(own, self.native_tools))
+        call = _ModelCall(self, self._adapted(request))
         try:
             reply = msgspec.convert(await call.make(pace), Reply)
         except _UNAVAILABLE as error:
@@ -142,6 +141,13 @@ class Model(ABC):
         if reply.blocked:
             raise ModelError(f"{self.name} blocked the reply: {reply.blocked.rstrip('.')}.")
         return actions.understood(reply, request, self.native_tools)
+
+    def _adapted(self, request: ModelRequest) -> ModelRequest:
+        if not request.tools and history.is_only_text(request.messages):
+            return request
+        provider = self.provider
+        own = replace(request, messages=[_only_for(provider, item) for item in request.messages])
+        return actions.offered(own, self.native_tools)
 
     async def _fall_back(self, other: Model, pace: Pace, request: ModelRequest, first: Exception) -> Reply:
         if request.max_tokens == self.max_tokens:
@@ -167,14 +173,16 @@ class _ModelCall(Call):
         self.name, self.retries, self.request = model.name, model.retries, request
         content = request.messages[-1]["content"]
         self.summary = content[:_SUMMARY_LENGTH] if type(content) is str else None
-        self._input_tokens = estimate_tokens(encode([request.messages, request.schema, request.tools]))
+        prompt = encode((request.messages, request.schema, request.tools))
+        self.identity = prompt + encode((self.name, request.max_tokens, request.temperature, request.seed))
+        self._input_tokens = estimate_tokens(prompt)
         self.tokens = self._input_tokens + request.max_tokens
         self.cost = model._cost(self._input_tokens, request.max_tokens)
 
     async def perform(self, pace: Pace) -> Spent:
         model, substitute = self._model, stand_in.get()
         replier = substitute(model) if substitute else model
-        generate = replier.generate if isinstance(pace, Blocking) else replier.agenerate
+        generate = replier.generate if pace.blocks else replier.agenerate
         try:
             reply: Reply = await pace.call(partial(generate, self.request), model.timeout)
         except TimeoutError as error:

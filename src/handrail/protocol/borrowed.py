@@ -15,7 +15,7 @@ class Borrowed(dict[str, Any]):
     __slots__ = ("used",)
 
     def __init__(self, lender: Any = ()) -> None:
-        super().__init__(lender)
+        dict.__init__(self, lender)
         self.used: dict[str, None] = {}
 
     def _use(self, key: str) -> None:

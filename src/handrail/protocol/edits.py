@@ -7,7 +7,7 @@ from msgspec import Struct
 from handrail.protocol.data import encode
 
 
-class Edit(Struct, frozen=True, array_like=True):
+class Edit(Struct, frozen=True, array_like=True, gc=False):
     """One change. `path` starts with the name of a field of the context."""
 
     action: Literal["set", "extend", "delete"]

@@ -15,8 +15,8 @@ def _snake_case(name: str) -> str:
     return "".join(f"_{letter.lower()}" if letter.isupper() else letter for letter in name).lstrip("_")
 
 
-class Record(Struct, frozen=True, omit_defaults=True):
-    pass
+class Record(Struct, frozen=True, omit_defaults=True, gc=False):
+    """It holds only JSON, so it is in no cycle, and the collector need not walk a journal in memory."""
 
 
 class Tagged(Record, frozen=True, tag=_snake_case):

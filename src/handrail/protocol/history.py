@@ -22,20 +22,23 @@ def checked(items: object, name: str = "conversation_history", first: int = 0) -
     """The items from `first` on, as JSON."""
     if not isinstance(items, list | tuple):
         raise InputError(f"{name} must be a list, not {type(items).__name__}.")
+    # A whole history is checked at each model call, and most items are just a role and some ASCII text.
     return [
-        item.copy() if _is_plain(item) else _converted(item, f"{name}[{position}]")
+        item.copy()
+        if type(item) is dict
+        and len(item) == 2
+        and item.get("role") in _ROLES
+        and type(text := item.get("content")) is str
+        and text.isascii()
+        and len(text) <= MAX_TEXT
+        else _converted(item, f"{name}[{position}]")
         for position, item in enumerate(items[first:], first)
     ]
 
 
-def _is_plain(item: Any) -> bool:
-    """Most items are a role and some ASCII text, and a whole history is checked at each model call."""
-    if type(item) is not dict or len(item) != 2:
-        return False
-    content = item.get("content")
-    return (
-        type(content) is str and content.isascii() and len(content) <= MAX_TEXT and item.get("role") in _ROLES
-    )
+def is_only_text(items: list[Item]) -> bool:
+    """Whether no item has more than its role and content."""
+    return sum(map(len, items)) == 2 * len(items)
 
 
 def _converted(item: object, name: str) -> Item:
@@ -77,7 +80,7 @@ def window(items: list[Item], sizes: list[int], limit: HistoryLimit) -> list[Ite
 
 def paired(items: list[Item]) -> list[Item]:
     """Leave out tool calls that have no result, and results that have no call: providers refuse both."""
-    if sum(map(len, items)) == 2 * len(items):
+    if is_only_text(items):
         return items
     called = {call.get("id") for item in items for call in item.get("tool_calls") or ()}
     answered = {item["tool_call_id"] for item in items if "tool_call_id" in item}

@@ -12,7 +12,7 @@ from handrail.runtime.meter import OUT_OF_TIME, Attempt
 from handrail.runtime.team import SetupError, Team
 from handrail.runtime.turns import Aggregation, Turn, Work
 from handrail.runtime.writer import Writer
-from handrail.system.pace import Cooperative, Pace
+from handrail.system.pace import Pace
 
 POLL = 0.2
 """Seconds between looks at the journal, while waiting, for decisions made by other processes."""
@@ -104,8 +104,7 @@ class Driver:
             return Aggregation(self._log, branch, team, team.aggregate, self._outer)
         member = team.member(branch.agent)
         if isinstance(member, BaseAgent):
-            on_loop = isinstance(self._pace, Cooperative)
-            handle = getattr(member, "ahandle", member.handle) if on_loop else member.handle
+            handle = member.handle if self._pace.blocks else getattr(member, "ahandle", member.handle)
             return Turn(self._log, branch, team, member, handle, self._outer)
         inner = member._team
         capable = [] if branch.task_type is None else inner.capable(branch.task_type)

@@ -84,7 +84,7 @@ class Ending:
         if not isinstance(request, HandoffRequest):
             raise InputError(f"A handoff needs a HandoffRequest, not {type(request).__name__}.")
         self._check_agent(request.target_agent)
-        updates = to_json(request.context_updates or {}, "context_updates")
+        updates = to_json(request.context_updates, "context_updates") if request.context_updates else {}
         if type(updates) is not dict:
             raise InputError(f"context_updates must be a dict, not {type(request.context_updates).__name__}.")
         handoff = e.HandOff(str(request.target_agent), to_json(str(request.reason), "reason"), updates)

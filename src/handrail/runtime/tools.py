@@ -9,7 +9,7 @@ from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, overload
 
-from handrail.protocol.data import to_json
+from handrail.protocol.data import encode, to_json
 from handrail.protocol.errors import BudgetExceeded, InputError, Revoked, StoreError, ToolError
 from handrail.protocol.interfaces import current_turn
 from handrail.protocol.results import WriteRequest
@@ -139,8 +139,8 @@ class _ReadCall(Call):
 
     def __init__(self, tool: Tool, arguments: dict[str, Any]) -> None:
         self._tool = tool
-        self._arguments, self.request = tool.signature.validate(arguments)
-        self.name, self.summary = tool.name, self.request
+        self._arguments, self.summary = tool.signature.validate(arguments)
+        self.name, self.identity = tool.name, encode((tool.name, self.summary))
         self.retries = 2 if tool.retries is None else tool.retries
         self.passing = PASSING + tool.retry_on
 

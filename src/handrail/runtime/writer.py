@@ -19,7 +19,7 @@ from handrail.runtime.tools import Tool
 from handrail.runtime.turns import Work
 from handrail.system import failures
 from handrail.system.calls import FIRST_WAIT, LONGEST_WAIT
-from handrail.system.pace import Blocking, Pace, call_plainly, finish
+from handrail.system.pace import Pace, call_plainly, finish
 
 _POLL = 0.2
 
@@ -33,7 +33,7 @@ class Writer(Work):
         self._abandoned = False
 
     def start(self, pace: Pace, alone: bool) -> None:
-        if alone and isinstance(pace, Blocking):
+        if alone and pace.blocks:
             finish(self._send_all(pace))
         else:
             self.job = pace.start(pace.as_function(self._send_all))

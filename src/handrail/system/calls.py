@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from hashlib import sha256
 from typing import Any
 
 from handrail.protocol.budget import CallKind
-from handrail.protocol.data import copy_json, digest_of
+from handrail.protocol.data import copy_json
 from handrail.protocol.errors import PassingFault
 from handrail.protocol.events import CallSettled, Failure
 from handrail.protocol.interfaces import current_turn
@@ -26,7 +27,7 @@ class Call(ABC):
 
     kind: CallKind
     name: str
-    request: Any
+    identity: bytes
     """Identifies the call when a turn is replayed."""
     summary: Any
     """What the journal shows of the request."""
@@ -40,7 +41,7 @@ class Call(ABC):
 
     async def make(self, pace: Pace) -> Any:
         meter = current_turn.get()
-        digest = digest_of([self.kind, self.name, self.request])[:24] if meter else ""
+        digest = sha256(self.identity).hexdigest()[:24] if meter else ""
         retries = 0
         while True:
             key, recorded = meter.recall(digest) if meter else ("", None)

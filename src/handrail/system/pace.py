@@ -39,6 +39,8 @@ class Job(Future[Any]):
 
 
 class Pace(ABC):
+    blocks: bool
+
     def start(self, function: Callable[[], Any]) -> Job:
         """Start a plain function on a daemon thread, or an async one as a task, in the current context."""
         job = Job()
@@ -95,6 +97,7 @@ class Pace(ABC):
 
 
 class Blocking(Pace):
+    blocks = True
     _woken: threading.Event | None = None
 
     def can_inline(self, function: Callable[..., Any]) -> bool:
@@ -104,7 +107,7 @@ class Blocking(Pace):
         return lambda: finish(steps(Blocking()))
 
     async def call(self, function: Callable[[], Any], timeout: float | None = None) -> Any:
-        if timeout is None and self.can_inline(function):
+        if timeout is None and not is_async(function):
             return call_plainly(function)
         return await super().call(function, timeout)
 
@@ -124,6 +127,8 @@ class Blocking(Pace):
 
 
 class Cooperative(Pace):
+    blocks = False
+
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
         self._thread = threading.get_ident()

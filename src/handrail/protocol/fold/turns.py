@@ -62,10 +62,10 @@ def turn_ended(run: Run, event: e.TurnEnded) -> None:
     branch.memory.apply(event.changes)
     if isinstance(step, e.HandOff):
         receive(branch.memory, step, event.agent, event.output)
-        branch.agent = step.to
+        branch.agent, branch.outcome = step.to, None
         branch.chain.append(step.to)
         branch.depth += 1
-        branches.go_on(branch, step.to, None)
+        branches.begin_turn(branch)
         return
     if isinstance(step, e.FanOut):
         _fan_out(run, branch, step)
@@ -83,7 +83,8 @@ def receive(memory: Memory, handoff: e.HandOff, sender: str, output: object) -> 
     memory.keep_output(sender, output, reserved=handoff.updates)
     if handoff.updates:
         memory.apply(Edit("set", (RESULTS, key), value) for key, value in handoff.updates.items())
-    memory.apply(handoff.filtered)
+    if handoff.filtered:
+        memory.apply(handoff.filtered)
 
 
 def _fan_out(run: Run, parent: Branch, step: e.FanOut) -> None:
