@@ -18,10 +18,10 @@ class Site:
     """An app with a name of its own on the shared servers, and the processes that work for it."""
 
     def __init__(self, folder, store, address):
-        self.folder, self.address, self.workers = folder, address, []
+        self.folder, self.cluster, self.workers = folder, Cluster(address), []
         self.env = {"HANDRAIL_STORE": store, "HANDRAIL_TEMPORAL": address, "HANDRAIL_APP": APP}
         self.local = make_desk().using(store=store)
-        self.desk = Cluster(address).attach(self.local)
+        self.desk = self.cluster.attach(self.local)
 
     def start_worker(self, *options, **env):
         log = self.folder / f"worker-{len(self.workers)}.log"

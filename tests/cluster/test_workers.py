@@ -2,42 +2,60 @@
 
 import asyncio
 import json
+import os
+import re
 import signal
+import subprocess
+import sys
 
+import httpx
 import pytest
 from cluster.desk import make_desk
 from servers import eventually
-from temporalio.client import Client, WorkflowExecutionStatus
 
 from handrail import TaskStatus
 from handrail.cluster import Cluster
 from handrail.cluster.servers import free_port
+from handrail.web.tokens import RIGHTS, Tokens
 
 
-def workflow_status(site, run):
-    async def describe():
-        client = await Client.connect(site.address)
-        return await client.get_workflow_handle(f"handrail/{site.desk.name}/{run.run_id}").describe()
-
-    return asyncio.run(describe()).status
+def has_workflow(site, run_id):
+    return asyncio.run(site.cluster.has_workflow(site.desk.name, run_id))
 
 
-def test_the_library_and_the_command_line_hand_runs_to_a_worker(site):
-    run = asyncio.run(site.desk.aexecute("from the library"))
-    started = json.loads(site.command("run", "from a shell", "--json").stdout)
-    assert (run.status, started["status"]) == (TaskStatus.IN_PROGRESS, "in_progress")
-    assert workflow_status(site, run) is WorkflowExecutionStatus.RUNNING
+@pytest.fixture
+def api(site):
+    token = Tokens().create("ops", RIGHTS)
+    command = [sys.executable, "-m", "handrail", "serve", "--port=0", "--json"]
+    with subprocess.Popen(command, env=os.environ | site.env, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            url = next(re.search('http://[^"]+', line)[0] for line in server.stdout if '"url"' in line)
+            headers = {"Authorization": f"Bearer {token}"}
+            with httpx.Client(base_url=f"{url}/api", headers=headers, timeout=60, trust_env=False) as client:
+                yield client
+        finally:
+            server.kill()
 
-    worker = site.start_worker()
-    assert site.settled(run).status is TaskStatus.WAITING
-    eventually(lambda: workflow_status(site, run) is WorkflowExecutionStatus.COMPLETED)
+
+def test_every_front_hands_starts_and_decisions_to_the_workers(site, api):
+    first, second, third = (site.local.execute(f"task {number}").proposals[0] for number in range(3))
+    site.desk.approve(first.id, digest=first.digest)
+    assert "is with the workers" in site.command("approve", second.id, "--digest", second.digest).stdout
+    api.post(f"/proposals/{third.id}/approve", json={"digest": third.digest}).raise_for_status()
+    decided = [proposal.run_id for proposal in (first, second, third)]
+    started = [
+        asyncio.run(site.desk.aexecute("from the library")).run_id,
+        json.loads(site.command("run", "from a shell", "--json").stdout)["run_id"],
+        api.post("/runs", json={"task": "from the API"}).json()["run_id"],
+    ]
+    # No worker is up yet, so none of this is the sweep's doing.
+    assert all(has_workflow(site, run_id) for run_id in decided + started)
     assert site.sent() == []
 
-    site.approve(run)
-    other = site.desk.result(started["run_id"])
-    [proposal] = site.settled(other).proposals
-    assert site.command("approve", proposal.id, "--digest", proposal.digest).returncode == 0
-    assert [site.settled(each).writes[0].receipt for each in (run, other)] == [worker.pid] * 2
+    worker = site.start_worker()
+    eventually(lambda: not any(has_workflow(site, run_id) for run_id in decided + started))
+    assert [site.desk.result(run_id).writes[0].receipt for run_id in decided] == [worker.pid] * 3
+    assert [site.desk.result(run_id).status for run_id in started] == [TaskStatus.WAITING] * 3
 
 
 def test_the_sweep_finds_a_decision_that_was_not_handed_over_and_an_expiry(site, caplog):
@@ -53,7 +71,7 @@ def test_the_sweep_finds_a_decision_that_was_not_handed_over_and_an_expiry(site,
 def test_a_worker_keeps_to_its_limit_and_its_app_and_drains_on_sigterm(site, monkeypatch):
     with monkeypatch.context() as other_app:
         other_app.setenv("DESK_NAME", f"{site.desk.name}-other")
-        other = Cluster(site.address).attach(make_desk().using(store=site.local.store))
+        other = site.cluster.attach(make_desk().using(store=site.local.store))
     not_ours = other.execute("for another app")
     let_go = site.hold_writes()
     runs = [site.approve(site.local.execute(f"task {number}")) for number in range(4)]

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 
 import typer
 
-from handrail import Coordinator, InputError, NotFound, apps
+from handrail import Coordinator, InputError, NotFound, apps, otel
 from handrail.cli.terminal import warn
 from handrail.cluster import Cluster
 from handrail.journal import Store, open_journal
@@ -81,7 +81,8 @@ class Session:
         """The coordinator on this session's journal, showing its progress. A built-in app has no workers."""
         has_workers = self.temporal and self.own_app and self.own_app.name == coordinator.name
         dispatcher = self.dispatcher if has_workers else None
-        return coordinator.using(store=self.journal, on_event=self._observe, dispatcher=dispatcher)
+        attached = coordinator.using(store=self.journal, on_event=self._observe, dispatcher=dispatcher)
+        return otel.from_environment(attached)
 
     def coordinator_of(self, any_id: str) -> Coordinator:
         """The coordinator that can go on with the run that this id belongs to."""

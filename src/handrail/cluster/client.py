@@ -5,7 +5,8 @@ from __future__ import annotations
 import logging
 import re
 from datetime import timedelta
-from functools import partial
+from functools import cache, partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from handrail.journal import open_journal
@@ -18,6 +19,7 @@ from handrail.system.pace import Blocking, finish
 
 if TYPE_CHECKING:
     from temporalio.client import Client
+    from temporalio.runtime import Runtime
 
 HAND_OVER_SECONDS = 3.0
 
@@ -51,8 +53,9 @@ class Cluster:
 
     def _hand_over(self, app: str, run_id: str) -> None:
         """The run is already recorded, so a failure only delays it until the workers' sweep."""
+        import_module("temporalio.client")  # slow, and must not count against the time-out
         try:
-            finish(Blocking().call(partial(self.start, app, run_id, decided=True), HAND_OVER_SECONDS))
+            finish(Blocking().call(partial(self.start, app, run_id), HAND_OVER_SECONDS))
         except Exception as error:
             logging.getLogger("handrail").warning(
                 "Run %s is recorded, and a worker will find it, but handing it over failed: %s",
@@ -60,30 +63,42 @@ class Cluster:
                 failures.describe(error),
             )
 
-    async def start(self, app: str, run_id: str, *, decided: bool) -> None:
-        """Start the run's workflow, unless it has one. If that may have missed a decision, it goes again."""
-        from temporalio.common import WorkflowIDConflictPolicy
-
-        from handrail.cluster.workflow import SIGNAL, TASK_TIMEOUT, WORKFLOW, queue_of
+    async def start(self, app: str, run_id: str) -> None:
+        """Start the run's workflow. One that is already open may have missed the news, so it is told."""
+        from handrail.cluster.workflow import SIGNAL, TASK_TIMEOUT, WORKFLOW, queue_of, workflow_of
 
         client = await self.connect()
         await client.start_workflow(
             WORKFLOW,
             run_id,
-            id=f"{queue_of(app)}/{run_id}",
+            id=workflow_of(app, run_id),
             task_queue=queue_of(app),
-            id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-            start_signal=SIGNAL if decided else None,
+            start_signal=SIGNAL,
             task_timeout=TASK_TIMEOUT,
             rpc_timeout=timedelta(seconds=HAND_OVER_SECONDS),
         )
+
+    async def has_workflow(self, app: str, run_id: str) -> bool:
+        from temporalio.client import WorkflowExecutionStatus
+        from temporalio.service import RPCError, RPCStatusCode
+
+        from handrail.cluster.workflow import workflow_of
+
+        handle = (await self.connect()).get_workflow_handle(workflow_of(app, run_id))
+        try:
+            found = await handle.describe(rpc_timeout=timedelta(seconds=HAND_OVER_SECONDS))
+        except RPCError as error:
+            if error.status is not RPCStatusCode.NOT_FOUND:
+                raise
+            return False
+        return found.status is WorkflowExecutionStatus.RUNNING
 
     async def connect(self) -> Client:
         from temporalio.client import Client
 
         if self._client is None:
             try:
-                self._client = await Client.connect(**self._options)
+                self._client = await Client.connect(**{"runtime": _runtime(), **self._options})
             except (RuntimeError, ValueError) as error:
                 raise HandrailError(f"Cannot reach Temporal at {self.address}: {_cause(error)}.") from None
         return self._client
@@ -101,6 +116,17 @@ def _settings() -> dict[str, Any]:
         return dict(ClientConfig.load_client_connect_config())
     except (OSError, RuntimeError, ValueError) as error:
         raise InputError(f"The TEMPORAL_* settings cannot be used: {failures.clean(error)}.") from None
+
+
+@cache
+def _runtime() -> Runtime:
+    """The default one prints each retry on standard output, which is for results."""
+    from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
+
+    forwarding = LogForwardingConfig(
+        logging.getLogger("handrail.temporal"), append_log_fields_to_message=False
+    )
+    return Runtime(telemetry=TelemetryConfig(logging=LoggingConfig("ERROR", forwarding)))
 
 
 def _cause(error: Exception) -> str:

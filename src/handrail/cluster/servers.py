@@ -135,8 +135,12 @@ class LocalTemporal(LocalServer):
             f"--db-filename={self.folder / 'temporal.db'}",
             "--sqlite-pragma=journal_mode=WAL",
             "--dynamic-config-value=frontend.enableServerVersionCheck=false",
+            # Partitions spread a queue over machines. In one process they only cost time.
+            "--dynamic-config-value=matching.numTaskqueueReadPartitions=1",
+            "--dynamic-config-value=matching.numTaskqueueWritePartitions=1",
         ]
-        return subprocess.Popen(command, env=os.environ | {"TEMPORAL_VERSION_CHECK_DISABLED": "1"}, **options)
+        settings = {"TEMPORAL_VERSION_CHECK_DISABLED": "1", "GOGC": "400"}
+        return subprocess.Popen(command, env=os.environ | settings, **options)
 
     def _is_ready(self) -> bool:
         command = [self._program, "operator", "cluster", "health", f"--address={self.address}"]

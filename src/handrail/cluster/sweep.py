@@ -29,7 +29,7 @@ class Sweeper:
         self._cluster, self._journal, self._app = cluster, journal, app
         self._release: Release | None = None
         self._pages: dict[str, str | None] = {}
-        self._offered: dict[RunSummary, float] = {}
+        self._seen: dict[RunSummary, float] = {}
 
     async def run(self) -> None:
         failing = False
@@ -49,11 +49,16 @@ class Sweeper:
 
     async def _sweep(self) -> None:
         now = time.monotonic()
-        self._offered = {row: at for row, at in self._offered.items() if now - at < AGAIN_AFTER}
+        self._seen = {row: at for row, at in self._seen.items() if now - at < AGAIN_AFTER}
         for row in await Cooperative().call(self._due):
-            if row not in self._offered:
-                await self._cluster.start(self._app, row.run_id, decided=row.expires_at is not None)
-                self._offered[row] = now
+            if row in self._seen:
+                continue
+            # Most are merely queued, and asking costs Temporal far less than being told.
+            if not await self._cluster.has_workflow(self._app, row.run_id):
+                await self._cluster.start(self._app, row.run_id)
+            elif row.status is TaskStatus.WAITING:
+                continue  # its workflow is ending, and may not have seen the expiry
+            self._seen[row] = now
 
     def _due(self) -> list[RunSummary]:
         # Taken afresh each time, because it may have passed to another worker while this one was frozen.

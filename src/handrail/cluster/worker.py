@@ -18,6 +18,7 @@ from handrail.cluster.client import Cluster, check_shared
 from handrail.cluster.sweep import Sweeper
 from handrail.cluster.workflow import ACTIVITY, DriveRun, queue_of
 from handrail.journal import open_journal
+from handrail.journal.sqlite import SQLiteJournal
 from handrail.protocol.errors import HandrailError, NotFound
 from handrail.protocol.results import TaskStatus
 from handrail.runtime.coordinator import Coordinator
@@ -47,6 +48,8 @@ class Worker:
         sweeping = asyncio.create_task(Sweeper(self._cluster, self._journal, self._app.name).run())
         stopping = asyncio.create_task(stop.wait())
         log.info("Working for %r, on up to %d runs at once.", self._app.name, self._concurrency)
+        if isinstance(self._journal, SQLiteJournal):
+            log.warning("The store is a file, so this worker sees only the runs of this machine.")
         await asyncio.wait([polling, stopping], return_when=asyncio.FIRST_COMPLETED)
         sweeping.cancel()
         if polling.done() and (error := polling.exception()):

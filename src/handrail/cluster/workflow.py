@@ -23,6 +23,10 @@ def queue_of(app: str) -> str:
     return f"handrail/{app}"
 
 
+def workflow_of(app: str, run_id: str) -> str:
+    return f"{queue_of(app)}/{run_id}"
+
+
 @workflow.defn(name=WORKFLOW, sandboxed=False)
 class DriveRun:
     """Has a worker drive the run until it ends or needs a person, and then ends too."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from handrail import InputError
+from handrail import InputError, otel
 from handrail.cli.session import Session, with_session
 from handrail.cli.terminal import warn
 from handrail.cluster import Cluster
@@ -49,7 +49,7 @@ def worker(
         log.setLevel(logging.INFO)
         log.addHandler(_Lines())
         log.propagate = False
-    app = session.own_app.using(store=session.journal)
+    app = otel.from_environment(session.own_app.using(store=session.journal))
     asyncio.run(_until_signalled(Worker(cluster, app, concurrency=concurrency, grace=grace)))
 
 
