@@ -1,0 +1,70 @@
+"""The cases of a comparison, and the files that they come in."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from handrail.protocol.data import to_json
+from handrail.protocol.errors import InputError
+from handrail.system.tables import Columns, Row, read_table
+
+MAX_CASES = 10_000
+COLUMNS: Columns = {
+    "id": ["case id", "name"],
+    "task": ["question", "input", "prompt", "query", "ticket"],
+    "kind": ["category"],
+    "task_type": [],
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    """`task` goes to each flow, and `expected`, which is any JSON data, to the scorer alone.
+
+    Figures are also given for each `kind`. A case without an `id` gets its position.
+    """
+
+    task: str
+    expected: Any = None
+    kind: str = ""
+    id: str = ""
+    task_type: str | None = None
+
+
+Cases = str | os.PathLike[str] | Iterable[Case]
+
+
+def read_cases(path: str | os.PathLike[str]) -> list[Case]:
+    """The cases in a CSV, JSON or JSON Lines file with `task` and `expected`."""
+    rows = read_table(path, {**COLUMNS, "expected": ["answer", "gold", "target"]}, ["task", "expected"])
+    return cases_of(path, rows, lambda row: row.values["expected"])
+
+
+def cases_of(path: str | os.PathLike[str], rows: list[Row], expected: Callable[[Row], Any]) -> list[Case]:
+    if not rows:
+        raise InputError(f"{path} has no cases.")
+    cases = []
+    for row in rows:
+        if not row.text("task"):
+            raise row.error("the task or question is empty")
+        kind = " ".join(row.text("kind").casefold().split())
+        cases.append(
+            Case(row.text("task"), expected(row), kind, row.text("id"), row.text("task_type") or None)
+        )
+    return checked_cases(cases)
+
+
+def checked_cases(given: Cases) -> list[Case]:
+    cases = read_cases(given) if isinstance(given, str | os.PathLike) else list(given)
+    if not 1 <= len(cases) <= MAX_CASES:
+        raise InputError(f"A comparison takes 1 to {MAX_CASES:,} cases, not {len(cases):,}.")
+    by_id: dict[str, Case] = {}
+    for position, case in enumerate(cases, 1):
+        if not isinstance(case, Case) or not isinstance(case.task, str) or not case.task.strip():
+            raise InputError(f"Case {position} must be a Case with a task, such as Case('2 + 2?', '4').")
+        name = str(case.id or position)
+        if name in by_id:
+            raise InputError(f"Two cases have the id {name!r}. Give each its own, or use repeats.")
+        by_id[name] = replace(case, id=name, expected=to_json(case.expected, f"case {name}: expected"))
+    return list(by_id.values())

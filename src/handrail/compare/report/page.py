@@ -1,0 +1,43 @@
+"""The report as one HTML page, which has no script and fetches nothing."""
+
+from collections.abc import Sequence
+from importlib.resources import files
+
+from handrail.compare.report import plot, tables
+from handrail.compare.result import Comparison, Run
+from handrail.compare.trials import Slot, Trial
+from handrail.runtime.timeline import Narrator, Step
+from handrail.system.display import as_text, visible
+
+
+def page(comparison: Comparison, trials: Sequence[Trial]) -> str:
+    from jinja2 import Environment, StrictUndefined
+    from markupsafe import Markup
+
+    by_slot = {trial.slot: trial for trial in trials}
+    numbers = {slot: number for number, slot in enumerate(by_slot)}
+
+    def trace(run: Run) -> list[Step]:
+        return list(map(Narrator().tell, by_slot[_slot(run)].events))
+
+    environment = Environment(
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: value if isinstance(value, Markup) else visible(value, keep="\n"),
+    )
+    template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
+    return template.render(
+        comparison=comparison,
+        cases={case.id: case for case in comparison.setup.cases},
+        tables=tables,
+        plot=plot,
+        trace=trace,
+        anchor=lambda run: f"run-{numbers[_slot(run)]}",
+        as_text=as_text,
+    )
+
+
+def _slot(run: Run) -> Slot:
+    return Slot(run.flow, run.budget, run.case, run.repeat)

@@ -1,0 +1,161 @@
+"""The report's tables as plain text cells, for the terminal, Markdown and the page alike."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from handrail.compare.result import Comparison, Run, Summary
+from handrail.compare.statistics import LEVEL
+from handrail.compare.verdict import points
+from handrail.system.display import counted
+
+_MOST_ACROSS = 6
+_FIGURES = ["correct", "supported citations", "model calls", "tool calls", "tokens", "cost", "seconds"]
+
+
+@dataclass(frozen=True)
+class Table:
+    """`figures` are the columns that hold numbers."""
+
+    title: str
+    columns: list[str]
+    rows: list[list[str]]
+    note: str = ""
+    figures: Collection[str] = ()
+
+
+def flows(comparison: Comparison) -> Table:
+    rows = [[comparison.arm(s.flow, s.budget), *_figures(s)] for s in comparison.overall]
+    timing = (
+        "median / 95th percentile" if comparison.overall[0].median_seconds is not None else "not measured"
+    )
+    note = f"For one run. Calls: mean / most. Tokens and cost: mean. Seconds: {timing}."
+    return Table(f"Flows ({comparison.source})", ["flow", *_FIGURES, "failures"], rows, note, _FIGURES)
+
+
+def flows_across(comparison: Comparison) -> Table:
+    """With the flows as columns, which fits a terminal; unless there are many."""
+    table = flows(comparison)
+    if len(table.rows) > _MOST_ACROSS:
+        return table
+    columns, *rows = map(list, zip(table.columns, *table.rows, strict=True))
+    return Table(table.title, ["", *columns[1:]], rows, table.note)
+
+
+def kinds(comparison: Comparison) -> Table:
+    rows = [
+        [s.kind or "(none)", comparison.arm(s.flow, s.budget), *_figures(s)]
+        for s in comparison.summaries
+        if s.kind is not None
+    ]
+    columns = ["kind", "flow", *_FIGURES, "failures"]
+    return Table(f"By kind of case ({comparison.source})", columns, rows, figures=_FIGURES)
+
+
+def contrasts(comparison: Comparison) -> Table:
+    figures = ["points", f"{1 - LEVEL:.0%} interval", "won", "lost", "p", "adjusted p"]
+    rows = [
+        [
+            comparison.arm(c.flow, c.budget),
+            comparison.arm(c.against, c.against_budget),
+            points(c.difference),
+            f"{points(c.low)} to {points(c.high)}",
+            str(len(c.won)),
+            str(len(c.lost)),
+            *("<0.001" if p < 0.001 else f"{p:.3f}" for p in (c.p, c.adjusted_p)),
+            c.finding,
+        ]
+        for c in comparison.contrasts
+    ]
+    note = "Correctness, paired by case. The test is exact, and Holm's adjustment allows for the other rows."
+    return Table(
+        f"Differences ({comparison.source})", ["flow", "against", *figures, "finding"], rows, note, figures
+    )
+
+
+def checks(comparison: Comparison) -> Table:
+    rows = [[c.name, f"{c.exercised - c.failed} of {c.exercised}", c.outcome] for c in comparison.checks]
+    return Table(
+        f"Acceptance checks ({comparison.source})", ["check", "count", "outcome"], rows, figures=["count"]
+    )
+
+
+def disagreements(comparison: Comparison) -> Table:
+    arms = [comparison.arm(s.flow, s.budget) for s in comparison.overall]
+    rows = [
+        [case, *map(outcome, cells)]
+        for case, cells in grid(comparison).items()
+        if len({sum(run.score.correct for run in runs) for runs in cells}) > 1
+    ]
+    return Table(f"Cases where flows differ ({comparison.source})", ["case", *arms], rows)
+
+
+def revisions(comparison: Comparison) -> Table:
+    found = [(run, revised) for run in comparison.runs for revised in run.score.revisions]
+    rows = [
+        [
+            run.case,
+            comparison.arm(run.flow, run.budget),
+            revised.trigger,
+            revised.before,
+            "(cut short)" if revised.after is None else revised.after,
+            f"{revised.effect}: {revised.reason}",
+        ]
+        for run, revised in found
+    ]
+    note = f"Judged by {'; '.join(dict.fromkeys(revised.judge for _, revised in found))}."
+    columns = ["case", "flow", "trigger", "before", "after", "effect"]
+    return Table(f"Revisions ({comparison.source})", columns, rows, note)
+
+
+def record(comparison: Comparison) -> Table:
+    setup = comparison.setup
+    facts = {
+        "figures": provenance(comparison),
+        "model": ", ".join(comparison.models) or "none replied",
+        "cases": f"{len(setup.cases)}, digest {comparison.cases_digest}",
+        **{name: value for name, value in setup.inputs.items() if name != "model"},
+        "flows": ", ".join(f"{name} (code {code})" for name, code in setup.flows.items()),
+        "budget (model calls:tool calls)": ", ".join(setup.budgets),
+        "repeats": str(setup.repeats),
+        "seed": str(setup.seed),
+        "output schema": setup.schema or "not given",
+        "scorer": comparison.scorer,
+        "versions": "; ".join(f"{name} {version}" for name, version in setup.versions.items()),
+        "scored at": comparison.made_at,
+    }
+    return Table("Inputs and settings", ["name", "value"], [list(fact) for fact in facts.items()])
+
+
+def provenance(comparison: Comparison) -> str:
+    calls = counted(sum(run.model_calls for run in comparison.runs), "model call")
+    if comparison.setup.replies == "fresh":
+        return f"{comparison.source}, {calls}"
+    return f"{comparison.source}: of {calls}, {comparison.replayed_replies:,} got a recorded reply"
+
+
+def grid(comparison: Comparison) -> dict[str, list[list[Run]]]:
+    """For each case, each flow's repeats, in the order of `comparison.overall`."""
+    cells: dict[str, dict[tuple[str, str], list[Run]]] = defaultdict(lambda: defaultdict(list))
+    for run in comparison.runs:
+        cells[run.case][run.flow, run.budget].append(run)
+    return {case: list(arms.values()) for case, arms in cells.items()}
+
+
+def outcome(runs: Sequence[Run]) -> str:
+    if len(runs) > 1:
+        return f"{sum(run.score.correct for run in runs)} of {len(runs)}"
+    return runs[0].score.failure or "correct"
+
+
+def _figures(s: Summary) -> list[str]:
+    return [
+        f"{s.correct}/{s.runs} ({s.correctness:.0%})",
+        f"{s.supported}/{s.citations}" if s.citations else "-",
+        f"{s.mean_model_calls:.2f} / {s.most_model_calls}",
+        f"{s.mean_tool_calls:.2f} / {s.most_tool_calls}",
+        f"{s.mean_tokens:,.0f}",
+        "unknown" if s.mean_cost is None else f"${s.mean_cost:.6f}".rstrip("0").rstrip("."),
+        "-" if s.median_seconds is None else f"{s.median_seconds:.2f} / {s.p95_seconds:.2f}",
+        ", ".join(f"{count} {name}" for name, count in s.failures.items()),
+    ]

@@ -1,0 +1,136 @@
+"""What a comparison found. It is also the stored format of `result.json`."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from handrail.compare.conditions import Setup
+from handrail.compare.folder import RESULT, read_stored
+from handrail.compare.scoring import Score
+from handrail.models.base import Source
+
+CONTROL = "retry"
+"""A flow of this name is the control: it spends the budget on trying again, with no cleverness."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """One scored trial. `seconds` is `None` where replies were replayed, as it would mean nothing."""
+
+    flow: str
+    budget: str
+    case: str
+    kind: str
+    repeat: int
+    status: str
+    model_calls: int
+    tool_calls: int
+    tokens: int
+    cost: float | None
+    seconds: float | None
+    score: Score
+
+
+@dataclass(frozen=True)
+class Summary:
+    """One flow at one budget, on the cases of one `kind`, or on all if that is `None`. Spend is for a run."""
+
+    flow: str
+    budget: str
+    kind: str | None
+    runs: int
+    correct: int
+    citations: int
+    supported: int
+    mean_model_calls: float
+    most_model_calls: int
+    mean_tool_calls: float
+    most_tool_calls: int
+    mean_tokens: float
+    mean_cost: float | None
+    median_seconds: float | None
+    p95_seconds: float | None
+    failures: dict[str, int]
+
+    @property
+    def correctness(self) -> float:
+        return self.correct / self.runs
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """The correctness of `flow` less that of `against`, paired by case. `won` and `lost` are cases' ids.
+
+    `adjusted_p` allows for the comparison's other contrasts, and decides `finding`. `cases_needed` is given when
+    that is inconclusive.
+    """
+
+    flow: str
+    budget: str
+    against: str
+    against_budget: str
+    difference: float
+    low: float
+    high: float
+    won: list[str]
+    lost: list[str]
+    p: float
+    adjusted_p: float
+    finding: Literal["better", "worse", "equivalent", "inconclusive"]
+    cases_needed: int | None
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    exercised: int
+    failed: int
+
+    @property
+    def outcome(self) -> str:
+        return "FAILED" if self.failed else "passed" if self.exercised else "not exercised"
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """`verdict` is in plain words, a line for each point. `source` labels every figure here."""
+
+    verdict: str
+    source: Source
+    summaries: list[Summary]
+    contrasts: list[Contrast]
+    checks: list[Check]
+    runs: list[Run]
+    setup: Setup
+    cases_digest: str
+    models: list[str]
+    scorer: str
+    replayed_replies: int
+    made_at: str
+    format: int = 1
+
+    def __repr__(self) -> str:
+        return f"Comparison({self.source}, flows={list(self.setup.flows)}, cases={len(self.setup.cases)})"
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "Comparison":
+        """From a `result.json`, or the folder that holds one."""
+        place = Path(path).expanduser()
+        return read_stored(place / RESULT if place.is_dir() else place, Comparison)
+
+    @property
+    def overall(self) -> list[Summary]:
+        return [summary for summary in self.summaries if summary.kind is None]
+
+    @property
+    def is_sweep(self) -> bool:
+        return len(self.setup.budgets) > 1
+
+    def summary(self, flow: str, budget: str | None = None) -> Summary:
+        """A flow's figures on all cases. The budget is a label such as "4:12", and by default the last."""
+        return {(s.flow, s.budget): s for s in self.overall}[flow, budget or list(self.setup.budgets)[-1]]
+
+    def arm(self, flow: str, budget: str) -> str:
+        """A flow's name, with its budget where there are several."""
+        return f"{flow} at {budget}" if self.is_sweep else flow

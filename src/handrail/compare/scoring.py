@@ -1,0 +1,94 @@
+"""What a scorer says about a trial."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from handrail.compare.cases import Case
+from handrail.compare.trials import Trial
+from handrail.protocol.data import to_json
+from handrail.protocol.errors import InputError
+from handrail.system import failures
+from handrail.system.display import as_text, clipped
+
+Effect = Literal["better", "same", "worse"]
+
+
+@dataclass(frozen=True)
+class Revised:
+    """One revision, as `judge` sees it. `after` is `None` if it was cut short."""
+
+    trigger: str
+    before: str
+    after: str | None
+    effect: Effect
+    reason: str
+    judge: str
+
+
+@dataclass(frozen=True)
+class Score:
+    """`failure` is the category of a wrong answer. Of the answer's `citations`, `supported` hold up.
+
+    `checks` has, for each acceptance check, one truth value for each time that the trial exercised it.
+    `answer` is the output as the report should show it.
+    """
+
+    correct: bool
+    failure: str = ""
+    citations: int = 0
+    supported: int = 0
+    revisions: list[Revised] = field(default_factory=list)
+    checks: dict[str, list[bool]] = field(default_factory=dict)
+    answer: str = ""
+
+
+Scorer = Callable[[Case, Trial], Score | bool]
+
+
+def exact_match(case: Case, trial: Trial) -> bool:
+    """The output equals the expected value, apart from case and spacing."""
+    if case.expected is None:
+        raise InputError("it has no expected value. Give it one, or give a scorer")
+    return trial.output is not None and (
+        trial.output == case.expected or _plain(trial.output) == _plain(case.expected)
+    )
+
+
+def _plain(value: Any) -> list[str]:
+    return as_text(value).casefold().split()
+
+
+def scored(scorer: Scorer, case: Case, trial: Trial) -> Score:
+    """Every trial is scored, however it ended. Only one that does not fit the schema cannot be correct."""
+    try:
+        given = Score(False) if trial.invalid else scorer(case, trial)
+        score = given if isinstance(given, Score) else Score(given)
+        correct = to_json(score.correct, "its result")
+    except Exception as error:
+        problem = failures.describe(error).removesuffix(".")
+        raise InputError(f"Cannot score {trial.flow} on case {case.id}: {problem}.") from error
+    if correct not in (True, False):
+        raise InputError(f"A scorer must return True, False or a Score, not {clipped(repr(correct), 60)}.")
+    shown = trial.error if trial.output is None else as_text(trial.output)
+    return replace(
+        score,
+        correct=bool(correct),
+        failure="" if correct else score.failure or _category(trial),
+        answer=score.answer or shown or "",
+    )
+
+
+def _category(trial: Trial) -> str:
+    if trial.invalid:
+        return "invalid output"
+    if trial.error:
+        return "out of budget" if "Out of budget" in trial.error else "run failed"
+    return "waits for a person" if trial.status == "waiting" else "wrong answer"
+
+
+def describe_scorer(scorer: Scorer) -> str:
+    """Its name, and the first line of its docstring."""
+    name = getattr(scorer, "__name__", type(scorer).__name__)
+    summary = (scorer.__doc__ or "").strip().partition("\n")[0]
+    return f"{name}: {summary}" if summary else name

@@ -1,0 +1,130 @@
+"""The verdict, in plain words."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from handrail.compare.result import CONTROL, Comparison, Contrast, Summary
+from handrail.compare.statistics import GAIN_WORTH_FINDING, LEVEL
+from handrail.compare.trials import Trial
+from handrail.system.display import clipped, counted
+
+EQUIVALENT = 0.05
+"""Flows are called equivalent when the whole interval of their difference is within this."""
+
+
+def verdict(comparison: Comparison, trials: Sequence[Trial]) -> str:
+    if all(trial.status == "failed" for trial in trials):
+        return f"No verdict: every run failed. The first error: {clipped(trials[0].error or 'none', 300)}"
+    baseline, *others = comparison.setup.flows
+    shown = [_most_telling(comparison, flow, baseline) for flow in others]
+    lines = [_headline(comparison, shown)]
+    for contrast in shown:
+        lines.append(" ".join([_standing(comparison, contrast), *_at_equal_spend(comparison, contrast)]))
+    return "\n".join([*lines, *_revisions(comparison), *_cautions(comparison, trials)])
+
+
+def points(share: float) -> str:
+    return f"{round(100 * share):+d}" if round(100 * share) else "0"
+
+
+def _most_telling(comparison: Comparison, flow: str, baseline: str) -> Contrast:
+    """Of a sweep's contrasts: a finding, else the best showing, else that at the last budget."""
+    own = [c for c in comparison.contrasts if (c.flow, c.against) == (flow, baseline)]
+    return max(reversed(own), key=lambda c: (c.finding == "better", c.finding == "worse", c.difference))
+
+
+def _headline(comparison: Comparison, shown: Sequence[Contrast]) -> str:
+    baseline = next(iter(comparison.setup.flows))
+    cases = counted(len(comparison.setup.cases), "case")
+    if not shown:
+        own = comparison.summary(baseline)
+        return f"{baseline} got {own.correct} of {own.runs} right. There is no other flow to set against it."
+    if better := [c.flow for c in shown if c.finding == "better"]:
+        return f"{' and '.join(better)} did better than {baseline} on {cases}."
+    if all(c.finding != "inconclusive" for c in shown):
+        return f"Keep {baseline}: no other flow did better on {cases}."
+    unsettled = " or ".join(c.flow for c in shown if c.finding == "inconclusive")
+    return f"Inconclusive: {cases} cannot tell {unsettled} from {baseline}."
+
+
+def _standing(comparison: Comparison, contrast: Contrast) -> str:
+    own, other = _sides(comparison, contrast)
+    target = (
+        "a difference of this size"
+        if contrast.difference
+        else f"a gain of {GAIN_WORTH_FINDING * 100:g} points"
+    )
+    finding = {
+        "better": "That is a real gain",
+        "worse": "That is a real loss",
+        "equivalent": f"They are within {EQUIVALENT * 100:g} points of each other",
+        "inconclusive": f"Inconclusive: it would take about {_rounded(contrast.cases_needed)} cases to show {target}",
+    }[contrast.finding]
+    return (
+        f"{comparison.arm(own.flow, own.budget)} got {own.correct} of {own.runs} right, and {other.flow} "
+        f"{other.correct} ({points(contrast.difference)} points, {1 - LEVEL:.0%} interval {points(contrast.low)} "
+        f"to {points(contrast.high)}), for {_spend(own, other)}. {finding}."
+    )
+
+
+def _at_equal_spend(comparison: Comparison, gain: Contrast) -> Iterator[str]:
+    if gain.difference <= 0 or CONTROL in (gain.flow, gain.against):
+        return
+    controlled = (
+        c for c in comparison.contrasts if (c.flow, c.budget, c.against) == (gain.flow, gain.budget, CONTROL)
+    )
+    contrast = next(controlled, None)
+    if contrast is None:
+        own, other = _sides(comparison, gain)
+        if own.mean_model_calls > other.mean_model_calls:
+            yield f"It spent more, and without a {CONTROL} flow as a control, that alone may be why it leads."
+        return
+    own, control = _sides(comparison, contrast)
+    if contrast.finding == "better":
+        fate = "survives"
+    else:
+        fate = "does not survive" if contrast.difference <= 0 else "remains, unproven,"
+    yield (
+        f"The lead {fate} at the nearest spend: {comparison.arm(CONTROL, control.budget)} got "
+        f"{control.correct} right, with {control.mean_model_calls:.2f} model calls and "
+        f"{control.mean_tool_calls:.2f} tool calls a run."
+    )
+
+
+def _revisions(comparison: Comparison) -> Iterator[str]:
+    effects = Counter(revised.effect for run in comparison.runs for revised in run.score.revisions)
+    if effects:
+        yield (
+            f"Of {counted(effects.total(), 'revision')}, {effects['better']} made the answer better, "
+            f"{effects['same']} made no difference and {effects['worse']} made it worse."
+        )
+
+
+def _cautions(comparison: Comparison, trials: Sequence[Trial]) -> Iterator[str]:
+    for check in comparison.checks:
+        if check.failed:
+            yield f'Take care: the check "{check.name}" failed {check.failed} of {counted(check.exercised, "time")}.'
+    faults = [settled["failure"] for t in trials for _, settled in t.calls("model") if "failure" in settled]
+    if faults:
+        first = clipped(faults[0]["message"], 200)
+        yield f"Take care: {counted(len(faults), 'model call')} failed. The first error: {first}"
+    if comparison.source == "fixture":
+        yield "The replies were fixtures, so this says nothing about a real model."
+
+
+def _sides(comparison: Comparison, contrast: Contrast) -> tuple[Summary, Summary]:
+    own = comparison.summary(contrast.flow, contrast.budget)
+    return own, comparison.summary(contrast.against, contrast.against_budget)
+
+
+def _spend(own: Summary, other: Summary) -> str:
+    return (
+        f"{own.mean_model_calls:.2f} model calls a run against {other.mean_model_calls:.2f}, "
+        f"and {own.mean_tool_calls:.2f} tool calls against {other.mean_tool_calls:.2f}"
+    )
+
+
+def _rounded(count: int | None) -> str:
+    """Up, to two figures, which is all that the estimate has."""
+    step = 10 ** max(len(str(count)) - 2, 0)
+    return f"{-(-(count or 0) // step) * step:,}"

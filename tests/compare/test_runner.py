@@ -1,0 +1,216 @@
+import pytest
+from kit import Crash, Service, agent, done, fail
+
+from handrail import AgentResult, Budget, Coordinator, FunctionModel, InputError, ModelError, StoreError, tool
+from handrail.compare import Case, Comparison, Score, compare, regressions, rescore
+from handrail.testing import ScriptedModel
+
+
+def check(result, words):
+    (found,) = [check for check in result.checks if words in check.name]
+    return found.outcome, found.exercised
+
+
+def test_a_planted_gain_is_found_with_its_cost(flow, sums):
+    result = compare({"plain": flow(wrong=range(11)), "careful": flow(calls=2)}, sums(20))
+    (contrast,) = result.contrasts
+    assert (contrast.finding, contrast.difference, len(contrast.won)) == ("better", 0.5, 10)
+    assert 0 < contrast.low < 0.5 < contrast.high
+    assert result.verdict.startswith("careful did better than plain on 20 cases.")
+    assert "without a retry flow as a control" in result.verdict
+    plain, careful = result.overall
+    assert (plain.failures, careful.mean_model_calls, result.source) == ({"wrong answer": 10}, 2, "live")
+    assert careful.mean_cost == pytest.approx(2 * plain.mean_cost) != 0
+    assert 0 < careful.median_seconds <= careful.p95_seconds
+    assert [(s.kind, s.correct, s.runs) for s in result.summaries if s.flow == "plain"][1:] == [
+        ("odd", 5, 10),
+        ("even", 5, 10),
+    ]
+
+
+def test_few_cases_are_inconclusive_however_often_they_are_repeated(flow, sums):
+    result = compare({"a": flow(wrong={1, 2}), "b": flow()}, sums(12), repeats=10)
+    (contrast,) = result.contrasts
+    assert (contrast.p, contrast.finding) == (0.5, "inconclusive")
+    assert result.verdict.startswith("Inconclusive")
+    assert f"about {contrast.cases_needed} cases" in result.verdict
+
+
+def test_many_agreeing_cases_show_equivalence(flow, sums):
+    assert compare({"a": flow(), "b": flow()}, sums(100)).verdict.startswith("Keep a")
+
+
+def test_the_budget_replaces_each_flows_own_and_a_starved_run_is_scored(flow, sums):
+    flows = {"a": flow(budget=Budget(model_calls=0)), "greedy": flow(calls=9, budget=Budget(model_calls=50))}
+    result = compare(flows, sums(3), budget=Budget(model_calls=2, tool_calls=2))
+    assert [(s.correct, s.runs, s.most_model_calls) for s in result.overall] == [(3, 3, 1), (0, 3, 2)]
+    assert result.summary("greedy").failures == {"out of budget": 3}
+    assert check(result, "budget") == ("passed", 6)
+
+
+@pytest.mark.parametrize(("control_fails", "fate"), [((), "does not survive"), (range(21), "survives")])
+def test_a_sweep_says_whether_a_gain_survives_the_control(flow, sums, control_fails, fate):
+    flows = {"a": flow(wrong=range(21)), "b": flow(calls=2), "retry": flow(control_fails, calls=2)}
+    result = compare(flows, sums(20), budget=[Budget(1, 1), Budget(2, 2)])
+    assert [result.summary("b", budget).correct for budget in ("1:1", "2:2")] == [0, 20]
+    assert f"The lead {fate} at the nearest spend: retry at 2:2" in result.verdict
+
+
+def test_writes_are_scored_but_never_sent_or_left_to_approve(tmp_path, recwarn):
+    service = Service()
+    team = Coordinator([service.proposer(2)], store=tmp_path / "runs.db")
+    result = compare([team], [Case("save")], lambda case, trial: trial.writes[1]["arguments"] == {"n": 2})
+    assert (result.overall[0].correct, service.keys, team.pending(), len(recwarn)) == (1, [], [], 0)
+    assert check(result, "write") == ("passed", 2)
+
+
+def test_each_way_to_go_wrong_has_its_category():
+    handlers = {
+        "right": lambda context: done(4),
+        "invalid output": lambda context: done("four"),
+        "run failed": fail,
+        "waits for a person": lambda context: AgentResult.ask_person("Which?"),
+    }
+    result = compare([Coordinator([agent(*item)]) for item in handlers.items()], [Case("2+2", 4)], output=int)
+    assert [run.score.failure or "right" for run in result.runs] == list(handlers)
+    assert check(result, "write") == ("not exercised", 0)
+
+
+def test_no_verdict_is_given_when_every_run_fails(flow, sums):
+    broken = ScriptedModel([ModelError("no key")] * 4)
+    verdict = compare({"a": flow(model=broken), "b": flow(model=broken)}, sums(2)).verdict
+    assert verdict.startswith("No verdict") and "no key" in verdict
+
+
+@pytest.mark.parametrize(
+    ("options", "message"), [({"name": "other", "source": "live"}, "same model"), ({}, "never pooled")]
+)
+def test_unmatched_models_are_refused(flow, sums, options, message):
+    with pytest.raises(InputError, match=message):
+        compare({"a": flow(), "b": flow(model=FunctionModel(lambda request: "2", **options))}, sums(2))
+
+
+def test_different_documents_fail_a_check():
+    def reader(text):
+        @tool
+        def search(query: str) -> str:
+            return text
+
+        return Coordinator([agent("reader", lambda context: done(search("q")), tools=[search])])
+
+    result = compare({"a": reader("old"), "b": reader("new")}, [Case("q", "new")])
+    assert check(result, "same tool call") == ("FAILED", 1)
+    assert "Take care" in result.verdict
+    assert regressions(result, result)
+
+
+def test_flows_take_turns_to_be_first_on_a_case():
+    order = []
+
+    def named(name):
+        return Coordinator([agent(name, lambda context: done(order.append(name + context.task_description)))])
+
+    compare([named("a"), named("b")], [Case("1", ""), Case("2", "")])
+    assert order == ["a1", "b2", "b1", "a2"]
+
+
+def test_an_interrupted_comparison_resumes(flow, sums, doubler, tmp_path):
+    def crash(done, total, left):
+        if done == 3:
+            assert (total, left > 0) == (8, True)
+            raise Crash
+
+    flows = {"a": flow(), "b": flow()}
+    with pytest.raises(Crash):
+        compare(flows, sums(4), out=tmp_path, progress=crash)
+    with pytest.raises(InputError, match="lacks 5"):
+        rescore(tmp_path)
+    with (tmp_path / "trials.jsonl").open("a") as file:
+        file.write('{"flow": "half a li')
+    result = compare(flows, sums(4), out=tmp_path)
+    assert (len(result.runs), len(doubler.asked)) == (8, 8)
+    assert Comparison.load(tmp_path) == result
+    assert len(compare(flows, sums(5), out=tmp_path).runs) == len(doubler.asked) == 10
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ({"inputs": {"documents": "new"}}, "documents"),
+        ({"cases": [Case("7", "14")]}, "case 1"),
+        ({"reuse": True}, "recorded replies"),
+        ({"flows": {"a": Coordinator([agent("solver", fail)])}}, "the code of a"),
+    ],
+)
+def test_a_folder_takes_no_trials_made_under_other_conditions(flow, sums, tmp_path, change, named):
+    settings = {"flows": {"a": flow()}, "cases": sums(1), "out": tmp_path}
+    compare(**settings)
+    with pytest.raises(InputError, match=named):
+        compare(**settings | change)
+
+
+def test_a_faulty_scorer_loses_nothing_and_rescoring_needs_no_model(flow, sums, doubler, tmp_path):
+    with pytest.raises(InputError, match="Cannot score solver on case 1: ZeroDivisionError"):
+        compare([flow()], sums(1), lambda case, trial: 1 / 0, out=tmp_path)
+    assert rescore(tmp_path).overall[0].correct == 1
+    assert rescore(tmp_path, cases=[Case("1", "3")]).overall[0].correct == 0
+    assert rescore(tmp_path, lambda case, trial: Score(False, "rude")).overall[0].failures == {"rude": 1}
+    assert len(doubler.asked) == 1
+    with pytest.raises(InputError, match="other tasks"):
+        rescore(tmp_path, cases=sums(2))
+
+
+def test_recorded_replies_replay_offline_and_are_still_charged(flow, sums, doubler, tmp_path):
+    live = compare({"a": flow(calls=2)}, sums(3), out=tmp_path)
+    doubler.asked.clear()
+    replayed = compare({"a": flow(calls=2)}, sums(3), replay=tmp_path, budget=[Budget(1), Budget(2)])
+    assert (replayed.source, doubler.asked) == ("replayed", [])
+    assert [s.correct for s in replayed.overall] == [0, 3]
+    assert replayed.summary("a").mean_tokens == live.summary("a").mean_tokens
+    assert replayed.summary("a").median_seconds is None
+    with pytest.raises(InputError, match="not recorded"):
+        compare({"a": flow(calls=3)}, sums(3), replay=tmp_path)
+    assert doubler.asked == []
+
+
+def test_a_replay_gives_each_flow_its_own_replies_and_failures(flow, sums, tmp_path):
+    model = ScriptedModel(["2", ModelError("overloaded"), "5"])
+    flows = {name: flow(model=model) for name in "abc"}
+    first, again = compare(flows, sums(1), out=tmp_path), compare(flows, sums(1), replay=tmp_path)
+    assert [run.score for run in again.runs] == [run.score for run in first.runs]
+    assert [run.score.failure for run in again.runs] == ["", "run failed", "wrong answer"]
+    assert again.source == "fixture"
+
+
+def test_reuse_shares_a_reply_between_flows_but_not_between_tries_or_repeats(flow, sums, doubler):
+    result = compare({"a": flow(), "b": flow(calls=2)}, sums(1), repeats=2, reuse=True)
+    assert (len(doubler.asked), result.replayed_replies, result.source) == (4, 2, "replayed")
+    assert result.summary("b").mean_model_calls == 2
+
+
+def test_the_gate_names_what_was_lost(flow, sums):
+    baseline, worse = (compare([flow(wrong)], sums(10)) for wrong in ({1}, {1, 4}))
+    assert regressions(worse, baseline) == ["solver fell from 90% to 80% correct. Cases lost: 4."]
+    assert regressions(worse, baseline, tolerance=0.1) == regressions(baseline, worse) == []
+    with pytest.raises(InputError, match="other cases"):
+        regressions(compare([flow()], sums(9)), baseline)
+
+
+def test_bad_input_is_refused_before_anything_runs(flow, sums, doubler, tmp_path):
+    (tmp_path / "report.md").write_text("mine")
+    for change, message in [
+        ({"flows": [flow(), flow()]}, "Two flows"),
+        ({"flows": [flow(dispatcher=print)]}, "dispatcher"),
+        ({"cases": []}, "1 to 10,000"),
+        ({"cases": [Case("1", id="x"), Case("2", id="x")]}, "Two cases"),
+        ({"repeats": 0}, "repeats"),
+        ({"repeats": 10**9}, "limit"),
+        ({"budget": 4}, "Budget"),
+        ({"replay": tmp_path}, "holds no comparison"),
+        ({"out": tmp_path}, "would be replaced"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            compare(**{"flows": [flow()], "cases": sums(1)} | change)
+    assert doubler.asked == []
+    with pytest.raises(StoreError, match="damaged"):
+        Comparison.load(tmp_path / "report.md")
