@@ -1,0 +1,32 @@
+"""Whether a revision helped."""
+
+from handrail.agents.reflection import Revision
+from handrail.apps.support.lab.judge import JUDGE, Judge, Judgement
+from handrail.apps.support.schema import Answer
+from handrail.compare.scoring import Effect, Revised
+
+
+def examine(revision: Revision[Answer], judge: Judge) -> Revised:
+    trigger = "; ".join(
+        defect.kind
+        + ("" if defect.index is None else f" at {defect.index}")
+        + (f": {defect.detail}" if defect.detail else "")
+        for defect in revision.trigger
+    )
+    before, after = revision.before, revision.after
+    if after is None:
+        return Revised(trigger, before.text, None, "same", "it was cut short", JUDGE)
+    return Revised(trigger, before.text, after.text, *_effect(judge(before), judge(after)), JUDGE)
+
+
+def _effect(before: Judgement, after: Judgement) -> tuple[Effect, str]:
+    """Dropping what was asked is worse, however much better supported the rest is."""
+    lacked, lacks = ({item for _, item in judgement.missed} for judgement in (before, after))
+    unsupported = f"unsupported claims went from {before.unsupported} to {after.unsupported}"
+    if dropped := lacks - lacked:
+        return "worse", f"it dropped what was asked ({', '.join(sorted(dropped))})"
+    if after.unsupported != before.unsupported:
+        return ("worse" if after.unsupported > before.unsupported else "better"), unsupported
+    if gained := lacked - lacks:
+        return "better", f"it gained what was asked ({', '.join(sorted(gained))})"
+    return "same", f"it is still wrong ({after.failure})" if after.failure else "it was already right"
