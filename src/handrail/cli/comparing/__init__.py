@@ -1,0 +1,131 @@
+"""Runs `handrail compare`, and shows its result."""
+
+import itertools
+import time
+from pathlib import Path
+from typing import cast
+
+import msgspec
+import typer
+
+from handrail import InputError
+from handrail.cli.comparing.options import Options
+from handrail.cli.comparing.subjects import DESK_INPUT, Subject, own_app, support_desk
+from handrail.cli.session import Session
+from handrail.cli.terminal import say, say_json, say_table, say_wrapped, warn
+from handrail.compare import Comparison, compare, read_cases, regressions, rescore
+from handrail.compare.conditions import code_digest
+from handrail.compare.folder import REPORTS, RESULT, Folder
+from handrail.compare.report import tables
+from handrail.compare.runner import Progress
+from handrail.compare.scoring import Scorer, exact_match
+from handrail.protocol.data import digest_of
+from handrail.runtime.loading import load_attribute
+from handrail.system.paths import home
+
+__all__ = ["Options", "run"]
+
+_SECONDS_BETWEEN_LINES = 5
+
+
+def run(session: Session, options: Options) -> None:
+    baseline = options.baseline and Comparison.load(options.baseline)
+    result, folder = _rescore(options.rescore, options) if options.rescore else _compare(session, options)
+    if session.json:
+        say_json(msgspec.to_builtins(result) | {"folder": str(folder)})
+    else:
+        _show(result, folder)
+    if baseline:
+        found = regressions(result, baseline, options.tolerance)
+        for line in found or ["No flow fell below the baseline."]:
+            warn(line)
+        if found:
+            raise typer.Exit(1)
+    if all(run.status == "failed" for run in result.runs):
+        raise typer.Exit(1)
+
+
+def _compare(session: Session, options: Options) -> tuple[Comparison, Path]:
+    scorer = _scorer(options, is_desk=not session.app)
+    subject = (own_app if session.app else support_desk)(session, options)
+    folder = options.out or _default_folder(subject, options)
+    try:
+        result = compare(
+            subject.flows,
+            subject.cases,
+            scorer,
+            budget=subject.budgets,
+            repeats=options.repeats,
+            seed=options.seed,
+            output=subject.output,
+            inputs=subject.inputs,
+            out=folder,
+            replay=options.replay,
+            reuse=options.reuse,
+            progress=_progress(folder),
+        )
+    except KeyboardInterrupt:
+        warn("Interrupted. The finished runs are kept: give the same command to go on.")
+        raise typer.Exit(130) from None
+    return result, folder
+
+
+def _rescore(folder: Path, options: Options) -> tuple[Comparison, Path]:
+    is_desk = DESK_INPUT in Folder(folder).setup().inputs
+    read = read_cases
+    if is_desk:
+        from handrail.apps.support import lab
+
+        read = lab.read_cases
+    return rescore(folder, _scorer(options, is_desk), read(options.cases) if options.cases else None), folder
+
+
+def _scorer(options: Options, is_desk: bool) -> Scorer:
+    if options.scorer:
+        scorer = load_attribute(options.scorer, "scorer")
+        if not callable(scorer):
+            raise InputError(f"The scorer {options.scorer} must be a function of a case and a trial.")
+        return cast(Scorer, scorer)
+    if is_desk:
+        from handrail.apps.support.lab import against_gold
+
+        return against_gold
+    return exact_match
+
+
+def _default_folder(subject: Subject, options: Options) -> Path:
+    """The same command finds the comparison that it left unfinished, and otherwise starts a new one."""
+    flows = [(name, code_digest(flow)) for name, flow in subject.flows.items()]
+    name = digest_of([flows, subject.cases, subject.inputs, repr(options)])[:8]
+    folders = (home() / "comparisons" / f"{name}-{number}" for number in itertools.count(1))
+    return next(folder for folder in folders if not (folder / RESULT).exists())
+
+
+def _progress(folder: Path) -> Progress:
+    shown = time.monotonic()
+
+    def show(done: int, total: int, left: float | None) -> None:
+        nonlocal shown
+        if left is None:
+            kept = f", of which {done:,} are already in {folder} and are not run again" if done else ""
+            warn(f"Comparing: {total:,} runs{kept}.")
+        elif done < total and time.monotonic() - shown >= _SECONDS_BETWEEN_LINES:
+            shown = time.monotonic()
+            wait = f"{left / 60:.0f} min" if left >= 100 else f"{left:.0f} s"
+            warn(f"{done:,} of {total:,} runs, about {wait} left.")
+
+    return show
+
+
+def _show(result: Comparison, folder: Path) -> None:
+    for line in result.verdict.split("\n"):
+        say_wrapped(line)
+    for section in (tables.flows_across, tables.contrasts, tables.disagreements, tables.checks):
+        if (table := section(result)).rows:
+            say()
+            say(table.title)
+            say_table(table.columns, table.rows, table.figures)
+            if table.note:
+                say_wrapped(table.note)
+    say()
+    say(f"Reports in {folder}: {', '.join(REPORTS)}")
