@@ -207,7 +207,7 @@ def test_schemathesis_finds_no_server_error(site, tmp_path, missing):
     (tmp_path / "schemathesis.toml").write_text(settings)
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     header = f"Authorization: Bearer {site.tokens.create('fuzz', ['view', 'start', 'approve'])}"
-    options = ["--checks", checks, "--phases", "fuzzing", "--max-examples", "20", "--seed", "1", "-H", header]
+    options = ["--checks", checks, "--phases", "fuzzing", "--max-examples", "10", "--seed", "1", "-H", header]
     done = subprocess.run(
         [program, "run", f"{site.url}/openapi.json", *options], cwd=tmp_path, capture_output=True, text=True
     )

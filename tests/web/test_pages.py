@@ -101,3 +101,10 @@ def test_without_its_app_a_run_is_shown_but_not_decided(serve, home):
     assert "--app" in words(html(api.get("/")).article)
     refused = api.post(f"/api/proposals/{proposal.id}/approve", json={"digest": proposal.digest})
     assert refused.status_code == 409 and "--app" in refused.json()["error"]
+
+
+def test_a_stuck_write_says_who_wanted_it_and_why(site, api):
+    proposal = site.proposal("refund closed")
+    site.desk.approve(proposal.id, digest=proposal.digest)
+    card = words(html(api.get("/")).article)
+    assert "A write by billing was refused" in card and "Why Charged twice." in card

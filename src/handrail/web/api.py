@@ -108,7 +108,7 @@ def list_pending(
 ) -> Response:
     """What needs a person, newest run first. The `Link` header leads to the next page."""
     found = waiting.inbox(service.records, before, limit)
-    return _page(request, [waiting.as_dict(wait) for _, wait in found.items], found.older)
+    return _page(request, [waiting.as_dict(item.wait) for item in found.items], found.older)
 
 
 @router.post("/proposals/{id}/approve", status_code=202)
@@ -141,8 +141,7 @@ def answer(caller: Approver, service: Served, id: Id, body: schemas.Answer) -> A
 @router.post("/writes/{id}/resolve", status_code=202)
 def resolve(caller: Approver, service: Served, id: Id, body: schemas.Resolution) -> Accepted:
     """Say what became of a write whose outcome is unknown."""
-    desk = service.desk_of(id)
-    return _accepted(desk.resolve(id, body.happened, receipt=body.receipt, by=caller.name, via=VIA))
+    return _accepted(service.resolve(id, body.happened, body.sent_at, body.receipt, by=caller.name, via=VIA))
 
 
 @router.post("/runs/{id}/resume", status_code=202)

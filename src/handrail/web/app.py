@@ -16,6 +16,7 @@ from handrail.web import api, forms, pages, sign_in
 from handrail.web.access import Access, Viewer
 from handrail.web.errors import explain
 from handrail.web.guard import Guard
+from handrail.web.rendering import compile_templates
 from handrail.web.service import Service
 
 MAX_BODY_BYTES = 2 * 1024 * 1024
@@ -26,6 +27,7 @@ STOP_SECONDS = 10.0
 def create_app(service: Service, access: Access) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        await run_in_threadpool(compile_templates)
         if service.drivers:
             service.drivers.start()
         yield

@@ -92,16 +92,10 @@ def resolve(
     service: Served,
     id: Id,
     happened: Annotated[bool, Form()],
-    sent_at: Field,
+    sent_at: Annotated[float, Form()],
     back: Field = "",
 ) -> Response:
-    desk = service.desk_of(id)
-    writes = (write for proposal in desk.result(id).proposals for write in proposal.writes)
-    if any(write.id == id and str(write.last_sent_at) != sent_at for write in writes):
-        raise DecisionError(
-            f"Write {id} was sent again after that page was loaded. Check the destination again."
-        )
-    return _show(service, desk.resolve(id, happened, by=caller.name, via=VIA), back)
+    return _show(service, service.resolve(id, happened, sent_at, by=caller.name, via=VIA), back)
 
 
 @router.post("/runs/{id}/resume")

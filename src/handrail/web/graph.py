@@ -6,17 +6,21 @@ from itertools import groupby
 from handrail.protocol.state import Branch, Phase, Run, TurnRecord
 from handrail.system.display import clipped, counted, visible
 
-MOST_AGENTS = 60
-_HEIGHT, _ROW, _GAP, _MARGIN, _ARC = 52, 68, 52, 4, 30
+MOST_NODES = 100
+_HEIGHT, _ROW, _GAP, _MARGIN = 52, 68, 44, 2
 _LETTER, _LONGEST_NAME = 8.2, 24
 
 
-@dataclass
+@dataclass(eq=False)
 class Node:
+    """One spell of an agent with the task. An agent that gets it back appears again, so no arrow turns round."""
+
     name: str
+    sources: list["Node"]
+    row: int
+    column: int
     turns: int = 0
     state: str = "done"
-    column: int = 0
     x: float = 0
     y: float = 0
     width: float = 0
@@ -34,79 +38,63 @@ class Node:
 @dataclass(frozen=True)
 class Graph:
     nodes: list[Node]
-    edges: dict[tuple[str, str], str]
-    """The SVG path of each handoff."""
+    edges: list[tuple[str, str, str]]
+    """The sender, the receiver and the SVG path of each handoff."""
     width: float
     height: float
     left_out: int
 
 
-Edges = dict[tuple[str, str], None]
-
-
 def draw(run: Run) -> Graph:
-    found: dict[str, Node] = {}
-    edges: Edges = {}
-    _walk(run.main.root, [], found, edges)
-    nodes = dict(list(found.items())[:MOST_AGENTS])
-    pairs = [(nodes[a], nodes[b]) for a, b in edges if a in nodes and b in nodes]
-    order = {name: number for number, name in enumerate(nodes)}
-    for source, target in sorted(pairs, key=lambda pair: order[pair[1].name]):
-        if order[source.name] < order[target.name]:
-            target.column = max(target.column, source.column + 1)
-    has_arcs = any(target.column != source.column + 1 for source, target in pairs)
-    width, height = _place(list(nodes.values()), _ARC if has_arcs else _MARGIN)
-    paths = {(source.name, target.name): _path(source, target) for source, target in pairs}
-    return Graph(list(nodes.values()), paths, width, height, len(found) - len(nodes))
+    found: list[Node] = []
+    _walk(run.main.root, [], 0, found)
+    nodes = found[:MOST_NODES]
+    x = float(_MARGIN)
+    for _, group in groupby(sorted(nodes, key=lambda node: node.column), lambda node: node.column):
+        column = list(group)
+        width = round(max(8, *(len(node.label) for node in column)) * _LETTER + 32)
+        for node in column:
+            node.x, node.y, node.width = x, _MARGIN + node.row * _ROW, width
+        x += width + _GAP
+    edges = [(source.name, node.name, _path(source, node)) for node in nodes for source in node.sources]
+    height = max((node.y for node in nodes), default=0) + _HEIGHT + _MARGIN
+    return Graph(nodes, edges, x - _GAP + _MARGIN, height, len(found) - len(nodes))
 
 
-def _walk(branch: Branch, sources: list[str], nodes: dict[str, Node], edges: Edges) -> list[str]:
-    """Add the branch's turns after those of `sources`, and return the agents that it ends with."""
+def _walk(branch: Branch, sources: list[Node], row: int, nodes: list[Node]) -> tuple[list[Node], int]:
+    """Add the branch after `sources`, from `row` down. Return the nodes that it ends with, and the next free row."""
+    own: Node | None = None
+    free_row = row + 1
 
     def visit(agent: str) -> Node:
-        nonlocal sources
-        edges.update({(source, agent): None for source in sources if source != agent})
-        sources = [agent]
-        return nodes.setdefault(agent, Node(agent))
+        nonlocal own, sources
+        if own is None or own.name != agent or sources != [own]:
+            own = Node(agent, sources, row, max((source.column + 1 for source in sources), default=0))
+            nodes.append(own)
+            sources = [own]
+        return own
 
     for _, group in groupby(branch.trail, type):
-        ends: list[str] = []
+        ends: list[Node] = []
+        child_row = row
         for entry in group:
             if isinstance(entry, TurnRecord):
                 node = visit(entry.agent)
                 node.turns += 1
                 node.state = "failed" if entry.error else "done"
             else:
-                ends += _walk(entry, sources, nodes, edges)
-        sources = ends or sources
+                last, child_row = _walk(entry, sources, child_row, nodes)
+                ends += last
+        sources, free_row = list(dict.fromkeys(ends)) or sources, max(free_row, child_row)
     if branch.id in branch.tree.waiting:
         visit(branch.agent).state = "waiting"
     elif branch.phase in (Phase.TURN, Phase.WRITE):
         visit(branch.agent).state = "working"
-    return sources
-
-
-def _place(nodes: list[Node], margin: float) -> tuple[float, float]:
-    columns: dict[int, list[Node]] = {}
-    for node in sorted(nodes, key=lambda node: node.column):
-        columns.setdefault(node.column, []).append(node)
-    tallest, x = max(map(len, columns.values()), default=1), float(_MARGIN)
-    for column in columns.values():
-        width = round(max(max(len(node.label) for node in column), 8) * _LETTER + 32)
-        for row, node in enumerate(column):
-            node.x, node.y, node.width = x, margin + (row + (tallest - len(column)) / 2) * _ROW, width
-        x += width + _GAP
-    return max(x - _GAP, 0) + _MARGIN, (tallest - 1) * _ROW + _HEIGHT + 2 * margin
+    return sources, free_row
 
 
 def _path(source: Node, target: Node) -> str:
-    """Straight across to the next column. A leap forward arcs above, and a return arcs below."""
-    if target.column == source.column + 1:
-        x1, y1, x2, y2 = source.x + source.width, source.y + _HEIGHT / 2, target.x - 2, target.y + _HEIGHT / 2
-        return f"M{x1},{y1} C{x1 + _GAP / 2},{y1} {x2 - _GAP / 2},{y2} {x2},{y2}"
-    x1, x2 = source.x + source.width / 2, target.x + target.width / 2
-    if target.column > source.column:
-        y1, y2, bend = source.y, target.y - 2, min(source.y, target.y) - _ARC
-    else:
-        y1, y2, bend = source.y + _HEIGHT, target.y + _HEIGHT + 2, max(source.y, target.y) + _HEIGHT + _ARC
-    return f"M{x1},{y1} C{x1},{bend} {x2},{bend} {x2},{y2}"
+    """Along the sender's row, which is free, and then a curve in the gap before the receiver."""
+    y1, y2, bend = source.y + _HEIGHT / 2, target.y + _HEIGHT / 2, target.x - _GAP * 0.6
+    curve = f"C{bend},{y1} {bend},{y2} {target.x - 9},{y2}"
+    return f"M{source.x + source.width},{y1} H{target.x - _GAP} {curve} H{target.x - 2}"

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from handrail import DecisionError, NotFound, TaskStatus
 from handrail.protocol.state import Phase
-from handrail.web import editing, graph, story, waiting
+from handrail.web import built_in, editing, graph, story, waiting
 from handrail.web.access import Approver, Starter, Viewer
 from handrail.web.rendering import go_to, page
 from handrail.web.schemas import AppName, Before, Id
@@ -69,7 +69,8 @@ def run(
         summary=summary,
         run=result,
         task=state.task,
-        waits=waiting.waits_of(result),
+        words=built_in.in_words(result.app, result.output),
+        waits=waiting.items_of(summary, result),
         is_out_of_budget=any(branch.phase is Phase.OUT_OF_BUDGET for branch in state.main.members),
         graph=graph.draw(state),
         entries=entries,

@@ -28,6 +28,12 @@ def page(request: Request, template: str, status: int = 200, /, **values: Any) -
     return HTMLResponse(html, status, {"ETag": tag})
 
 
+def compile_templates() -> None:
+    """At the start, so that no visitor waits for it."""
+    for name in _templates.list_templates():
+        _templates.get_template(name)
+
+
 def go_to(path: str) -> Response:
     return RedirectResponse(path, 303)
 

@@ -56,6 +56,9 @@ class Answer(Body):
 class Resolution(Body):
     happened: bool = Field(description="If false, the write is sent again.")
     receipt: Any = None
+    sent_at: float | None = Field(
+        None, description="The write's `last_sent_at`. A later attempt is not resolved."
+    )
 
 
 class Limits(Body):
@@ -116,6 +119,7 @@ class PendingWrite(_Pending):
     arguments: dict[str, Any]
     idempotency_key: str
     state: WriteState
+    last_sent_at: float | None
     error: str | None
 
 

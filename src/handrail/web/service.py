@@ -1,11 +1,9 @@
 """The apps that a server offers, on one journal. The pages and the API both act through this."""
 
-import json
 import os
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
@@ -24,10 +22,8 @@ from handrail.journal.base import Journal, RunFilter, RunSummary
 from handrail.protocol.data import digest_of, to_json
 from handrail.protocol.proposals import run_id_of
 from handrail.runtime.records import RUN_ID, Records
+from handrail.web.built_in import Desks, Settings
 from handrail.web.drivers import Drivers
-
-Settings = Callable[[], dict[str, Any]]
-"""Gives the metadata that a new run of a built-in app starts with."""
 
 
 @dataclass(frozen=True)
@@ -36,8 +32,7 @@ class Setup:
 
     journal: Journal
     own: Coordinator | None = None
-    built_in: Mapping[str, Settings] = field(default_factory=dict)
-    model: str | None = None
+    settings: Settings = field(default_factory=Settings)
     attach: Callable[[Coordinator], Coordinator] | None = None
     """Puts a coordinator on the journal, with whatever observer or dispatcher the caller has."""
     workers: int = 8
@@ -52,9 +47,9 @@ class Service:
         self.apps = [setup.own.name] if setup.own else list(apps.BUILT_IN)
         self.task_types = setup.own.capabilities if setup.own else []
         self.drivers = Drivers(self._drive, self._ready, setup.workers) if setup.workers else None
-        self.closing = threading.Event()
+        self.closing, self._resolving = threading.Event(), threading.Lock()
         self._own = setup.own and self._attach(setup.own)
-        self._reopen = lru_cache(maxsize=16)(self._built_in)
+        self._built_in = Desks(setup.journal, setup.settings.model, self._attach)
 
     def summary(self, any_id: str) -> RunSummary:
         run_id, own = run_id_of(any_id), self._own
@@ -80,7 +75,7 @@ class Service:
             raise DecisionError(
                 f"Run {run.run_id} belongs to {run.app!r}. Serve that coordinator with --app."
             )
-        return self._reopen(run.app, json.dumps(self._first_metadata(run.run_id)))
+        return self._built_in.get(run.app, self._first_metadata(run.run_id))
 
     def start(
         self,
@@ -100,30 +95,40 @@ class Service:
             metadata and not self._own
         ):  # it says where the app reads and writes, which is the operator's choice
             raise InputError("A built-in app takes its settings from `handrail serve`, and no metadata.")
-        given = to_json(metadata or {}, "metadata") if self._own else self._setup.built_in[app]()
-        desk = self._own or self._reopen(app, json.dumps(given))
+        if self._own:
+            desk, context = self._own, HandoffContext(task, metadata=to_json(metadata or {}, "metadata"))
+        else:
+            context = self._setup.settings.context_for(app, task)
+            desk = self._built_in.get(app, context.metadata)
         if task_type is not None and not desk.can_handle(task_type):
             raise InputError(
                 f"No agent takes that type of task. The types are: {', '.join(desk.capabilities)}."
             )
         run_id = os.urandom(6).hex() if key is None else digest_of([by, self.apps, key])[:20]
-        context = HandoffContext(task, metadata=given)
         try:
             run = desk.execute(context, task_type, run_id=run_id)
-            if key is None or not self._own or self._first_metadata(run_id) == given:
+            if key is None or not self._own or self._first_metadata(run_id) == context.metadata:
                 return run
         except InputError:
             if not self.journal.runs(RunFilter(run_id=run_id)):
                 raise
         raise InputError("That idempotency key was already used for a different request.")
 
+    def resolve(
+        self, write_id: str, happened: bool, sent_at: float | None, receipt: Any = None, *, by: str, via: str
+    ) -> RunResult:
+        """What a person saw of one attempt says nothing of a later one, so `sent_at` names the attempt."""
+        desk = self.desk_of(write_id)
+        with self._resolving:
+            writes = (write for proposal in desk.result(write_id).proposals for write in proposal.writes)
+            if sent_at and any(write.id == write_id and write.last_sent_at != sent_at for write in writes):
+                raise DecisionError(
+                    f"Write {write_id} has been sent again since. Check the destination again."
+                )
+            return desk.resolve(write_id, happened, receipt=receipt, by=by, via=via)
+
     def _first_metadata(self, run_id: str) -> dict[str, Any]:
         return dict(self.records.context(run_id, after=1).metadata)
-
-    def _built_in(self, app: str, settings: str) -> Coordinator:
-        desk = apps.reopen(app, json.loads(settings), store=self.journal, model=self._setup.model)
-        assert desk
-        return self._attach(desk)
 
     def _attach(self, desk: Coordinator) -> Coordinator:
         desk = self._setup.attach(desk) if self._setup.attach else desk.using(store=self.journal)

@@ -1,7 +1,7 @@
 """A run's timeline, with what each handoff changed in the context."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from handrail.protocol import edits
@@ -38,6 +38,8 @@ def tell(run_id: str, stored: Sequence[e.Event], after: int) -> tuple[Run, list[
     run, narrator, entries = Run(run_id), Narrator(), []
     for number, event in enumerate(stored, 1):
         step = narrator.tell(event_as_dict(run_id, number, event))
+        if isinstance(event, e.CallSettled):  # its words begin with the model or tool, which is who spoke
+            step = replace(step, who="")
         if after < number <= after + PAGE:
             entries.append(Entry(step, _tone(event), _fold_handoffs(run, event), _details(event)))
         else:

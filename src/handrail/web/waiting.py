@@ -22,8 +22,16 @@ Wait = Proposal | Question | Write | Halt
 
 
 @dataclass(frozen=True)
+class Item:
+    run: RunSummary
+    wait: Wait
+    origin: Proposal | None = None
+    """The proposal that a write belongs to, which says who wanted it and why."""
+
+
+@dataclass(frozen=True)
 class Inbox:
-    items: list[tuple[RunSummary, Wait]]
+    items: list[Item]
     damaged: list[StoreError]
     older: str | None
     """The `before` of the next page, if there is one."""
@@ -32,19 +40,21 @@ class Inbox:
 def inbox(records: Records, before: str | None, limit: int) -> Inbox:
     damaged: list[StoreError] = []
     rows = records.inbox(limit=limit + 1, before=before, on_damage=damaged.append)
-    items: list[tuple[RunSummary, Wait]] = []
-    for run, waits in rows[:limit]:
-        is_halted = not waits and run.status is TaskStatus.WAITING
-        found = waits_of(records.result(run.run_id)) if is_halted else waits
-        items += [(run, wait) for wait in found]
+    items: list[Item] = []
+    for summary, waits in rows[:limit]:
+        if waits and not any(isinstance(wait, Write) for wait in waits):
+            items += [Item(summary, wait) for wait in waits]
+        else:
+            items += items_of(summary, records.result(summary.run_id))
     has_more = rows and len(rows) + len(damaged) > limit
     return Inbox(items, damaged, rows[:limit][-1][0].run_id if has_more else None)
 
 
-def waits_of(run: RunResult) -> list[Wait]:
+def items_of(summary: RunSummary, run: RunResult) -> list[Item]:
     if run.status is TaskStatus.WAITING and not run.waiting_for:
-        return [Halt(run.run_id, run.error)]
-    return list(run.waiting_for)
+        return [Item(summary, Halt(run.run_id, run.error))]
+    origins = {write.id: proposal for proposal in run.proposals for write in proposal.writes}
+    return [Item(summary, wait, origins.get(wait.id)) for wait in run.waiting_for]
 
 
 def undo_of(run: RunResult) -> Proposal:

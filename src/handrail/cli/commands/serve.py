@@ -1,10 +1,12 @@
 """`handrail serve`: the inbox and the HTTP API."""
 
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from handrail import InputError
 from handrail.cli.session import Session, with_session
 from handrail.cli.terminal import say, say_json, warn
 from handrail.system.extras import require
@@ -24,15 +26,28 @@ def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     url: Annotated[str | None, typer.Option(help="The address that people use, if behind a proxy.")] = None,
     workers: Annotated[int, typer.Option(min=1, max=1000, help="How many runs are driven at once.")] = 8,
+    to: Annotated[
+        str | None, typer.Option(metavar="DESTINATION", help="For new runs, as in `study`.")
+    ] = None,
+    docs: Annotated[Path | None, typer.Option(metavar="DIR", help="For new runs, as in `ask`.")] = None,
+    flow: Annotated[str, typer.Option(metavar="NAME", help="For new runs, as in `ask`.")] = "fixed",
+    escalate: Annotated[bool, typer.Option("--escalate", help="For new runs, as in `ask`.")] = False,
 ) -> None:
     """Serve the approval inbox and the HTTP API, for the built-in apps or for --app."""
     require("web", "fastapi", "jinja2", "python_multipart", "uvicorn")
     from handrail.web import server
     from handrail.web.access import Access
+    from handrail.web.built_in import Settings
     from handrail.web.service import Service, Setup
 
-    own, threads = session.own_app, 0 if getattr(session, "dispatcher", None) else workers
-    service = Service(Setup(session.journal, own, {}, session.model, session.attach, threads))
+    own, settings = session.own_app, Settings(session.model, to, docs, flow, escalate)
+    if own is None:
+        settings.check()
+    elif settings != Settings(session.model):
+        raise InputError("--to, --docs, --flow and --escalate are for the built-in apps, not for --app.")
+    service = Service(
+        Setup(session.journal, own, settings, session.attach, 0 if session.dispatcher else workers)
+    )
     service.records.runs(limit=1)  # so that a store that cannot be used is refused now
     with server.listen(host, port) as listener:
         site, tokens = Site.at(url or server.url_of(listener, host)), Tokens()
