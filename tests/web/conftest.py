@@ -47,17 +47,17 @@ def serve(home):
         address = server.url_of(listener, "127.0.0.1")
         service = Service(Setup(open_journal(store), **({"own": shop.build()} | setup)))
         web = server.Server(service, Access(tokens, Site.at(url or address)))
-        thread = threading.Thread(target=web.run, args=([listener],), daemon=True)
-        thread.start()
-        started.append((Running(address, web, tokens, shop.build(store), []), thread))
+        threading.Thread(target=web.run, args=([listener],), daemon=True).start()
+        started.append((Running(address, web, tokens, shop.build(store), []), service))
         return started[-1][0]
 
     yield start
-    for running, thread in started:
+    for running, service in started:
         for client in running.clients:
             client.close()
         running.web.should_exit = True
-        thread.join()
+        if service.drivers:
+            service.drivers.stop(10)
 
 
 @pytest.fixture

@@ -105,14 +105,9 @@ class Service:
                 f"No agent takes that type of task. The types are: {', '.join(desk.capabilities)}."
             )
         run_id = os.urandom(6).hex() if key is None else digest_of([by, self.apps, key])[:20]
-        try:
-            run = desk.execute(context, task_type, run_id=run_id)
-            if key is None or not self._own or self._first_metadata(run_id) == context.metadata:
-                return run
-        except InputError:
-            if not self.journal.runs(RunFilter(run_id=run_id)):
-                raise
-        raise InputError("That idempotency key was already used for a different request.")
+        if self.journal.runs(RunFilter(run_id=run_id)) and not self._began(run_id, app, context, task_type):
+            raise InputError("That idempotency key was already used for a different request.")
+        return desk.execute(context, task_type, run_id=run_id)
 
     def resolve(
         self, write_id: str, happened: bool, sent_at: float | None, receipt: Any = None, *, by: str, via: str
@@ -126,6 +121,12 @@ class Service:
                     f"Write {write_id} has been sent again since. Check the destination again."
                 )
             return desk.resolve(write_id, happened, receipt=receipt, by=by, via=via)
+
+    def _began(self, run_id: str, app: str, context: HandoffContext, task_type: str | None) -> bool:
+        first = self.records.events(run_id)[0]
+        same_metadata = not self._own or self._first_metadata(run_id) == context.metadata
+        asked = app, context.task_description, task_type
+        return same_metadata and (first["app"], first["task"], first.get("task_type")) == asked
 
     def _first_metadata(self, run_id: str) -> dict[str, Any]:
         return dict(self.records.context(run_id, after=1).metadata)
