@@ -174,3 +174,15 @@ def test_stuck_writes_are_resolved_tried_again_and_undone(site, visit, home):
     press(tab, "Approve all 2")
     expect(tab.locator(".badge.undone")).to_have_count(2)
     assert [write.get("undone") for write in shop.written()] == [None, "closed", "lost"]
+
+
+def test_a_button_that_an_update_has_just_moved_cannot_be_clicked(site, visit):
+    site.proposal()
+    tab = visit()
+    tab.evaluate("""() => {
+        const buttons = () => [...document.querySelectorAll("button.primary")];
+        const states = () => buttons().map(button => getComputedStyle(button).pointerEvents);
+        window.seen = new Promise(done => new MutationObserver(() => done(states())).observe(live, {childList: true}));
+    }""")
+    site.proposal("refund newer")
+    assert tab.evaluate("window.seen") == ["none", "none"]

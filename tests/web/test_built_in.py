@@ -1,9 +1,12 @@
 import pytest
+from study.samples import PLAN
 
-from handrail import HandrailError, InputError
+from handrail import InputError, ModelError
 from handrail.apps.study.destinations import open_destination
 from handrail.models.local import encoders
 from handrail.models.local.chat import LocalModel
+from handrail.models.local.embedding import Embedder
+from handrail.testing import ScriptedModel
 from handrail.web.built_in import Settings
 
 
@@ -31,17 +34,19 @@ def test_unusable_settings_are_refused_before_serving(settings):
 
 
 @pytest.fixture
-def small_model(missing):
+def script(missing, monkeypatch):
+    """Sets what the default chat model replies. The apps' other models are real."""
     try:
-        LocalModel("small").prepare()
         encoders.prepare()
-    except HandrailError as error:
+        Embedder().prepare()
+    except ModelError as error:
         missing(str(error))
-    return "local:small"
+    return lambda *replies: monkeypatch.setattr(LocalModel, "generate", ScriptedModel(replies).generate)
 
 
-def test_a_study_plan_is_started_and_approved_through_the_server(serve, small_model):
-    api = serve(own=None, settings=Settings(small_model)).client("ops")
+def test_a_study_plan_is_started_and_approved_through_the_server(serve, script):
+    script(PLAN)
+    api = serve(own=None).client("ops")
     (proposal,) = run_to_a_pause(api, app="study", task="Plan for my math exam in 9 days")["waiting_for"]
     task_list = open_destination(None).task_list
     assert task_list.tasks() == []
@@ -50,12 +55,13 @@ def test_a_study_plan_is_started_and_approved_through_the_server(serve, small_mo
     assert len(task_list.tasks()) == len(proposal["writes"])
 
 
-def test_a_support_answer_is_shown_with_its_source(serve, small_model, tmp_path):
+def test_a_support_answer_is_shown_with_its_source(serve, script, tmp_path):
+    script({"claims": [{"source": 1, "text": "You can return an item within 45 days of delivery."}]})
     (tmp_path / "docs").mkdir()
     (tmp_path / "docs/returns.md").write_text(
         "# Returns\n\nYou can return an item within 45 days of delivery.\n"
     )
-    api = serve(own=None, settings=Settings(small_model, docs=tmp_path / "docs")).client("ops")
+    api = serve(own=None, settings=Settings(docs=tmp_path / "docs")).client("ops")
     run = run_to_a_pause(api, app="support", task="How many days do I have to return an item?")
     output = api.get(f"/runs/{run['run_id']}").text.partition('id="output"')[2].partition("<details")[0]
     assert "45 days" in output and "returns.md" in output

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import httpx
 import pytest
+from servers import postgres, postgres_url, temporal  # noqa: F401
 from web import shop
 
 HANDRAIL = [sys.executable, "-c", "from handrail.cli import main; main()"]
@@ -75,3 +76,22 @@ def test_tokens_are_created_listed_and_revoked():
     assert handrail("tokens", "revoke", "ci").returncode == 0
     (listed,) = json.loads(handrail("tokens", "--json").stdout)
     assert listed["name"] == "ci" and listed["revoked_at"]
+
+
+def test_on_a_cluster_the_server_records_and_a_worker_drives(launch, postgres_url, temporal):  # noqa: F811
+    options = [*SHOP, "--store", postgres_url, "--temporal", temporal.address]
+    token = handrail("tokens", "create", "ops", "--rights", "view,start,approve").stdout.strip()
+    with httpx.Client(
+        base_url=launch(*options)[1], headers={"Authorization": f"Bearer {token}"}, timeout=90
+    ) as api:
+        run = api.post("/api/runs", json={"task": "refund A"}).headers["location"]
+        assert api.get(f"{run}?wait=1").json()["status"] == "in_progress"
+        with subprocess.Popen([*HANDRAIL, "worker", *options], stderr=subprocess.DEVNULL) as worker:
+            try:
+                (proposal,) = api.get(f"{run}?wait=60").json()["waiting_for"]
+                assert proposal["digest"] in api.get("/").text
+                api.post(f"/api/proposals/{proposal['id']}/approve", json={"digest": proposal["digest"]})
+                assert api.get(f"{run}?wait=60").json()["status"] == "completed"
+            finally:
+                worker.kill()
+    assert len(shop.written()) == 1
