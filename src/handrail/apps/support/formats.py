@@ -44,7 +44,7 @@ def _from_html(path: Path) -> str:
     for tag in page.select("title"):
         tag.extract()
     marks = {f"h{level}": (f"\n\n{'#' * level} ", "\n\n") for level in range(1, 7)}
-    marks |= {"li": ("\n- ", ""), "tr": ("\n|", ""), "td, th": (" ", " |"), "br": ("\n", "")}
+    marks |= {"li": ("\n- ", ""), "tr": ("\n", " |"), "td, th": (" | ", ""), "br": ("\n", "")}
     marks |= {"dt, summary": ("\n\n###### ", "\n\n"), _BLOCKS: ("\n\n", "\n\n")}
     for selector, (before, after) in marks.items():
         for tag in page.select(selector):

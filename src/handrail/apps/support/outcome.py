@@ -89,7 +89,8 @@ def _sources(best: Finding, others: list[Finding]) -> list[Finding]:
 def _on_topic(other: Finding, best: Finding) -> bool:
     """A far less relevant excerpt is no rival if it also lacks a word that the question turns on."""
     lacks = any(match < 0.5 and best.matches[word] == 1 for word, match in other.matches.items())
-    return other.chance >= _RIVALS and not (lacks and other.relevance < best.relevance - _CLOSE)
+    likely = other.chance >= _RIVALS or (other.chance >= _HOPELESS and cases(best, other) is not None)
+    return likely and not (lacks and other.relevance < best.relevance - _CLOSE)
 
 
 def _overlap(one: Finding, other: Finding) -> bool:

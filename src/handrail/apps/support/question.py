@@ -21,7 +21,9 @@ _ASKING = rf"(?:how|what|when|where|which|who|why|{_AUXILIARY})"
 _SECOND_QUESTION = re.compile(rf",? (?:and|also|plus),? (?:also,? )?(?={_ASKING} )", re.IGNORECASE)
 _SECOND_STATEMENT = re.compile(r",? (?:and|also|plus),? (?:also |now )?(?=(?:I|we|my|our)\b)", re.IGNORECASE)
 _REPLY = re.compile(r"\W*(?:\w+: *)?(?:yes|no)\b", re.IGNORECASE)
-_POINTS_AWAY = re.compile(r"\b(?:it|them|they)\b|\b(?:this|that|these|those|one)\W*$", re.IGNORECASE)
+_POINTS_AWAY = re.compile(  # not the "it" of "is it possible to"
+    r"\b(?:it(?!(?: \w+){1,2} to\b)|them|they)\b|\b(?:this|that|these|those|one)\W*$", re.IGNORECASE
+)
 _WANTS = {
     "time": r"how (?:long|soon|quickly|often|old|far in advance)|how much (?:notice|time)"
     r"|how many (?:business |working )?(?:hours|days|weeks|months|years)",
@@ -92,10 +94,9 @@ def split_ticket(ticket: str, house_names: Collection[str] = ()) -> list[Part]:
     questions = [part for line in asked for part in _SECOND_QUESTION.split(line) if specifics(part)]
     told = [line for line in lines if line not in asked]
     complaints = [part for line in told for part in _SECOND_STATEMENT.split(line) if specifics(part)]
-    if len(questions) > 1 and not any(_POINTS_AWAY.search(part) for part in questions[1:]):
-        return [Part(part, without(house_names, part)) for part in _at_most(questions)]
-    if not questions and len(complaints) > 1 and not any(Part(line, line).wants for line in asked):
-        return [Part(part, without(house_names, part)) for part in _at_most(complaints)]
+    separate = questions or ([] if any(Part(line, line).wants for line in asked) else complaints)
+    if len(separate) > 1 and not any(_POINTS_AWAY.search(part) for part in separate[1:]):
+        return [Part(part, without(house_names, part)) for part in _at_most(separate)]
     return [Part(" ".join(asked) or ticket, without(house_names, ticket))]
 
 

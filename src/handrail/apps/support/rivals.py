@@ -31,6 +31,8 @@ def differ(first: Finding, second: Finding) -> bool:
             return True
         if not first.part.is_yes_or_no:
             return False
+        if similarity(one, other) > _SYNONYMS and all(map(_has_unmatched, (mine, theirs), (theirs, mine))):
+            return True  # one sentence in two versions
     elif first.part.wants:
         return False
     opposed = _denies(first) != _denies(second)
@@ -39,7 +41,7 @@ def differ(first: Finding, second: Finding) -> bool:
     # The model sees contradiction between any two facts that are merely unlike, so it only confirms.
     one, other = (_EXCEPTION.split(text)[0] for text in (one, other))
     both_ways = infer(one, other).contradicted, infer(other, one).contradicted
-    return min(both_ways) > 0.5 or (opposed and max(both_ways) > 0.9)
+    return min(both_ways) > 0.5 or (opposed and max(both_ways) > 0.85)
 
 
 def contradict_outright(first: Finding, second: Finding) -> bool:
@@ -68,6 +70,10 @@ def _figures(finding: Finding) -> list[Quantity]:
             found = finding.figures if finding.part.wants else quantities(finding.excerpt.reading)
             return [quantity for quantity in found if quantity.number in answered]
     return finding.figures
+
+
+def _has_unmatched(mine: list[Quantity], theirs: list[Quantity]) -> bool:
+    return any(not any(map(quantity.equals, theirs)) for quantity in mine)
 
 
 def _comparable(one: Quantity, other: Quantity) -> bool:
