@@ -8,10 +8,10 @@ import math
 import re
 from dataclasses import dataclass
 
+from handrail import InputError
 from handrail.apps.support.quantities import quantities, respell
 from handrail.apps.support.words import FILLER, sentences, stem, terms, words
 from handrail.models.local.entailment import infer
-from handrail.protocol.errors import InputError
 
 MAX_CLAIM_CHARACTERS = 10_000
 WEIGHTS = {

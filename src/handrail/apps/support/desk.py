@@ -4,7 +4,7 @@ import functools
 import os
 from typing import Any
 
-from handrail import Coordinator, Model
+from handrail import Coordinator, HandrailError, InputError, Model, load_model
 from handrail.apps.support.case import Kit
 from handrail.apps.support.flows import FLOWS, MAX_CLARIFICATIONS, agents
 from handrail.apps.support.index import Index, Progress
@@ -13,8 +13,6 @@ from handrail.apps.support.schema import Response
 from handrail.apps.support.tools import check_question, check_tool, search_tool
 from handrail.journal import Store
 from handrail.models.local import encoders
-from handrail.models.names import load_model
-from handrail.protocol.errors import HandrailError, InputError
 
 
 class SupportDesk:

@@ -41,9 +41,9 @@ class DraftedClaim(BaseModel, extra="forbid"):
 
 
 @functools.cache
-def _draft_type(questions: int) -> Any:
+def _draft_type(questions: int, sources: int) -> Any:
     """The schema guides the model to a claim for each question, but a reply with fewer is still a draft."""
-    guide: dict[str, Any] = {"minItems": questions, "maxItems": max(2, questions)}
+    guide: dict[str, Any] = {"minItems": questions, "maxItems": max(sources, questions)}
     claims = Field(min_length=1, max_length=MAX_PARTS, json_schema_extra=guide)
     return create_model("Draft", __config__={"extra": "forbid"}, claims=(list[DraftedClaim], claims))
 
@@ -58,7 +58,7 @@ def write(kit: Kit, question: str, decision: Decision, feedback: str = "", **set
     asked = [found.part.asked for found in decision.findings] if in_parts else [question]
     request = "\n".join(["Sources:", *lines, "", *(f"Question: {text}" for text in asked), feedback]).strip()
     prompt = [{"role": "system", "content": _INSTRUCTIONS}, *_EXAMPLE, {"role": "user", "content": request}]
-    draft = kit.model.ask(prompt, _draft_type(len(asked)), max_tokens=_MAX_TOKENS, **settings)
+    draft = kit.model.ask(prompt, _draft_type(len(asked), len(sources)), max_tokens=_MAX_TOKENS, **settings)
     written = dict.fromkeys((_tidy(claim.text), claim.source) for claim in draft.claims)
     return compose(decision, [_checked(kit, text, source, sources) for text, source in written])
 

@@ -1,6 +1,14 @@
 """Each flow is a list of stages. A stage is one agent's turn, and hands the case on to the next."""
 
-from handrail import AgentResult, BaseAgent, BudgetExceeded, HandoffContext, HandoffRequest, TaskStatus
+from handrail import (
+    AgentResult,
+    BaseAgent,
+    BudgetExceeded,
+    HandoffContext,
+    HandoffRequest,
+    ModelError,
+    TaskStatus,
+)
 from handrail.apps.support.case import Case, Kit, Stage
 from handrail.apps.support.drafting import NOT_CHECKED, quote
 from handrail.apps.support.question import with_reply
@@ -8,7 +16,6 @@ from handrail.apps.support.schema import Answer, Response, Trail
 from handrail.apps.support.stages import draft, reflect_on_draft, retry, route, search
 from handrail.apps.support.steering import act, plan
 from handrail.apps.support.tools import check_question
-from handrail.protocol.errors import ModelError
 
 FLOWS: dict[str, dict[str, Stage]] = {
     "fixed": {"searcher": search, "drafter": draft},

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from handrail import InputError
 from handrail.apps.support.formats import SUFFIXES
-from handrail.protocol.errors import InputError
 
 HELP_CENTRE = Path(__file__).with_name("help_centre")
 ROUTES_FILE = "routes.toml"

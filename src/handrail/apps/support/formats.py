@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 
-from handrail.protocol.errors import InputError
+from handrail import InputError
 from handrail.system.tables import read_text
 
 MAX_TEXT_BYTES = 5_000_000

@@ -17,13 +17,13 @@ import bm25s
 import numpy as np
 from numpy.typing import NDArray
 
+from handrail import InputError
 from handrail.apps.support.folder import HELP_CENTRE, Skipped, list_documents
 from handrail.apps.support.formats import read_markdown, size_limit
 from handrail.apps.support.passages import Passage, cut, plain
 from handrail.apps.support.question import specifics
 from handrail.apps.support.words import terms
 from handrail.models.local.embedding import Embedder
-from handrail.protocol.errors import InputError
 from handrail.system import paths
 
 _CACHE_VERSION = 1  # raise it whenever reading or cutting changes

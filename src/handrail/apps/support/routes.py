@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, Field, ValidationError
 
-from handrail import Router
+from handrail import InputError, Router
 from handrail.apps.support.folder import ROUTES_FILE
 from handrail.apps.support.index import Index, is_within
 from handrail.apps.support.passages import excerpts
-from handrail.protocol.errors import InputError
 from handrail.protocol.report import problems
 from handrail.system.tables import read_text
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from handrail import BudgetExceeded, ToolError
-from handrail.agents.plans import Perform, Step, run_plan, validate_plan
+from handrail import BudgetExceeded, ToolError, validate_plan
+from handrail.agents.plans import Perform, Step, run_plan
 from handrail.apps.support.case import Case, Kit
 from handrail.apps.support.drafting import write
 from handrail.apps.support.passages import Passage, plain

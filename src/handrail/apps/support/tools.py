@@ -5,14 +5,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from handrail import Tool, tool
+from handrail import InputError, Tool, tool
 from handrail.apps.support.claims import ClaimChecker, Verdict
 from handrail.apps.support.evidence import rerank
 from handrail.apps.support.index import Index
 from handrail.apps.support.passages import Passage, excerpts
 from handrail.apps.support.question import specifics, without
 from handrail.apps.support.words import stem, terms, words
-from handrail.protocol.errors import InputError
 
 MAX_QUESTION_CHARACTERS = 4000
 NO_CITATION = "it cites nothing that exists"

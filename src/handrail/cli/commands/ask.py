@@ -40,8 +40,8 @@ def ask(
     from handrail.apps.support.tools import check_question
 
     question, flow = check_question(question), check_flow(flow)  # before the wait for indexing
-    desk = SupportDesk(docs, session.model, progress=_progress())
-    _name_skipped(desk.index.skipped)
+    desk = SupportDesk(docs, session.model, progress=indexing_progress())
+    name_skipped(desk.index.skipped)
     team = session.attach(desk.flow(flow, clarify=True, escalate=escalate, name="support"))
     settings = {
         "docs": docs and str(desk.index.folder.absolute()),
@@ -63,14 +63,14 @@ def _show(run: RunResult) -> None:
         say(line)
 
 
-def _name_skipped(skipped: Sequence[tuple[str, str]]) -> None:
+def name_skipped(skipped: Sequence[tuple[str, str]]) -> None:
     for doc, reason in skipped[:_SKIPPED_IN_FULL]:
         warn(f"Skipped {doc}: {reason}.")
     if rest := [doc for doc, _ in skipped[_SKIPPED_IN_FULL:]]:
         warn(f"Also skipped: {', '.join(rest)}.")
 
 
-def _progress() -> Callable[[int, int], None]:
+def indexing_progress() -> Callable[[int, int], None]:
     """A line at the start, at the end, and every few seconds between."""
     interval = 2 if sys.stderr.isatty() else 10
     shown = -float(interval)

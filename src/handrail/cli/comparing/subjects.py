@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from handrail import Budget, Coordinator, InputError
-from handrail.cli.commands.ask import _name_skipped, _progress
+from handrail.cli.commands.ask import indexing_progress, name_skipped
 from handrail.cli.comparing.options import Options, listed
 from handrail.cli.session import Session
 from handrail.compare import Case, read_cases
@@ -38,8 +38,8 @@ def support_desk(session: Session, options: Options) -> Subject:
     names = _with_control([check_flow(name) for name in options.flow_names() or lab.DEFAULT_FLOWS], options)
     budgets, path = options.limits(lab.DEFAULT_BUDGET), options.cases or lab.LAB_CASES
     lab.read_cases(path)  # a fault in the file shows before the wait for indexing
-    desk = SupportDesk(options.docs, session.model, progress=_progress())
-    _name_skipped(desk.index.skipped)
+    desk = SupportDesk(options.docs, session.model, progress=indexing_progress())
+    name_skipped(desk.index.skipped)
     cases = lab.read_cases(path, {passage.doc for passage in desk.index.passages})
     flows = {name: desk.flow(name) for name in names}
     if isinstance(desk.model, LocalModel) and (options.reuse or not options.replay):
