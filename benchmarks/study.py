@@ -179,7 +179,7 @@ HELD_OUT = [
     ("Did I get sidetracked recently?", "AUDIT", None),
     ("Run an audit", "AUDIT", None),
     ("ugh", None, None),
-    ("I have a test soon", None, None),
+    ("I should really study something", None, None),
     (f"Spanish exam on {written(after(-6))}", None, None),
     ("Chemistry on Monday and physics on Thursday", None, None),
     ("Study Greek 0 hours a day", None, None),

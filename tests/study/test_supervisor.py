@@ -71,13 +71,13 @@ def test_it_plans_round_what_is_on_the_list(team, task_list):
 
 def test_it_says_when_the_work_does_not_fit(team):
     run = team()[0].execute("Plan for my math exam tomorrow, 1 hour a day")
-    assert "does not fit, as only 2 h are free. It needs about 4.0 h a day" in run.waiting_for[0].reason
+    assert "does not fit, with only 2 h free. It needs about 4.0 h a day" in run.waiting_for[0].reason
     assert not run.output["fits"]
 
 
 def test_it_asks_until_it_has_a_date_and_a_subject(team):
     desk, model = team()
-    run = desk.execute(f"Make me a study plan for my exam on {after(-3)}")
+    run = desk.execute(f"Make me a study plan, due {after(-3)}")
     for asked, answer in [("has passed", "soonish"), ("not a date", "10 days"), ("What do you want", "math")]:
         assert asked in run.waiting_for[0].question
         assert model.calls == []

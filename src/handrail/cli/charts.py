@@ -9,6 +9,7 @@ from handrail.system.display import visible
 
 _LABEL, _BAR = 28, 14
 _MOST_BARS, _MOST_SPANS = 15, 8
+_FULL_BAR = {"progress": 100, "days": 3, "estimates": 3}  # so that a lone small figure looks small
 
 
 def show_audit(audit: dict[str, Any]) -> None:
@@ -17,7 +18,7 @@ def show_audit(audit: dict[str, Any]) -> None:
     for chart in audit["overview"] + audit["findings"]:
         say()
         say_wrapped(chart["headline"])
-        _show_bars(chart["figures"], full=100 if chart["kind"] == "progress" else None)
+        _show_bars(chart["figures"], _FULL_BAR.get(chart["kind"], 7))
     if audit["overview"]:
         say()
         say("#1 is a row of `handrail tasks`, and L1 a row of `handrail tasks log`.")
@@ -25,11 +26,11 @@ def show_audit(audit: dict[str, Any]) -> None:
         say_wrapped(remark)
 
 
-def _show_bars(figures: list[dict[str, Any]], full: float | None) -> None:
+def _show_bars(figures: list[dict[str, Any]], full: float) -> None:
     from rich.cells import cell_len, set_cell_size
 
     shown = figures[:_MOST_BARS]
-    most = full or max(figure["value"] for figure in shown) or 1
+    most = max(full, *(figure["value"] for figure in shown))
     block = "█" if "utf" in (sys.stdout.encoding or "").lower() else "="
     labels = [visible(figure["label"]) for figure in shown]
     label_width = min(max(map(cell_len, labels)), _LABEL if sys.stdout.isatty() else 200)

@@ -36,6 +36,7 @@ _ABOUT_THE_PLAN = re.compile(
 _FILLER = re.compile(
     r"\b(?:bit|little|way|far|slightly|even|overall|load|workload|spread|spend|manage|half)\b"
 )
+_OCCASION = re.compile(r"\b(?:exam|final|midterm|test|quiz|paper|assignment|homework)s?\b")
 _ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4, "fifth": 5, "sixth": 6}
 
 
@@ -72,7 +73,9 @@ class Brief(BaseModel):
     def hear_answer(self, text: str, today: date) -> None:
         gap = min(self.gaps)
         del self.gaps[gap]
-        if gap == "subject":
+        if gap == "subject" and not can_be_planned(text):
+            self.gaps[gap] = "Which subject or exam is it for?"
+        elif gap == "subject":
             self.request = f"{self.request}\nThe subject: {text}"
             self.read_times(text, today)
         elif gap == "change":
@@ -149,6 +152,11 @@ class Brief(BaseModel):
 
 def names_a_subject(request: str) -> bool:
     return bool(subject_words(deadlines.without_times(request)))
+
+
+def can_be_planned(request: str) -> bool:
+    """An exam with no subject still gets a general plan."""
+    return names_a_subject(request) or bool(_OCCASION.search(request.lower()))
 
 
 def is_revision(text: str) -> bool:

@@ -261,6 +261,7 @@ _FORMS = [
     _form(2, rf"(?:last |next week,? (?:on )?|a week (?:on|from) )?{_WEEKDAY}(?: (?:of )?next week)?", _weekday),
     _form(1, rf"(?:(?:with)?in|next|over|for|have|got|only|just|about|is) {_SPAN}(?! (?:a|per) week)(?: ago)?", _span),
     _form(1, rf"{_SPAN}(?: (?:from (?:now|today)|away|left|to go|until|till|ago)|(?= (?:\w+ )?(?:plan|sched)))", _span),
+    _form(1, r"(?:with)?in (24|48|72) ?(?:h|hrs|hours)", lambda match, today: today + timedelta(int(match[1]) / 24)),
     *(_form(0 if "this" in words else 1, words, _phrase(read)) for words, read in _PHRASES.items()),
     _form(0, rf"(?:end of|late|mid|middle of|early|start of|in|by|before|until) {MONTH}{_YEAR}", _part_of_month),
 ]  # fmt: skip

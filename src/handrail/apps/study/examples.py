@@ -41,6 +41,11 @@ PLAN = [
     "Finals are close and I need to cover five chapters of psychology",
     "learn guitar",
     "I'm behind in my law class and need a plan for the exam",
+    "Astronomy basics",
+    "Help with differential equations",
+    "Latin grammar by next week",
+    "I put off my term paper, so plan how to write it",
+    "Plan a review of my lecture notes on genetics",
 ]
 AUDIT = [
     "How am I doing?",
@@ -79,6 +84,20 @@ AUDIT = [
     "Am I spending my time on the right topics?",
     "I feel like I haven't got anything done",
     "Summarise my recent study sessions",
+    "Review how far I have got with my biology plan",
+    "Give me a progress check on calculus",
+    "Audit my history revision",
+    "Am I behind on my statistics course?",
+    "Did I do the physics tasks I planned?",
+    "Is my exam preparation on schedule?",
+    "Will I finish in time at this pace?",
+    "Have I been neglecting my French?",
+    "Rate my study discipline",
+    "I haven't opened a book all week, where do I stand?",
+    "Check whether I followed my study plan",
+    "Assess how well I have been preparing for the test",
+    "Track my progress in programming",
+    "Look for procrastination in my economics work",
 ]
 NEITHER = [
     "hello",

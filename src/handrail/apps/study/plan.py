@@ -12,10 +12,11 @@ from handrail.apps.study.words import title_key
 MAX_TASKS = 200
 _MOST_HOURS_GUESSED = 12
 _INSTRUCTIONS = (
-    "You write study plans as JSON. Give 5 different tasks, in the order to do them. "
-    "Each task_title is a short action that names a specific part of the student's subject. "
-    "Each task takes 1 to 4 hours."
+    "Write a study plan as JSON, with 5 different tasks in order. "
+    "Each task title is very short: a verb and one specific part of the subject, 6 words at most."
 )
+# Denied a comma or a bracket, a small model ends a title where it would have gone on to a list.
+_ONE_CLAUSE = r"^[^,;:()]+$"
 
 
 class StudyTask(BaseModel):
@@ -44,8 +45,8 @@ class SyllabusPlan(BaseModel):
 
 
 class _DraftTask(StudyTask):
-    task_title: Title = Field(json_schema_extra={"maxLength": 90})
-    estimated_hours: float = Field(ge=0.25, le=_MOST_HOURS_GUESSED)
+    task_title: Title = Field(json_schema_extra={"maxLength": 80, "pattern": _ONE_CLAUSE})
+    estimated_hours: float = Field(ge=0.25, le=_MOST_HOURS_GUESSED, json_schema_extra={"enum": [1, 2, 3, 4]})
 
     @field_validator("task_title")
     @classmethod
@@ -62,7 +63,7 @@ class _Draft(SyllabusPlan):
         min_length=1, max_length=40, json_schema_extra={"enum": ["beginner", "intermediate", "advanced"]}
     )
     tasks: list[_DraftTask] = Field(  # type: ignore[assignment]
-        min_length=1, max_length=20, json_schema_extra={"minItems": 4, "maxItems": 6}
+        min_length=1, max_length=20, json_schema_extra={"minItems": 4, "maxItems": 5}
     )
 
 

@@ -4,7 +4,7 @@ from datetime import date
 from typing import Any
 
 from handrail import AgentResult, BaseAgent, HandoffContext, Model, TaskStatus
-from handrail.apps.study.brief import Brief, names_a_subject
+from handrail.apps.study.brief import Brief, can_be_planned
 from handrail.apps.study.destinations.base import Destination
 from handrail.apps.study.plan import draft
 from handrail.apps.study.proposing import Offer, offer_catch_up, offer_plan
@@ -76,6 +76,6 @@ def _first_brief(context: HandoffContext, today: date) -> Brief:
         return brief
     brief.plan = settings.syllabus
     brief.read_times(request, today, deadline=not settings.deadline, hours=not settings.hours_a_day)
-    if not (settings.syllabus or settings.excerpt or names_a_subject(request)):
+    if not (settings.syllabus or settings.excerpt or can_be_planned(request)):
         brief.gaps["subject"] = "What do you want to study?"
     return brief

@@ -118,7 +118,7 @@ def _fit(schedule: Schedule, pace: float, others: list[Listed], today: date) -> 
         enough = pace + (schedule.needed - schedule.free) / schedule.days
         finish = finish_date(schedule.needed, today, pace, _commitments(others))
         sentences.append(
-            f"Warning: the work does not fit, as only {in_hours(schedule.free)} are free. "
+            f"Warning: the work does not fit, with only {in_hours(schedule.free)} free. "
             f"It needs about {enough:.1f} h a day, or until {spell(finish, today)}, or a lighter plan."
         )
     return sentences

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from typing import Literal
 
@@ -103,6 +104,9 @@ def _in_words(plain: str, today: date) -> date | None:
 
 
 def _parsed(plain: str, today: date, order: Order | None) -> datetime:
+    if _YEAR_FIRST.match(plain):
+        with suppress(ValueError):  # the usual form, read many times quicker
+            return datetime.fromisoformat(plain.upper()).replace(tzinfo=None)
     possible = orders_of(plain)
     if possible and order and order not in possible and "." not in plain:
         raise InputError(f"{plain!r} does not have its day and month in the order {order}.")

@@ -31,11 +31,11 @@ class Schedule:
 def spread(
     hours: Sequence[float], today: date, deadline: date, hours_a_day: float, others: Iterable[Commitment] = ()
 ) -> Schedule:
-    """Give each task, in order, its share of the free time. None is due after the deadline, even if time is short."""
+    """Give each task, in order, its share of the free time. If that is too little, share all the days evenly."""
     days = (deadline - today).days + 1
     free = _free_hours(today, days, hours_a_day, others)
     total, needed = sum(free), sum(hours)
-    room = list(accumulate(free if total > _ROUNDING else [1.0] * days))
+    room = list(accumulate(free if total + _ROUNDING >= needed else [1.0] * days))
     offsets = (bisect_left(room, done / needed * room[-1] - _ROUNDING) for done in accumulate(hours))
     due = [today + timedelta(min(offset, days - 1)) for offset in offsets]
     return Schedule(due, needed, total, days * hours_a_day - total, days)

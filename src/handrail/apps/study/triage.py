@@ -9,6 +9,7 @@ from handrail.apps.study.brief import is_revision
 from handrail.apps.study.settings import Settings
 
 PLAN, AUDIT = "PLAN", "AUDIT"
+_CLOSE = 0.05
 _AGENTS = {PLAN: "planner", AUDIT: "auditor"}
 
 
@@ -30,7 +31,9 @@ class Triage(BaseAgent):
         if not settings.last and (settings.syllabus or settings.excerpt):
             return _route(PLAN, "a syllabus was given")
         verdict = router().classify(request)
-        best, *others = sorted(verdict.routes, key=lambda route: -verdict.scores[route]) or [PLAN]
+        # People give the background first and then ask, so a close call goes to the later part of a mixed request.
+        merit = {route: verdict.scores[route] + _CLOSE * place for place, route in enumerate(verdict.routes)}
+        best, *others = sorted(merit, key=lambda route: -merit[route]) or [PLAN]
         return _route(best, verdict.reason, fallback=not verdict.routes, also=others, scores=verdict.scores)
 
 

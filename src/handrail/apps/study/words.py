@@ -22,6 +22,7 @@ _GENERAL = frozenset((_EVERYDAY + _ABOUT_STUDYING).split())
 _STEM = 5
 
 
+@lru_cache(maxsize=4096)
 def title_key(title: str) -> str:
     """A title without its case, spacing and punctuation. `C++` and `C#` stay apart."""
     return " ".join(re.findall(r"\w[\w+#]*", title.casefold())) or title
