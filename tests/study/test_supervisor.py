@@ -98,6 +98,8 @@ def test_a_plain_rejection_ends_the_run(team, task_list):
         ("too much work", "hours", [1.5] * 4),
         ("Make it a bit harder", "hours", [2.75] * 4),
         ("drop geometry and the last one", "title", ["Algebra", "Calculus"]),
+        ("lighter please, I have football", "hours", [1.5] * 4),
+        ("skip the mock exam and add a task on Fourier series", "title", [*TITLES[:3], "Fourier series"]),
         ("remove task 1", "title", TITLES[1:]),
         ("the exam is in 3 days", "due", [str(after(days)) for days in range(4)]),
     ],
@@ -111,7 +113,9 @@ def test_a_reason_makes_the_planner_propose_again(team, reason, name, values):
 
 def test_a_reason_about_content_goes_to_the_model(team):
     desk, model = team(PLAN, plan_of("Sines", "Cosines"))
-    run = desk.reject(desk.execute(REQUEST).waiting_for[0].id, "focus on trigonometry")
+    run = desk.reject(desk.execute(REQUEST).waiting_for[0].id, "halve it")
+    run = desk.reject(run.waiting_for[0].id, "focus on trigonometry")
+    assert proposed(run, "hours") == [1, 1]
     assert proposed(run, "title") == ["Sines", "Cosines"]
     assert "trigonometry" in model.calls[1].messages[-1]["content"]
 

@@ -1,6 +1,7 @@
 """What the Planner knows of what the student wants, and how their words change it."""
 
 import re
+import statistics
 from datetime import date, timedelta
 from typing import Literal
 
@@ -36,6 +37,11 @@ _ABOUT_THE_PLAN = re.compile(
 _FILLER = re.compile(
     r"\b(?:bit|little|way|far|slightly|even|overall|load|workload|spread|spend|manage|half)\b"
 )
+_ADD = re.compile(
+    r"\b(?:add|include) (?:(?:an?|some|one|another) )?(?:tasks? (?:for|on|about|to) )?([^,.;!?]{1,100})", re.I
+)
+_NO_TITLE = re.compile(r"(?:\w+ )?(?:more )?(?:tasks?|hours?|days?|weeks?|time|work|detail|more)|", re.I)
+_CONTENT = re.compile(r"\b(?:focus|concentrate|replace|swap|cover|emphasi[sz]e|more on|less on)\b")
 _OCCASION = re.compile(r"\b(?:exam|final|midterm|test|quiz|paper|assignment|homework)s?\b")
 _ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4, "fifth": 5, "sixth": 6}
 
@@ -48,6 +54,8 @@ class Brief(BaseModel):
     hours_a_day: float | None = None
     plan: SyllabusPlan | None = None
     wishes: list[str] = []
+    scale: float = 1
+    """How much lighter or heavier than the model's estimates the student wants it."""
     stale: bool = False
     """Whether the model has yet to hear the last wish."""
     written: SyllabusPlan | None = None
@@ -100,13 +108,15 @@ class Brief(BaseModel):
         """A revision keeps its topic's name, so that its tasks stay together on the list."""
         plan.topic_name = self.plan.topic_name if self.plan else plan.topic_name
         self.plan, self.stale = plan, False
+        if self.scale != 1:
+            _scale(plan, self.scale)
 
     def _ask(self, gap: Gap, problem: Unclear) -> None:
         question = "When is the deadline?" if gap == "deadline" else "How many hours a day can you study?"
         self.gaps[gap] = f"{problem} {question}"
 
     def revise(self, wish: str, today: date) -> None:
-        """Code makes the changes that are about size, dates or dropping a task. The rest go to the model."""
+        """Code makes the changes that are about size, dates or single tasks. The rest go to the model."""
         before = self.model_copy(deep=True)
         words = wish.lower()
         if _MORE_TIME.search(words) and self.deadline:
@@ -114,9 +124,11 @@ class Brief(BaseModel):
         words = _MORE_TIME.sub(" ", words)
         self.read_times(words, today)
         rest = self._drop_tasks(self._resize(deadlines.without_times(words)))
-        if self.plan and subject_words(_FILLER.sub(" ", rest)):
+        rest = self._add_task(rest, wish)
+        # Once code has made a change, other words are only the reason for it, unless they speak of content.
+        if self.plan and subject_words(_FILLER.sub(" ", rest)) and (self == before or _CONTENT.search(rest)):
             self.wishes, self.stale = [*self.wishes, wish][-MOST_WISHES:], True
-        if self == before:
+        if self.model_dump(exclude={"scale"}) == before.model_dump(exclude={"scale"}):
             self.gaps["change"] = (
                 "What should change? You can give a deadline or hours a day, or say 'lighter'."
             )
@@ -128,15 +140,23 @@ class Brief(BaseModel):
         if factor and re.search(r"\bhal(?:f|ve)\b", words):
             factor = 0.5
         if factor and self.plan:
-            for task in self.plan.tasks:
-                task.estimated_hours = min(
-                    max(round(task.estimated_hours * factor * 4) / 4, 0.25), MAX_TASK_HOURS
-                )
+            self.scale *= factor
+            _scale(self.plan, factor)
         elif factor:
             self.hours_a_day = min(
                 max(round((self.hours_a_day or DEFAULT_HOURS_A_DAY) * factor, 1), 0.25), 24
             )
         return _FEWER.sub(" ", _HEAVIER.sub(" ", _LIGHTER.sub(" ", words)))
+
+    def _add_task(self, words: str, wish: str) -> str:
+        found = _ADD.search(wish)
+        if not (found and self.plan and _ADD.search(words)) or _NO_TITLE.fullmatch(found[1].strip()):
+            return words
+        title = found[1].strip()
+        if title_key(title) not in {title_key(task.task_title) for task in self.plan.tasks}:
+            hours = statistics.median_low(task.estimated_hours for task in self.plan.tasks)
+            self.plan.tasks.append(StudyTask(task_title=title[0].upper() + title[1:], estimated_hours=hours))
+        return _ADD.sub(" ", words)
 
     def _drop_tasks(self, words: str) -> str:
         found = _DROP.search(words)
@@ -170,6 +190,11 @@ def is_revision(text: str) -> bool:
     return bool(_ABOUT_THE_PLAN.match(words)) or (
         changes and not asks_how_it_went and not names_a_subject(rest)
     )
+
+
+def _scale(plan: SyllabusPlan, factor: float) -> None:
+    for task in plan.tasks:
+        task.estimated_hours = min(max(round(task.estimated_hours * factor * 4) / 4, 0.25), MAX_TASK_HOURS)
 
 
 def _tasks_named(words: str, tasks: list[StudyTask]) -> list[StudyTask]:

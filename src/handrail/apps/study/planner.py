@@ -58,7 +58,9 @@ class Planner(BaseAgent):
         if brief.catch_up:
             return offer_catch_up(brief, listed, self._destination, today)
         if brief.plan is None or brief.stale:
-            request = "\n".join(filter(None, [brief.request, settings.excerpt]))
+            request = "\n".join(
+                filter(None, [brief.request, brief.plan.topic_name if brief.plan else "", settings.excerpt])
+            )
             brief.adopt(draft(self._model, request, brief.wishes))
         assert brief.plan
         return offer_plan(brief.plan, brief, listed, self._destination, today)

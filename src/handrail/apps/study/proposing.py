@@ -72,9 +72,7 @@ def offer_catch_up(brief: Brief, listed: list[Listed], to: Destination, today: d
             behind[item.task.topic or item.task.title].append(item)
     behind = {topic: items for topic, items in behind.items() if items[0].task.due < today}
     if not behind or not to.reschedule:
-        return Offer(
-            [], [f"The overdue tasks cannot be moved at {to.address}. Use `handrail tasks edit ID --due`."]
-        )
+        return Offer([], ["The overdue tasks cannot be moved from here. Use `handrail tasks edit ID --due`."])
     pace, offer = brief.hours_a_day or DEFAULT_HOURS_A_DAY, Offer()
     others = [item for item in listed if item.left and not any(item in items for items in behind.values())]
     taken = _commitments(others)
