@@ -93,7 +93,7 @@ def test_a_conversation_plans_revises_and_audits(handrail, task_list):
     result = handrail("study", typed=f"{REQUEST}\nn\nmake it lighter\ny\nhow am I doing?\nn\nquit\n")
     assert [task.hours for task in task_list.tasks()] == [1, 1.5, 1.5, 1.5, 1.5]
     assert ROUTED.format("AUDIT") in result.stdout
-    assert re.search(r"Old essay █+ 2 days overdue +#1\n.*Catch up on Old essay", result.stdout, re.DOTALL)
+    assert re.search(r"Old essay █+ +2 days overdue +#1\n.*Catch up on Old essay", result.stdout, re.DOTALL)
 
 
 def test_a_syllabus_is_planned_unit_by_unit(handrail, tmp_path):

@@ -46,6 +46,10 @@ PLAN = [
     "Latin grammar by next week",
     "I put off my term paper, so plan how to write it",
     "Plan a review of my lecture notes on genetics",
+    "Plan my revision",
+    "My last test went badly, so plan my studying for the next one",
+    "I missed a month of classes. Make a schedule for the final",
+    "Plan my exam preparation",
 ]
 AUDIT = [
     "How am I doing?",

@@ -45,7 +45,7 @@ class SyllabusPlan(BaseModel):
 
 
 class _DraftTask(StudyTask):
-    task_title: Title = Field(json_schema_extra={"maxLength": 80, "pattern": _ONE_CLAUSE})
+    task_title: Title = Field(json_schema_extra={"maxLength": 110, "pattern": _ONE_CLAUSE})
     estimated_hours: float = Field(ge=0.25, le=_MOST_HOURS_GUESSED, json_schema_extra={"enum": [1, 2, 3, 4]})
 
     @field_validator("task_title")
