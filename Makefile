@@ -3,7 +3,7 @@ PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test lint models servers cluster pins
+.PHONY: run test lint models servers cluster surface pins
 
 run: .venv/installed  ## Plan for an exam with the local model, and ask before writing
 	@$(BIN)/handrail study "I need to prepare for my math exam next week."
@@ -26,6 +26,9 @@ servers: .venv/installed-dev  ## Install PostgreSQL and Temporal into .venv, unl
 
 cluster: servers  ## Start both on loopback; with APP=MODULE:ATTRIBUTE, three workers too
 	$(BIN)/python scripts/local_cluster.py $(if $(APP),--app $(APP))
+
+surface: .venv/installed-dev  ## Pin the public API and flags again, after adding to them
+	$(BIN)/python tests/public_surface.py > tests/public_surface.txt
 
 pins:  ## Pin the development versions again (needs uv)
 	uv pip compile --quiet pyproject.toml --all-extras --group dev --universal --python-version 3.11 \

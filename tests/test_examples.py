@@ -8,7 +8,7 @@ PRINTS = {
         "triage -> billing -> review -> billing -> review",
         "We have refunded the second charge on order A-17.",
     ],
-    "plan_code_test": [
+    "coding_team": [
         "planner -> coder -> senior -> tester",
         "def double(n): return 2 * n",
         "{'planner': 1, 'coder': 2, 'senior': 1, 'tester': 0}",

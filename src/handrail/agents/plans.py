@@ -8,6 +8,8 @@ from typing import Any
 from handrail.protocol.errors import BudgetExceeded, InputError, ToolError
 from handrail.protocol.interfaces import bind
 
+__all__ = ["StepResult", "run_plan", "validate_plan"]
+
 MAX_STEPS = 1000
 _AT_ONCE = 8
 

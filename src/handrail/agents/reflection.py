@@ -9,6 +9,8 @@ from pydantic import BaseModel
 from handrail.protocol.errors import BudgetExceeded, InputError, ModelError
 from handrail.runtime.meter import note, remaining_budget
 
+__all__ = ["Defect", "Reflection", "Revision", "reflect"]
+
 Draft = TypeVar("Draft")
 
 

@@ -1,5 +1,6 @@
 """The `handrail` command."""
 
+import inspect
 import os
 import pkgutil
 import sys
@@ -15,6 +16,8 @@ from handrail.cli.terminal import warn
 from handrail.protocol.errors import HandrailError, InputError, StoreError
 from handrail.system import failures
 
+_FIRST = ("ask", "compare", "run", "study")
+
 
 def build() -> typer.Typer:
     """Each module in `commands` adds its own with `register(cli)`, and imports heavy things inside them."""
@@ -22,6 +25,9 @@ def build() -> typer.Typer:
     cli.callback(invoke_without_command=True)(with_session(_root))
     for module in pkgutil.iter_modules(commands.__path__):
         import_module(f"{commands.__name__}.{module.name}").register(cli)
+    for command in cli.registered_commands:  # a summary that is given is folded, and one that is not is cut
+        command.short_help = (command.help or inspect.getdoc(command.callback) or "").partition("\n")[0]
+    cli.registered_commands.sort(key=lambda command: getattr(command.callback, "__name__", "") not in _FIRST)
     return cli
 
 

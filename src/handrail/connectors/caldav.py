@@ -15,6 +15,8 @@ from handrail.connectors.exchange import RawReply
 from handrail.connectors.http import TIMEOUT, HttpService
 from handrail.protocol.errors import HandrailError, InputError, WriteNotSent, WriteRefused
 
+__all__ = ["Calendar"]
+
 _CALDAV = "urn:ietf:params:xml:ns:caldav"
 _ICS = {"Content-Type": "text/calendar; charset=utf-8"}
 _BATCH = 200

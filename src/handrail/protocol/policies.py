@@ -22,9 +22,6 @@ class Retry:
             raise InputError(f"Retry({self.times!r}) needs a whole number of times, from 0 up.")
         check_policy(self.then, "Retry's then")
 
-    def wait_before(self, retry: int) -> float:
-        return min(self.delay * 2.0 ** min(retry, 64), self.max_delay)
-
 
 @dataclass(frozen=True)
 class Skip:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any, ClassVar, Literal, Protocol
+from typing import Any, ClassVar, Literal, Protocol, TypeVar
 
 from handrail.protocol.data import copy_json, digest_of
 
@@ -39,9 +39,6 @@ class Write:
     def run_id(self) -> str:
         return run_id_of(self.id)
 
-    def snapshot(self) -> Write:
-        return replace(self, arguments=copy_json(self.arguments), receipt=copy_json(self.receipt))
-
 
 @dataclass(frozen=True, slots=True)
 class Decision:
@@ -69,9 +66,6 @@ class Proposal:
     state: ProposalState = "pending"
     decision: Decision | None = None
 
-    def snapshot(self) -> Proposal:
-        return replace(self, writes=[write.snapshot() for write in self.writes])
-
     def report(self) -> str:
         """Such as `1-3 written, 4 refused (422: hours too large), 5 not sent`."""
         parts = []
@@ -94,6 +88,18 @@ class Question:
     question: str
     escalation: bool = False
     answer: str | None = None
+
+
+Held = TypeVar("Held", Write, Proposal, Question)
+
+
+def snapshot(held: Held) -> Held:
+    """A copy for a user, who may change it without touching the run."""
+    if isinstance(held, Write):
+        return replace(held, arguments=copy_json(held.arguments), receipt=copy_json(held.receipt))
+    if isinstance(held, Proposal):
+        return replace(held, writes=[snapshot(write) for write in held.writes])
+    return replace(held)
 
 
 class Sendable(Protocol):

@@ -10,7 +10,7 @@ from handrail.protocol.context import HandoffContext
 from handrail.protocol.data import copy_json, encode, to_json
 from handrail.protocol.errors import InputError
 from handrail.protocol.memory import Loan
-from handrail.protocol.proposals import SETTLED, Proposal, Question, Write
+from handrail.protocol.proposals import SETTLED, Proposal, Question, Write, snapshot
 from handrail.protocol.results import AgentResult, BranchResult, TaskStatus
 from handrail.protocol.state import Branch, Phase, Run, Tree
 
@@ -68,7 +68,7 @@ def problems(error: Any) -> str:
 def result_of(run: Run, tree: Tree) -> RunResult:
     root = tree.root
     turns = root.turns()
-    proposals = [proposal.snapshot() for proposal in run.proposals.values()] if tree is run.main else []
+    proposals = [snapshot(proposal) for proposal in run.proposals.values()] if tree is run.main else []
     current = (proposal for proposal in proposals if proposal.state != "superseded")
     return RunResult(
         tree.status,
@@ -109,13 +109,13 @@ def waits(run: Run) -> list[Proposal | Question | Write]:
     found: list[Proposal | Question | Write] = []
     for branch in run.main.waiting.values():
         wait = branch.waits_on
-        if branch.phase is Phase.PERSON and isinstance(wait, Question):
-            found.append(Question(wait.id, wait.run_id, wait.agent, wait.question, wait.escalation))
-        elif branch.phase is Phase.PERSON and isinstance(wait, Proposal):
-            found.append(wait.snapshot())
+        if (branch.phase is Phase.PERSON and isinstance(wait, Question)) or (
+            branch.phase is Phase.PERSON and isinstance(wait, Proposal)
+        ):
+            found.append(snapshot(wait))
         elif branch.phase is Phase.STUCK and isinstance(wait, Proposal):
-            found += [write.snapshot() for write in wait.writes if write.state not in SETTLED][:1]
-    return found + [write.snapshot() for write in _unknown_after_cancel(run)]
+            found += [snapshot(write) for write in wait.writes if write.state not in SETTLED][:1]
+    return found + [snapshot(write) for write in _unknown_after_cancel(run)]
 
 
 def _unknown_after_cancel(run: Run) -> list[Write]:

@@ -12,7 +12,7 @@ from handrail.protocol import events as e
 from handrail.protocol.budget import Budget
 from handrail.protocol.errors import DecisionError, InputError
 from handrail.protocol.interfaces import Dispatcher, Observer, current_turn
-from handrail.protocol.proposals import Proposal
+from handrail.protocol.proposals import Proposal, snapshot
 from handrail.protocol.report import RunResult, result_of
 from handrail.runtime.driver import own_and_drive
 from handrail.runtime.gate import Gate
@@ -72,7 +72,7 @@ class Operations(Records):
     ) -> Proposal:
         """Replace the proposal by one with `{write id: {argument: value}}` changed. That needs approval too."""
         log = self._decide(id, signed, Gate.edit, id, changes, digest)
-        return next(reversed(log.run.proposals.values())).snapshot()
+        return snapshot(next(reversed(log.run.proposals.values())))
 
     def answer(self, id: str, text: str, **signed: Unpack[Signed]) -> RunResult:
         """Answer a question or an escalation, and go on."""

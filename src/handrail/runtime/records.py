@@ -13,7 +13,7 @@ from handrail.protocol.context import HandoffContext
 from handrail.protocol.errors import InputError, NotFound, StoreError
 from handrail.protocol.fold import apply, fold
 from handrail.protocol.interfaces import Observer
-from handrail.protocol.proposals import Proposal, Question, Write, run_id_of
+from handrail.protocol.proposals import Proposal, Question, Write, run_id_of, snapshot
 from handrail.protocol.report import RunResult, result_of, waits
 from handrail.protocol.results import TaskStatus
 from handrail.protocol.state import MAIN, Run
@@ -38,7 +38,7 @@ class Records:
 
     def proposal(self, id: str) -> Proposal:
         """The proposal, if it can still be decided. Otherwise the error says what became of it."""
-        return gate.open_proposal(self._open(id).run, id).snapshot()
+        return snapshot(gate.open_proposal(self._open(id).run, id))
 
     def runs(
         self, status: TaskStatus | str | None = None, *, limit: int | None = 50, before: str | None = None

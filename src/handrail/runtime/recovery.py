@@ -31,7 +31,7 @@ def _next_step(run: Run, branch: Branch, team: Team, error: str) -> e.Finish | e
     retries = branch.retries
     while isinstance(policy, Retry):
         if may_repeat and retries < policy.times:
-            return e.TryAgain(time.time() + policy.wait_before(retries))
+            return e.TryAgain(time.time() + min(policy.delay * 2.0 ** min(retries, 64), policy.max_delay))
         retries, policy = retries - policy.times, policy.then
     if policy is None:
         return _FAIL

@@ -11,7 +11,7 @@ from handrail.journal.base import Release
 from handrail.protocol import events as e
 from handrail.protocol.data import digest_of, to_json
 from handrail.protocol.errors import HandrailError, ToolError, WriteNotSent, WriteRefused
-from handrail.protocol.proposals import SETTLED, Proposal, Write, WriteState, proposal_digest
+from handrail.protocol.proposals import SETTLED, Proposal, Write, WriteState, proposal_digest, snapshot
 from handrail.protocol.state import Branch, Phase, Run
 from handrail.runtime.log import RunLog
 from handrail.runtime.team import Team
@@ -73,7 +73,7 @@ class Writer(Work):
             writes = self._log.run.proposals[self._proposal].writes
             while writes[self._position].state in SETTLED:
                 self._position += 1
-            return writes[self._position].snapshot()
+            return snapshot(writes[self._position])
 
     def _prepare(self, write: Write) -> tuple[Tool, dict[str, Any]]:
         with self._log.lock:
