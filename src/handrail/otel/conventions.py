@@ -23,9 +23,10 @@ def of_call(call: e.CallReserved, settled: e.CallSettled | None, content: bool) 
     if call.kind == "tool":
         return _of_tool(call.name, str(call.call), call.request, result, content)
     reply, tokens = result or {}, settled.tokens if settled else None
-    provider, has_provider, _ = call.name.partition(":")
+    provider = call.name.partition(":")[0]
+    is_named = ":" in call.name or provider == "local"
     found: Attributes = {
-        "gen_ai.provider.name": _PROVIDERS.get(provider, provider) if has_provider else "local",
+        "gen_ai.provider.name": _PROVIDERS.get(provider, provider) if is_named else "custom",
         "gen_ai.request.model": model_of(call),
         "gen_ai.response.model": reply.get("model"),
         "gen_ai.response.finish_reasons": [_finish_reason(reply)] if tokens else None,
