@@ -90,7 +90,7 @@ class Question:
     answer: str | None = None
 
 
-Held = TypeVar("Held", Write, Proposal, Question)
+Held = TypeVar("Held", bound=Write | Proposal | Question)
 
 
 def snapshot(held: Held) -> Held:

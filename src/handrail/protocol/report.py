@@ -109,9 +109,7 @@ def waits(run: Run) -> list[Proposal | Question | Write]:
     found: list[Proposal | Question | Write] = []
     for branch in run.main.waiting.values():
         wait = branch.waits_on
-        if (branch.phase is Phase.PERSON and isinstance(wait, Question)) or (
-            branch.phase is Phase.PERSON and isinstance(wait, Proposal)
-        ):
+        if branch.phase is Phase.PERSON and wait:
             found.append(snapshot(wait))
         elif branch.phase is Phase.STUCK and isinstance(wait, Proposal):
             found += [snapshot(write) for write in wait.writes if write.state not in SETTLED][:1]
