@@ -12,7 +12,7 @@ from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from psycopg_pool import ConnectionPool
+from psycopg_pool import ConnectionPool, PoolTimeout
 
 from handrail.journal.postgres.schema import migrate
 from handrail.protocol.errors import InputError, StoreError
@@ -97,6 +97,8 @@ class Server:
     def _explain(self, error: psycopg.Error) -> StoreError:
         place = "{}/{}".format(*(self._settings.get(part, "") for part in ("host", "dbname")))
         cause = str(error).strip().partition("\n")[0].removeprefix("connection failed: ").rstrip(".")
+        if isinstance(error, PoolTimeout):
+            cause = "the server does not answer"
         return StoreError(secrets.redact(f"Cannot use the PostgreSQL journal at {place}: {cause}."))
 
 
