@@ -1,6 +1,7 @@
 """The cases of a comparison, and the files that they come in."""
 
 import os
+import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -48,10 +49,9 @@ def cases_of(path: str | os.PathLike[str], rows: list[Row], expected: Callable[[
     for row in rows:
         if not row.text("task"):
             raise row.error("the task or question is empty")
-        kind = " ".join(row.text("kind").casefold().split())
-        cases.append(
-            Case(row.text("task"), expected(row), kind, row.text("id"), row.text("task_type") or None)
-        )
+        task = row.text("task").replace("\N{NO-BREAK SPACE}", " ")
+        kind = " ".join(unicodedata.normalize("NFKC", row.text("kind")).casefold().split()).rstrip(".")
+        cases.append(Case(task, expected(row), kind, row.text("id"), row.text("task_type") or None))
     return checked_cases(cases)
 
 

@@ -1,5 +1,6 @@
 """What a scorer says about a trial."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -56,7 +57,8 @@ def exact_match(case: Case, trial: Trial) -> bool:
 
 
 def _plain(value: Any) -> list[str]:
-    return as_text(value).casefold().split()
+    # A spreadsheet or a data frame may have saved 56 as 56.0.
+    return re.sub(r"\A(-?\d+)\.0+\Z", r"\1", as_text(value).strip()).casefold().split()
 
 
 def scored(scorer: Scorer, case: Case, trial: Trial) -> Score:
