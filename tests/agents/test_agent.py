@@ -389,6 +389,16 @@ def test_a_model_without_native_tools_is_offered_actions_and_shown_plain_turns(s
     assert "Result of refund: Done. Receipt: R-1" in model.calls[2].messages[-1]["content"]
 
 
+def test_a_model_without_native_tools_is_told_what_the_agent_before_it_did(shop):
+    model = ScriptedModel(["Dear customer"])
+    first = native(calls(FIND, to("writer")))
+    shop.desk(first, Agent("writer", "Write.", model=model), agent={"handoffs": ["writer"]}).execute(TASK)
+    assert [(item["role"], item["content"]) for item in model.calls[0].messages[2:]] == [
+        ("user", 'Result of find with {"order": "A-17"}: {"order": "A-17", "cents": 900}'),
+        ("user", "Note from a colleague: for writer"),
+    ]
+
+
 def test_any_agents_name_can_be_offered_to_a_provider():
     names = ["sales & refunds", "返金", "請求", "x" * 100]
     model = FunctionModel(lambda request: calls((request.tools[2]["name"], {})), native_tools=True)

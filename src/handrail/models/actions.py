@@ -14,6 +14,7 @@ from handrail.models.schemas import Schema, holding, merged, outline, text_of, u
 from handrail.protocol.history import Item
 
 FINAL = "final_answer"
+HANDOFF = "transfer_to_"
 _HOW = 'Reply with one action as JSON: {"action": NAME, "arguments": {...}}. The actions are:'
 
 
@@ -83,11 +84,7 @@ def _with_actions(messages: list[Item], tools: list[dict[str, Any]]) -> list[Ite
 
 
 def _as_dialogue(messages: list[Item], actions: set[str]) -> list[Item]:
-    """Calls and results as plain turns.
-
-    A small model copies its own earlier turns. So a call that it could make is shown as the very JSON that is
-    wanted, and any other as something that it is told.
-    """
+    """Calls and results as plain turns."""
     results = {item["tool_call_id"]: item["content"] for item in messages if "tool_call_id" in item}
     dialogue = []
     for item in messages:
@@ -96,13 +93,23 @@ def _as_dialogue(messages: list[Item], actions: set[str]) -> list[Item]:
         elif item["role"] == "assistant" and item["content"]:
             dialogue.append({"role": "assistant", "content": item["content"]})
         for call in item.get("tool_calls") or ():
-            name, arguments = call["name"], call.get("arguments") or {}
-            if name in actions:
-                action = text_of({"action": name, "arguments": arguments})
-                dialogue.append({"role": "assistant", "content": action})
-            else:
-                name = f"{name} with {text_of(arguments)}"
-            dialogue.append(
-                {"role": "user", "content": f"Result of {name}: {text_of(results.get(call['id']))}"}
-            )
+            dialogue += _as_turns(call, text_of(results.get(call["id"])), actions)
     return dialogue
+
+
+def _as_turns(call: dict[str, Any], result: str, actions: set[str]) -> list[Item]:
+    """A small model copies its own earlier turns, and takes up whatever was said last.
+
+    So a call that it could make is shown as the very JSON that is wanted, any other as something that it is
+    told, and another agent's handoff as no more than its reason.
+    """
+    name, arguments = call["name"], call.get("arguments") or {}
+    if name in actions:
+        return [
+            {"role": "assistant", "content": text_of({"action": name, "arguments": arguments})},
+            {"role": "user", "content": f"Result of {name}: {result}"},
+        ]
+    if name.startswith(HANDOFF) and not result.startswith("Error"):
+        reason = text_of(arguments.get("reason"))
+        return [{"role": "user", "content": f"Note from a colleague: {reason}"}] if reason else []
+    return [{"role": "user", "content": f"Result of {name} with {text_of(arguments)}: {result}"}]

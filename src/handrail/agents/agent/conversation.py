@@ -95,9 +95,8 @@ class Conversation:
                 items.append(dict(self._task))
         if error := self._context.last_error:
             items.append({"role": "user", "content": f"An earlier attempt failed: {error}"})
-        handed_over = not (outcome.writes or outcome.branches)
-        if items and (items[-1]["role"] == "assistant" or (handed_over and items[-1]["role"] == "tool")):
-            items.append({"role": "user", "content": f"You are {self.agent}. Do your part of the task."})
+        if items and items[-1]["role"] == "assistant":
+            items.append({"role": "user", "content": "Go on with your part of the task."})
 
     def _report(self, calls: list[Call], told: list[outcomes.Told]) -> None:
         if len(calls) == len(told):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
-from handrail.models.actions import FINAL
+from handrail.models.actions import FINAL, HANDOFF
 from handrail.models.schemas import holding
 from handrail.protocol.data import digest_of
 from handrail.protocol.errors import InputError, ToolError
@@ -50,7 +50,7 @@ class Menu:
         for name, about in self._agents(handoffs):
             text = f"Hand the task over to {name}. {about}"
             reason = holding("reason", {"type": "string"})
-            self._add(f"transfer_to_{name}", Choice("handoff", name), text, reason)
+            self._add(HANDOFF + name, Choice("handoff", name), text, reason)
 
     def kind_of(self, name: str) -> Kind | None:
         return self.choices[name].kind if name in self.choices else None

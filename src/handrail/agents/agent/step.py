@@ -90,7 +90,7 @@ class Step:
         self, call: Call, request: HandoffRequest, passed_over: list[tuple[Call, Any]]
     ) -> AgentResult:
         target = request.target_agent
-        self._talk.add_result(call, f"Handed over to {target}.")
+        self._talk.add_result(call, f"Handed over. From here on you are {target}.")
         for other, unmet in passed_over:
             self._talk.add_result(other, f"Not done: only one handoff is possible, and it went to {target}.")
             request.reason += f" (also asked for, and not done: {unmet.target_agent})"
