@@ -55,6 +55,7 @@ def listing(wanted: RunFilter, mark: str, table: str = "runs") -> tuple[str, lis
     person = {None: "TRUE", True: "needs_person", False: "NOT needs_person"}[wanted.needs_person]
     limit = "" if wanted.limit is None else f" LIMIT {int(wanted.limit)}"
     where = " AND ".join([person, *given])
-    return f"SELECT {SUMMARY_COLUMNS} FROM {table} WHERE {where} ORDER BY number DESC{limit}", [
-        *given.values()
-    ]
+    # Few runs are overdue, and an order that no index gives makes the planner find them by their expiry.
+    order = "number" if wanted.expires_before is None else "number + 0"
+    query = f"SELECT {SUMMARY_COLUMNS} FROM {table} WHERE {where} ORDER BY {order} DESC{limit}"
+    return query, [*given.values()]
