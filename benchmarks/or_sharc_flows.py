@@ -89,6 +89,7 @@ def main():
         inputs=lab.desk_inputs(desk) | {"rules withheld": str(len(withheld))},
         out=options.out,
         reuse=options.reuse,
+        reset=lab.empty_caches,
         progress=lambda done, total, left: print(
             f"{done} of {total}, {left or 0:.0f} s left", file=sys.stderr
         ),

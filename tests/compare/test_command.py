@@ -48,6 +48,7 @@ def test_a_comparison_is_shown_rescored_and_gated(handrail, monkeypatch):
     assert "loud fell from 100% to 50%" in handrail(f"{pair} --baseline first/result.json", 1).stderr
     rescored = json.loads(handrail("--rescore first --scorer app:is_quiet --json").stdout)
     assert [summary["correct"] for summary in rescored["summaries"]] == [0, 2]
+    assert "Name a scorer" in handrail("--rescore first", 2).stderr
 
 
 def test_a_sweep_adds_the_control_and_goes_on_after_an_interruption(handrail, monkeypatch):

@@ -110,8 +110,8 @@ def test_flows_take_turns_to_be_first_on_a_case():
     def named(name):
         return Coordinator([agent(name, lambda context: done(order.append(name + context.task_description)))])
 
-    compare([named("a"), named("b")], [Case("1", ""), Case("2", "")])
-    assert order == ["a1", "b2", "b1", "a2"]
+    compare([named("a"), named("b")], [Case("1", ""), Case("2", "")], reset=lambda: order.append("|"))
+    assert "".join(order) == "|a1|b2|b1|a2"
 
 
 def test_an_interrupted_comparison_resumes(flow, sums, doubler, tmp_path):

@@ -45,6 +45,7 @@ def compare(
     out: Place | None = None,
     replay: Place | None = None,
     reuse: bool = False,
+    reset: Callable[[], object] | None = None,
     progress: Progress | None = None,
 ) -> Comparison:
     """Run each flow on each case, and set each against the first flow. No write is ever sent.
@@ -55,6 +56,8 @@ def compare(
 
     `replay` is an earlier comparison's folder, whose replies stand in for the model. With `reuse`, the model is
     asked whatever is not recorded, and its reply serves the other flows and budgets too.
+
+    `reset` is called before each timed run, to empty any cache by which one flow would speed up the next.
     """
     if current_turn.get():
         raise InputError("A comparison cannot run inside a turn, whose budget its flows would share.")
@@ -72,7 +75,7 @@ def compare(
         versions=versions(),
     )
     slots = _schedule(setup)
-    bench = _Bench(teams, setup, output, _recording(replay))
+    bench = _Bench(teams, setup, output, _recording(replay), reset if replies == "fresh" else None)
     folder = None if out is None else Folder(out)
     with folder.claimed() if folder else nullcontext():
         results = bench.fill(slots, scorer, folder, progress or (lambda done, total, left: None))
@@ -105,6 +108,7 @@ class _Bench:
     setup: Setup
     output: Any
     recording: Recording
+    reset: Callable[[], object] | None
 
     def fill(
         self, slots: list[Slot], scorer: Scorer, folder: Folder | None, progress: Progress
@@ -135,6 +139,8 @@ class _Bench:
         # In a journal of its own, which is dropped, nobody can approve what the run proposes.
         team = self.teams[slot.flow].using(store=":memory:")
         playback = Playback(self.recording, slot, offline=self.setup.replies == "recorded")
+        if self.reset:
+            self.reset()
         token, began = stand_in.set(playback), time.perf_counter()
         try:
             with warnings.catch_warnings():

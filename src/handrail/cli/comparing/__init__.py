@@ -62,6 +62,7 @@ def _compare(session: Session, options: Options) -> tuple[Comparison, Path]:
             out=folder,
             replay=options.replay,
             reuse=options.reuse,
+            reset=subject.reset,
             progress=_progress(folder),
         )
     except KeyboardInterrupt:
@@ -77,7 +78,12 @@ def _rescore(folder: Path, options: Options) -> tuple[Comparison, Path]:
         from handrail.apps.support import lab
 
         read = lab.read_cases
-    return rescore(folder, _scorer(options, is_desk), read(options.cases) if options.cases else None), folder
+    scorer = _scorer(options, is_desk)
+    if not options.scorer and (folder / RESULT).exists():
+        earlier = Comparison.load(folder).scorer.partition(":")[0]
+        if earlier != scorer.__name__:
+            raise InputError(f"The comparison in {folder} was scored by {earlier}. Name a scorer with --scorer.")
+    return rescore(folder, scorer, read(options.cases) if options.cases else None), folder
 
 
 def _scorer(options: Options, is_desk: bool) -> Scorer:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ class Subject:
     budgets: list[Budget]
     inputs: dict[str, str]
     output: Any = None
+    reset: Callable[[], object] | None = None
 
 
 def support_desk(session: Session, options: Options) -> Subject:
@@ -44,7 +45,7 @@ def support_desk(session: Session, options: Options) -> Subject:
     flows = {name: desk.flow(name) for name in names}
     if isinstance(desk.model, LocalModel) and (options.reuse or not options.replay):
         desk.model.prepare()  # so that no run is timed with the loading
-    return Subject(flows, cases, budgets, lab.desk_inputs(desk), Response)
+    return Subject(flows, cases, budgets, lab.desk_inputs(desk), Response, lab.empty_caches)
 
 
 def own_app(session: Session, options: Options) -> Subject:

@@ -5,9 +5,12 @@ from importlib.resources import files
 
 from handrail.compare.report import plot, tables
 from handrail.compare.result import Comparison, Run
-from handrail.compare.trials import Slot, Trial
+from handrail.compare.trials import Event, Slot, Trial
 from handrail.runtime.timeline import Narrator, Step
-from handrail.system.display import as_text, visible
+from handrail.system.display import as_text, clipped, readable_json, visible
+
+_IN_A_STEP = 200  # characters, as the narrator clips them
+_LONGEST_DETAIL = 6000
 
 
 def page(comparison: Comparison, trials: Sequence[Trial]) -> str:
@@ -17,8 +20,9 @@ def page(comparison: Comparison, trials: Sequence[Trial]) -> str:
     by_slot = {trial.slot: trial for trial in trials}
     numbers = {slot: number for number, slot in enumerate(by_slot)}
 
-    def trace(run: Run) -> list[Step]:
-        return list(map(Narrator().tell, by_slot[_slot(run)].events))
+    def trace(run: Run) -> list[tuple[Step, str]]:
+        narrator = Narrator()
+        return [(narrator.tell(event), _detail(event)) for event in by_slot[_slot(run)].events]
 
     environment = Environment(
         autoescape=True,
@@ -41,3 +45,11 @@ def page(comparison: Comparison, trials: Sequence[Trial]) -> str:
 
 def _slot(run: Run) -> Slot:
     return Slot(run.flow, run.budget, run.case, run.repeat)
+
+
+def _detail(event: Event) -> str:
+    """A prompt, or a request, result or note that is too long for its step."""
+    value = next((event[name] for name in ("request", "result", "data") if event.get(name)), "")
+    if event.get("kind") == "model":
+        return str(value)
+    return clipped(readable_json(value), _LONGEST_DETAIL) if len(as_text(value)) > _IN_A_STEP else ""

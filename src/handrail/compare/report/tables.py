@@ -38,8 +38,10 @@ def flows_across(comparison: Comparison) -> Table:
     table = flows(comparison)
     if len(table.rows) > _MOST_ACROSS:
         return table
-    columns, *rows = map(list, zip(table.columns, *table.rows, strict=True))
-    return Table(table.title, ["", *columns[1:]], rows, table.note)
+    columns, *rows, _ = map(list, zip(table.columns, *table.rows, strict=True))
+    categories = dict.fromkeys(name for s in comparison.overall for name in s.failures)
+    rows += [[f"failed: {name}", *(str(s.failures.get(name, 0)) for s in comparison.overall)] for name in categories]
+    return Table(table.title, ["", *columns[1:]], rows, table.note, columns[1:])
 
 
 def kinds(comparison: Comparison) -> Table:

@@ -3,8 +3,10 @@
 from pathlib import Path
 
 from handrail import Budget
+from handrail.apps.support import evidence
 from handrail.apps.support.desk import SupportDesk
 from handrail.compare.conditions import files_digest
+from handrail.models.local import encoders, entailment
 
 DEFAULT_FLOWS = ("fixed", "routed", "reflective")
 DEFAULT_BUDGET = Budget(model_calls=4, tool_calls=12)
@@ -18,3 +20,9 @@ def desk_inputs(desk: SupportDesk) -> dict[str, str]:
         "routes": files_digest(desk.index.folder.glob("routes.toml")),
         "support desk code": files_digest(Path(__file__).parents[1].glob("*.py")),
     }
+
+
+def empty_caches() -> None:
+    """Forget the small models' results, so that each run is timed as a new question would be."""
+    for cached in (encoders.relevance, encoders.find_answer, entailment.infer, evidence._vector):
+        cached.cache_clear()
