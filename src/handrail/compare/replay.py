@@ -3,13 +3,13 @@
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from hashlib import sha256
 
 import msgspec
 
 from handrail.compare.trials import Event, Slot, Trial, request_digest
-from handrail.models.base import Model, Source
+from handrail.models.base import Model, Source, _ModelCall
 from handrail.models.messages import ModelRequest, Reply
-from handrail.protocol.data import digest_of
 from handrail.protocol.errors import ModelError
 from handrail.protocol.events import Failure
 from handrail.system import failures
@@ -56,7 +56,7 @@ class Playback:
         return _StandIn(self, model)
 
     def recorded(self, model: Model, request: ModelRequest) -> Reply | None:
-        digest = digest_of(["model", model.name, request])[:24]  # as the journal names a call
+        digest = sha256(_ModelCall(model, request).identity).hexdigest()[:24]  # as the journal names a call
         with self._lock:
             self._seen[digest] += 1
             settled = self._recording.find(self._slot, digest, self._seen[digest])

@@ -82,7 +82,9 @@ def _rescore(folder: Path, options: Options) -> tuple[Comparison, Path]:
     if not options.scorer and (folder / RESULT).exists():
         earlier = Comparison.load(folder).scorer.partition(":")[0]
         if earlier != scorer.__name__:
-            raise InputError(f"The comparison in {folder} was scored by {earlier}. Name a scorer with --scorer.")
+            raise InputError(
+                f"The comparison in {folder} was scored by {earlier}. Name a scorer with --scorer."
+            )
     return rescore(folder, scorer, read(options.cases) if options.cases else None), folder
 
 

@@ -40,7 +40,10 @@ def flows_across(comparison: Comparison) -> Table:
         return table
     columns, *rows, _ = map(list, zip(table.columns, *table.rows, strict=True))
     categories = dict.fromkeys(name for s in comparison.overall for name in s.failures)
-    rows += [[f"failed: {name}", *(str(s.failures.get(name, 0)) for s in comparison.overall)] for name in categories]
+    rows += [
+        [f"failed: {name}", *(str(s.failures.get(name, 0)) for s in comparison.overall)]
+        for name in categories
+    ]
     return Table(table.title, ["", *columns[1:]], rows, table.note, columns[1:])
 
 

@@ -4,4 +4,12 @@ from handrail.apps.support.lab.bench import DEFAULT_BUDGET, DEFAULT_FLOWS, desk_
 from handrail.apps.support.lab.gold import LAB_CASES, read_cases
 from handrail.apps.support.lab.scorer import against_gold
 
-__all__ = ["DEFAULT_BUDGET", "DEFAULT_FLOWS", "LAB_CASES", "against_gold", "desk_inputs", "empty_caches", "read_cases"]
+__all__ = [
+    "DEFAULT_BUDGET",
+    "DEFAULT_FLOWS",
+    "LAB_CASES",
+    "against_gold",
+    "desk_inputs",
+    "empty_caches",
+    "read_cases",
+]
