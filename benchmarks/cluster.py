@@ -7,6 +7,7 @@ The model only sleeps, so the figures are Handrail's and not a model's. The exit
 
 import argparse
 import asyncio
+import math
 import os
 import signal
 import sys
@@ -23,24 +24,23 @@ from cluster_site import ENTRIES, Site
 from handrail.cluster.servers import LocalPostgres, LocalTemporal
 
 TIME_LIMIT = 310
-AT_ONCE = 300
+AT_ONCE = 100
 """Unfinished runs: far more than the workers can hold, so a dead worker's runs have a queue to pass."""
+UNFINISHED = "SELECT count(*) FROM handrail_runs WHERE status IN ('in_progress', 'waiting')"
 
 
 def refunds(site, count):
     """Submit runs that each propose two writes, approve them, and return the runs when none is unfinished."""
     desk, submitted, deadline = site.desk, 0, time.monotonic() + TIME_LIMIT
     while time.monotonic() < deadline:
-        [(unfinished,)] = site.sql(
-            "SELECT count(*) FROM handrail_runs WHERE status IN ('in_progress', 'waiting')"
-        )
+        [(unfinished,)] = site.sql(UNFINISHED)
         if submitted == count and not unfinished:
             break
-        for _ in range(min(AT_ONCE - unfinished, count - submitted, 20)):
-            desk.execute(f"order{submitted}", "refund")
-            submitted += 1
-        for proposal in desk.pending():
-            desk.approve(proposal.id, digest=proposal.digest)
+        numbers = range(submitted, min(submitted + AT_ONCE - unfinished, count))
+        with ThreadPoolExecutor(8) as fronts:
+            list(fronts.map(lambda number: desk.execute(f"order{number}", "refund"), numbers))
+            list(fronts.map(lambda wait: desk.approve(wait.id, digest=wait.digest), desk.pending()))
+        submitted += len(numbers)
         time.sleep(0.25)
     return desk.runs(limit=None)
 
@@ -55,8 +55,7 @@ def until_none_in_progress(site):
 
 def take_over(site, worker, fault):
     """Send the signal. For each run that the worker owned, the seconds until another worker claimed it."""
-    worker.send_signal(fault)
-    struck = time.time()
+    struck = site.destination.strike(worker, fault)
     leases = "SELECT name, token FROM handrail_leases WHERE name IN (SELECT id FROM handrail_runs)"
     held, queued = set(site.sql(leases)), len(site.desk.runs("in_progress", limit=None))
     time.sleep(3)  # no live worker keeps a run for this long
@@ -65,10 +64,8 @@ def take_over(site, worker, fault):
         while not (claims := claims_after(site, run_id, struck)) and time.time() - struck < 60:
             time.sleep(0.2)
         delays.append(min(claims, default=time.time()) - struck)
-    slowest = max(delays, default=0)
-    print(
-        f"  {fault.name}: {len(delays)} of {queued} runs in progress were hit, and went on within {slowest:.1f} s"
-    )
+    delays = delays or [math.inf]  # it was in a write, so finding no run means that nothing was measured
+    print(f"  {fault.name} hit {len(delays)} of {queued} runs in progress, for up to {max(delays):.1f} s")
     return delays
 
 
@@ -79,8 +76,6 @@ def claims_after(site, run_id, moment):
 def do_harm(site):
     """The delay of each takeover, and whether the last fault still found runs to harm."""
     first, second, third = site.workers
-    while site.destination.applied.total() < 100:
-        time.sleep(0.2)
     delays = take_over(site, first, signal.SIGKILL)
     site.start_worker()
     delays += take_over(site, second, signal.SIGSTOP)

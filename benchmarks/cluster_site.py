@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from collections import Counter
+from concurrent.futures import Future
 from contextlib import closing, suppress
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -24,7 +25,9 @@ model = FunctionModel(lambda _: time.sleep(LATENCY) or "A reply of ordinary leng
 @tool(writes=True, idempotent=True)
 def post(entry: str, *, idempotency_key: str) -> int:
     with closing(HTTPConnection("127.0.0.1", int(os.environ["DESTINATION_PORT"]), timeout=30)) as connection:
-        connection.request("POST", f"/{entry}", headers={"Idempotency-Key": idempotency_key})
+        connection.request(
+            "POST", f"/{entry}", headers={"Idempotency-Key": idempotency_key, "Sender": os.getpid()}
+        )
         return connection.getresponse().status
 
 
@@ -58,7 +61,14 @@ class Destination(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Post)
         self.lock, self.requests, self.applied = threading.Lock(), Counter(), Counter()
+        self.ambushes = {}
         threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def strike(self, worker, fault):
+        """Signal the worker between its next write and the confirmation, and return when that was."""
+        struck = Future()
+        self.ambushes[worker.pid] = lambda: (worker.send_signal(fault), struck.set_result(time.time()))
+        return struck.result(timeout=120)
 
 
 class _Post(BaseHTTPRequestHandler):
@@ -68,6 +78,8 @@ class _Post(BaseHTTPRequestHandler):
             self.server.requests[key] += 1
             if self.server.requests[key] == 1:
                 self.server.applied[self.path[1:]] += 1
+        if ambush := self.server.ambushes.pop(int(self.headers["Sender"]), None):
+            ambush()
         time.sleep(LATENCY)
         with suppress(ConnectionError):  # its sender was killed
             self.send_response_only(201)
