@@ -42,6 +42,7 @@ class Triage(BaseAgent):
     def handle(self, context):
         while Path("hold-triage").exists():
             time.sleep(0.01)
+        print("An agent may print.")
         target = ScriptedModel(["buyer"]).ask("Who takes this?")
         return AgentResult(
             TaskStatus.HANDED_OFF, handoff_request=HandoffRequest(target, "an order", {"count": 3})

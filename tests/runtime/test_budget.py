@@ -1,3 +1,4 @@
+import asyncio
 import contextlib
 import sqlite3
 import threading
@@ -206,3 +207,37 @@ def test_the_budget_never_cuts_approved_writes_off(store):
 def test_a_senseless_limit_is_refused(limits):
     with pytest.raises(InputError, match=next(iter(limits))):
         Budget(**limits)
+
+
+def test_branches_wait_for_reservations_in_flight_instead_of_failing():
+    async def slow(request):
+        await asyncio.sleep(0.005)
+        return Reply("ok", input_tokens=2, output_tokens=1)
+
+    run = Coordinator(fifty_async_branches(FunctionModel(slow)), budget=Budget(tokens=5000)).execute("task")
+    assert (run.status, run.usage.tokens) == (TaskStatus.COMPLETED, 150)
+
+
+@pytest.mark.parametrize("budget", [Budget(model_calls=1), Budget(turns=1), Budget(seconds=0)])
+def test_the_caller_goes_on_when_a_nested_teams_own_budget_is_spent(budget):
+    inner = Coordinator(chain(ScriptedModel(["ok"] * 9)), name="inner", budget=budget)
+    team = [
+        agent("root", lambda c: spread("inner", then="after")),
+        agent("after", lambda c: done(c.outcome.branches[0].error)),
+    ]
+    assert "the team's own budget" in Coordinator([*team, inner]).execute("task").output
+
+
+def test_a_filter_cannot_make_calls_outside_the_budget():
+    model = ScriptedModel(["summary"])
+    run = Coordinator([agent("a", lambda c: to("a", keep=lambda _: model.ask("sum up")))]).execute("task")
+    assert "a filter runs after it" in run.error and model.calls == []
+
+
+def test_execute_inside_a_turn_reports_its_own_usage():
+    model = ScriptedModel(["ok"] * 2)
+    inner = Coordinator([agent("a", lambda c: done(model.ask("go")))])
+    run = Coordinator(
+        [agent("outer", lambda c: done([inner.execute(t).usage.model_calls for t in "xy"]))]
+    ).execute("task")
+    assert (run.output, run.usage.model_calls) == ([1, 1], 2)

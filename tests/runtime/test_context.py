@@ -93,7 +93,7 @@ def test_any_change_arrives_exactly(before, after):
 
     given = passed_on(handle, start=HandoffContext("task", [], before, before)).output
     for field in ("intermediate_results", "metadata"):
-        assert json.dumps(given[field], sort_keys=True) == json.dumps(after, sort_keys=True)
+        assert json.dumps(sorted(given[field].items())) == json.dumps(sorted(after.items()))
 
 
 def test_a_turns_context_behaves_like_plain_data():

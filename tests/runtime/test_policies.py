@@ -1,5 +1,6 @@
 import asyncio
 import threading
+import time
 from itertools import pairwise
 
 import pytest
@@ -136,3 +137,14 @@ def test_a_handler_that_has_timed_out_can_make_no_further_call():
     assert "timed out" in run.error
     assert model.calls == []
     assert desk.result(run.run_id).outputs == []
+
+
+def test_a_time_out_holds_for_an_async_handler_that_blocks_its_loop():
+    model = ScriptedModel(["late"])
+
+    async def block(context):
+        time.sleep(0.05)
+        return done(model.ask("anyone there?"))
+
+    run = asyncio.run(Coordinator([agent("a", block, timeout=0.02)]).aexecute("task"))
+    assert "timed out" in run.error and model.calls == []

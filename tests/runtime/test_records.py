@@ -7,7 +7,17 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from kit import Service, agent, done, spread, to, until
 
-from handrail import AgentResult, Coordinator, DecisionError, NotFound, Revoked, StoreError, TaskStatus
+from handrail import (
+    AgentResult,
+    Budget,
+    Coordinator,
+    DecisionError,
+    NotFound,
+    Revoked,
+    StoreError,
+    TaskStatus,
+    tool,
+)
 from handrail.testing import ScriptedModel
 
 CHAIN = [agent("a", lambda c: to("b", order=7)), agent("b", lambda c: done("end"))]
@@ -148,3 +158,19 @@ def test_secrets_in_an_error_never_reach_the_journal(store, monkeypatch):
     desk = Coordinator([agent("a", leak)], store=store)
     assert desk.execute("task").error == "ConnectionError: *** *** https://***@shop.test Bearer ***"
     assert "s3cret" not in str(run_sql(store, "SELECT body FROM events"))
+
+
+def test_a_cancellation_gets_through_to_a_run_that_never_rests(any_store):
+    busy = tool(lambda: None, name="busy")
+
+    def spin(context):
+        while True:
+            busy()
+
+    team = [agent("root", lambda c: spread(*["spin"] * 4)), agent("spin", spin, tools=[busy])]
+    desk = Coordinator(team, store=any_store, budget=Budget(tool_calls=None, seconds=60))
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(desk.execute, "task", run_id="r")
+        until(lambda: desk.runs() and desk.events("r", after=500))
+        desk.cancel("r")
+    assert running.result().status is TaskStatus.CANCELLED

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import pytest
 from kit import Crash, Service, agent, done, to
-from pydantic import BaseModel, Field, SecretStr
+from pydantic import AfterValidator, BaseModel, Field, SecretStr
 
 from handrail import (
     AgentResult,
@@ -118,6 +118,7 @@ def test_after_a_crash_finished_calls_and_their_errors_come_from_the_journal(sto
     class OutOfStock(LookupError):
         def __init__(self, *, item):
             super().__init__(f"no {item}")
+            self.status = 404
 
     made, crashes, model = [], [Crash()], ScriptedModel(["first", "second"])
 
@@ -132,7 +133,7 @@ def test_after_a_crash_finished_calls_and_their_errors_come_from_the_journal(sto
         try:
             stock("tea")
         except OutOfStock as error:
-            seen.append(str(error))
+            seen.append(f"{error.status} {error}")
         if crashes:
             raise crashes.pop()
         return done(seen)
@@ -146,7 +147,7 @@ def test_after_a_crash_finished_calls_and_their_errors_come_from_the_journal(sto
     with pytest.raises(Crash):
         build().execute("task", run_id="r")
     run = build().resume("r")
-    assert run.output == ["first", "second", 2026, "no tea"]
+    assert run.output == ["first", "second", 2026, "404 no tea"]
     assert (made, run.usage.model_calls, run.usage.tool_calls) == (["a", "tea"], 2, 2)
     assert [event["data"] for event in build().events("r") if event["type"] == "noted"] == [{"seen": 3}]
 
@@ -163,3 +164,18 @@ def test_one_agent_can_be_tested_alone_with_mock_inputs():
     assert context.metadata == {"looked": True}
     with pytest.raises(InputError, match="no read tool named lost"):
         run_agent(agent("a", handle), "task", tools={"lost": 1})
+
+
+def test_a_generator_is_refused_because_it_would_never_run():
+    def send():
+        yield
+
+    with pytest.raises(InputError, match="generator"):
+        tool(send, writes=True)
+
+
+def test_arguments_that_change_at_each_validation_cannot_be_proposed():
+    def pay(cents: Annotated[int, AfterValidator(lambda dollars: dollars * 100)]) -> None: ...
+
+    with pytest.raises(ToolError, match="change each time"):
+        tool(pay, writes=True).propose(9)

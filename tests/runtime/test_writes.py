@@ -243,3 +243,65 @@ def test_a_write_with_no_undo_is_named(store):
     approve(desk)
     with pytest.raises(DecisionError, match=r"no undo, and stay: r.p1.w1 \(put\)"):
         desk.undo("r")
+
+
+def test_an_unfinished_undo_cannot_be_proposed_again(store):
+    service, faults = undoable()
+    desk = waiting(service, store, 1)
+    approve(desk)
+    desk.undo("r")
+    faults.append(WriteRefused("not now"))
+    approve(desk)
+    with pytest.raises(DecisionError, match="unfinished"):
+        desk.undo("r")
+
+
+def test_an_undo_is_withdrawn_when_the_run_writes_more(store):
+    service, _ = undoable()
+    service.faults[2] = [service.raises(WriteRefused("not now"))]
+    desk = waiting(service, store)
+    approve(desk)
+    stale = desk.undo("r").proposals[-1]
+    assert desk.resume("r").status is TaskStatus.COMPLETED
+    with pytest.raises(DecisionError, match="moved on"):
+        desk.approve(stale.id, digest=stale.digest)
+    assert len(desk.undo("r").proposals[-1].writes) == 3
+
+
+def test_an_expired_undo_can_be_asked_for_again_and_keeps_loose_defaults(store):
+    def take(n: int, fee: float = 0, memo: str = None) -> None:  # noqa: RUF013
+        service.landed.append(-n)
+
+    service = Service(undo=take)
+    desk = waiting(service, store, 1)
+    approve(desk)
+    Coordinator([service.proposer(1)], store=store, expires_in=0).undo("r")
+    desk.undo("r")
+    assert states(approve(desk)) == ["undone"]
+
+
+def test_an_empty_answer_from_a_lookup_settles_nothing(store):
+    service = Service(lookup=list, settling_time=0)
+    run = crashed(service, store, after_landing=False).resume("r")
+    assert states(run)[1] == "unknown" and "a receipt or None" in run.error
+
+
+def test_what_a_person_saw_of_one_attempt_does_not_resolve_a_later_one(store):
+    service = Service()
+    service.faults[1] = [service.raises(TimeoutError()), service.raises(TimeoutError(), after_landing=True)]
+    desk = waiting(service, store, 1)
+    (seen,) = approve(desk).waiting_for
+    desk.resolve(seen.id, False, sent_at=seen.last_sent_at)
+    with pytest.raises(DecisionError, match="sent again since"):
+        desk.resolve(seen.id, False, sent_at=seen.last_sent_at)
+    assert service.landed == [1]
+
+
+def test_a_late_receipt_for_the_last_write_completes_the_run(store):
+    service = Service(timeout=0.05)
+    _, let_go = held(service, 1)
+    desk = waiting(service, store, 1)
+    assert states(approve(desk)) == ["unknown"]
+    let_go.set()
+    until(lambda: desk.result("r").status is TaskStatus.COMPLETED)
+    assert desk.result("r").output == ["receipt 1"]

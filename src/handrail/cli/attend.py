@@ -114,11 +114,12 @@ def next_steps(session: Session, run: RunResult) -> list[str]:
             heading = f"Question {wait.id} is pending: {as_text(wait.question)}"
             suggest(heading, (f'answer {wait.id} "..."', "go on"), cancel)
         elif wait.state == "unknown":
+            settle = [(resume, "settle it by its key or its lookup, if it has one")]
             suggest(
                 f"It is unknown whether write {wait.id} reached {wait.destination}. Look there, then:",
                 (f"resolve {wait.id} --happened", "it is there"),
-                (f"resolve {wait.id} --not-happened", "it is not, so it may be sent"),
-                (resume, "settle it by its key or its lookup, if it has one"),
+                (f"resolve {wait.id} --not-happened --sent-at {wait.last_sent_at}", "it is not"),
+                *(settle if run.status is not TaskStatus.CANCELLED else []),
             )
         else:
             undo = [(f"undo {run.run_id}", "take back what was written")]

@@ -7,6 +7,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import cached_property, wraps
 from shlex import quote
 from typing import Annotated, Any
@@ -14,7 +15,7 @@ from typing import Annotated, Any
 import typer
 
 from handrail import Coordinator, InputError, NotFound, apps, otel
-from handrail.cli.terminal import warn
+from handrail.cli.terminal import only_json_on_stdout, warn
 from handrail.cluster import Cluster
 from handrail.journal import Store, open_journal
 from handrail.journal.base import Journal
@@ -129,7 +130,8 @@ def with_session(function: Callable[..., None]) -> Callable[..., None]:
             logging.basicConfig()
             logging.getLogger("handrail").setLevel(logging.DEBUG)
         try:
-            function(session, **arguments)
+            with only_json_on_stdout() if session.json and session.app else nullcontext():
+                function(session, **arguments)
         except KeyboardInterrupt:
             resume = (
                 f" Go on with: {session.command_line(f'resume {session.run_id}')}" if session.run_id else ""

@@ -6,14 +6,16 @@ import json
 import shutil
 import sys
 import textwrap
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout, suppress
+from typing import TYPE_CHECKING, Any, TextIO
 
 from handrail.system.display import readable_json, visible
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+_json_streams: list[TextIO] = []
 
 
 def say(text: object = "") -> None:
@@ -37,8 +39,20 @@ def line_width() -> int:
 
 
 def say_json(value: Any) -> None:
-    is_unicode = (sys.stdout.encoding or "").lower().startswith("utf")
-    print(readable_json(value) if is_unicode else json.dumps(value, indent=2), flush=True)
+    stream = _json_streams[-1] if _json_streams else sys.stdout
+    is_unicode = (stream.encoding or "").lower().startswith("utf")
+    print(readable_json(value) if is_unicode else json.dumps(value, indent=2), file=stream, flush=True)
+
+
+@contextmanager
+def only_json_on_stdout() -> Iterator[None]:
+    """Whatever else is printed meanwhile, as by a user's agent, goes to standard error."""
+    _json_streams.append(sys.stdout)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _json_streams.pop()
 
 
 def warn(text: object) -> None:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 from handrail.protocol.events import Event
@@ -69,6 +70,10 @@ class Journal(ABC):
     @abstractmethod
     def prune(self, app: str | None, updated_before: float) -> list[str]:
         """Delete finished runs that need nobody, and return their ids."""
+
+    def hold(self) -> AbstractContextManager[object]:
+        """Keep other writers out meanwhile, if this journal can, so that an append inside wins its place."""
+        return nullcontext()
 
     def close(self) -> None:  # noqa: B027 - not every journal holds something open
         """Let go of connections. A later call opens them again."""

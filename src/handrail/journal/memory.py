@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from itertools import dropwhile, islice
 
@@ -17,7 +18,7 @@ class MemoryJournal(Journal):
 
     def __init__(self, keep_finished: int = 1000) -> None:
         self._keep_finished = keep_finished
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._events: dict[str, list[Event]] = {}
         self._index: dict[str, RunSummary] = {}
         self._finished: dict[str, None] = {}
@@ -63,6 +64,9 @@ class MemoryJournal(Journal):
             for row in old:
                 self._delete(row.run_id)
             return [row.run_id for row in old]
+
+    def hold(self) -> AbstractContextManager[object]:
+        return self._lock
 
     def _delete(self, run_id: str) -> None:
         del self._events[run_id], self._index[run_id], self._finished[run_id]

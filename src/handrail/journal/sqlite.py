@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from handrail.journal import rows
@@ -70,6 +71,9 @@ class SQLiteJournal(Journal):
             found = self._database.execute(f"SELECT id FROM runs WHERE {old}", (updated_before, app))
             self._database.execute(f"DELETE FROM runs WHERE {old}", (updated_before, app))
         return [run_id for (run_id,) in found]
+
+    def hold(self) -> AbstractContextManager[object]:
+        return self._database.transaction()
 
     def close(self) -> None:
         self._database.close()

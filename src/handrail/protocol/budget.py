@@ -38,6 +38,12 @@ class Budget:
                 )
 
 
+def checked_budget(budget: object) -> Budget:
+    if not isinstance(budget, Budget):
+        raise InputError(f"budget must be a Budget, not {budget!r}.")
+    return budget
+
+
 @dataclass(slots=True)
 class CallUsage:
     """One call. Until it settles, `tokens` and `cost` are what was reserved for it."""
@@ -92,7 +98,7 @@ class Usage:
         return {agent: Usage.of(calls) for agent, calls in grouped.items()}
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Ledger:
     """Running totals against one budget: the run's, or a nested coordinator's own tighter one."""
 

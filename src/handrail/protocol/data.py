@@ -16,6 +16,7 @@ from handrail.protocol.errors import InputError
 
 MAX_DEPTH = 100
 MAX_TEXT = 16_000_000
+_MOST_BITS = 13_288
 
 encode = msgspec.json.Encoder().encode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
@@ -55,7 +56,11 @@ def _convert(value: Any, depth: int) -> Any:
     kind = type(value)
     if kind is str:
         return value if value.isascii() and len(value) <= MAX_TEXT else _checked_text(value)
-    if value is None or kind is int or kind is bool:
+    if value is None or kind is bool:
+        return value
+    if kind is int:
+        if value.bit_length() > _MOST_BITS:
+            raise _Unfit("it has more than 4,000 digits")
         return value
     if kind is float:
         if not math.isfinite(value):

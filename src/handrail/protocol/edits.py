@@ -20,6 +20,9 @@ def differences(old: Any, new: Any, path: tuple[str, ...]) -> list[Edit]:
     if kind is not type(old):
         return [Edit("set", path, new)]
     if kind is dict:
+        kept_order = [key for key in old if key in new] + [key for key in new if key not in old]
+        if len(path) > 1 and list(new) != kept_order:
+            return [Edit("set", path, new)]
         edits = [Edit("delete", (*path, key)) for key in old if key not in new]
         for key, value in new.items():
             place = (*path, key)

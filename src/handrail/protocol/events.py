@@ -139,6 +139,7 @@ class Failure(Record, frozen=True):
     message: str
     passing: bool = False
     retry_after: float | None = None
+    attributes: dict[str, Any] = {}
 
 
 class CallSettled(Event, frozen=True):
@@ -187,10 +188,13 @@ class Aggregated(Event, frozen=True):
 
 
 class Halted(Event, frozen=True):
-    """The branch cannot go on until the budget is raised, or the code or settings are mended."""
+    """The branch cannot go on until the budget is raised, or the code or settings are mended.
+
+    A nested team's own budget cannot be raised, so that fails the branch instead.
+    """
 
     branch: str
-    cause: Literal["budget", "setup"]
+    cause: Literal["budget", "team_budget", "setup"]
     error: str
 
 

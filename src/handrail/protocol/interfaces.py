@@ -16,6 +16,8 @@ T = TypeVar("T")
 class Meter(Protocol):
     """One attempt at a turn, as models and tools see it."""
 
+    revoked: str | None
+
     def permit(self, tool: object, name: str) -> None:
         """Raise unless the agent was given this tool."""
 
@@ -24,8 +26,11 @@ class Meter(Protocol):
 
     def reserve(
         self, kind: CallKind, name: str, key: str, request: Any, tokens: int, cost: float | None
-    ) -> int:
-        """Charge the call durably and return its number, or raise `BudgetExceeded` or `Revoked`."""
+    ) -> int | None:
+        """Charge the call durably and return its number, or raise `BudgetExceeded` or `Revoked`.
+
+        `None` says to ask again soon, because calls in flight have reserved what is left.
+        """
 
     def settle(self, event: CallSettled) -> None: ...
 

@@ -67,7 +67,8 @@ def problems(error: Any) -> str:
 
 def result_of(run: Run, tree: Tree) -> RunResult:
     root = tree.root
-    turns = root.turns()
+    turns, ledger = root.turns(), root.ledgers[-1]
+    calls = (call.usage for call in run.calls if ledger in call.ledgers)
     proposals = [snapshot(proposal) for proposal in run.proposals.values()] if tree is run.main else []
     current = (proposal for proposal in proposals if proposal.state != "superseded")
     return RunResult(
@@ -84,8 +85,8 @@ def result_of(run: Run, tree: Tree) -> RunResult:
         ],
         branches=[branch_result(child) for child in root.children if child.team == root.team],
         context=Loan(root.memory, root.chain, None).context,
-        budget=root.ledgers[0].budget,
-        usage=Usage.of((call.usage for call in run.calls), root.ledgers[0].turns, run.seconds),
+        budget=ledger.budget,
+        usage=Usage.of(calls, ledger.turns, run.seconds - ledger.seconds_at_start),
         proposals=proposals,
         writes=[write for proposal in current for write in proposal.writes if not write.undoes],
         waiting_for=waits(run) if tree is run.main else [],

@@ -176,8 +176,8 @@ class Run:
     writes: dict[str, Write] = field(default_factory=dict)
     owners: dict[str, Branch] = field(default_factory=dict)
     """The branch of each proposal, question and write."""
-    in_flight: set[str] = field(default_factory=set)
-    """The writes whose intent is recorded and whose outcome is not."""
+    undoing: Branch | None = None
+    """The branch of the latest undo."""
     written_order: list[str] = field(default_factory=list)
     written: dict[str, str] = field(default_factory=dict)
     """The id of each written write, by the digest of what it sent."""
@@ -192,11 +192,3 @@ class Run:
 
     def unknown_writes(self) -> list[Write]:
         return [write for write in self.writes.values() if write.state == "unknown"]
-
-    def seconds_left(self, branch: Branch, now: float) -> float | None:
-        left = None
-        for ledger in branch.ledgers:
-            if ledger.budget.seconds is not None:
-                own = ledger.budget.seconds + ledger.seconds_at_start - self.seconds - (now - self.clock)
-                left = own if left is None else min(left, own)
-        return left

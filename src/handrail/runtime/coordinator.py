@@ -13,7 +13,7 @@ from typing import Any, Self, TypedDict, Unpack
 
 from handrail.journal import Store, open_journal
 from handrail.protocol import events as e
-from handrail.protocol.budget import Budget
+from handrail.protocol.budget import Budget, checked_budget
 from handrail.protocol.context import HandoffContext
 from handrail.protocol.data import to_json
 from handrail.protocol.errors import InputError
@@ -83,7 +83,7 @@ class Coordinator(Operations):
         self.description = description
         self.capabilities = list(dict.fromkeys(kind for a in self.agents.values() for kind in a.capabilities))
         self.max_handoff_depth = max_handoff_depth
-        self.budget = _checked_budget(budget)
+        self.budget = checked_budget(budget)
         self.store = store
         self._team = Team(
             self.agents,
@@ -171,7 +171,7 @@ class Coordinator(Operations):
         budget: Budget | None = None,
         run_id: str | None = None,
     ) -> RunResult:
-        start = self._start_event(task, task_type, self.budget if budget is None else _checked_budget(budget))
+        start = self._start_event(task, task_type, self.budget if budget is None else checked_budget(budget))
         if attempt := current_attempt():
             own_budget = budget is not None or self._team.own_budget is not None
             return await execute_nested(attempt, self._team, pace, start, own_budget)
@@ -226,9 +226,3 @@ def _check_at_least(least: int, **settings: object) -> None:
     for name, value in settings.items():
         if type(value) is not int or value < least:
             raise InputError(f"{name} must be a whole number from {least} up, not {value!r}.")
-
-
-def _checked_budget(budget: object) -> Budget:
-    if not isinstance(budget, Budget):
-        raise InputError(f"budget must be a Budget, not {budget!r}.")
-    return budget

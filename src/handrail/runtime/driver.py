@@ -7,15 +7,12 @@ from handrail.protocol import events as e
 from handrail.protocol.state import Branch, Phase, Run
 from handrail.runtime import gate, recovery
 from handrail.runtime.agent import BaseAgent
-from handrail.runtime.log import Fenced, RunLog
-from handrail.runtime.meter import OUT_OF_TIME, Attempt
+from handrail.runtime.log import POLL, Fenced, RunLog
+from handrail.runtime.meter import Attempt, time_limit
 from handrail.runtime.team import SetupError, Team
 from handrail.runtime.turns import Aggregation, Turn, Work
 from handrail.runtime.writer import Writer
 from handrail.system.pace import Pace
-
-POLL = 0.2
-"""Seconds between looks at the journal, while waiting, for decisions made by other processes."""
 
 
 class Driver:
@@ -95,9 +92,8 @@ class Driver:
             failed = branch.children[0].result
             assert failed
             return recovery.failed_turn(run, branch, team, failed.error or "", output=failed.output)
-        left = run.seconds_left(branch, time.time())
-        if left is not None and left <= 0:
-            return e.Halted(branch.id, "budget", OUT_OF_TIME)
+        if (limit := time_limit(run, branch)) and limit[0] <= 0:
+            return limit[1].halt(branch)
         if branch.phase is Phase.AGGREGATE:
             if team.aggregate is None:
                 raise SetupError("The coordinator no longer has an aggregate function.")

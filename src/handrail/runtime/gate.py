@@ -11,7 +11,7 @@ from handrail.protocol import events as e
 from handrail.protocol.budget import Budget
 from handrail.protocol.data import to_json
 from handrail.protocol.errors import DecisionError, InputError, NotFound
-from handrail.protocol.proposals import Proposal, Question, Write
+from handrail.protocol.proposals import Proposal, Question
 from handrail.protocol.results import UNFINISHED
 from handrail.protocol.state import Phase, Run
 from handrail.runtime.log import RunLog
@@ -34,7 +34,7 @@ class Gate:
         _check_digest(proposal, digest)
         if problem := tampering(proposal):
             raise DecisionError(f"{problem} Nothing was written.")
-        chosen = None if only is None else [_write_of(proposal, name).id for name in only]
+        chosen = None if only is None else _write_ids(proposal, only)
         if chosen == []:
             raise InputError("`only` names no write. To approve none of them, reject the proposal.")
         return e.Approved(proposal.id, digest, chosen, **self._signed)
@@ -67,12 +67,16 @@ class Gate:
             raise InputError("The answer is empty.")
         return e.Answered(open_question(run, question_id).id, to_json(text, "answer"), **self._signed)
 
-    def resolve(self, run: Run, write_id: str, happened: bool, receipt: Any) -> e.Resolved:
+    def resolve(
+        self, run: Run, write_id: str, happened: bool, receipt: Any, sent_at: float | None
+    ) -> e.Resolved:
         if type(happened) is not bool:
             raise InputError(f"`happened` must be True or False, not {happened!r}.")
         write = run.writes.get(write_id) or _not_found("write", write_id, run.writes)
         if write.state != "unknown":
             raise DecisionError(f"Write {write.id} is {write.state}. Only an unknown write can be resolved.")
+        if sent_at not in (None, write.last_sent_at):
+            raise DecisionError(f"Write {write_id} has been sent again since. Check the destination again.")
         return e.Resolved(write.id, happened, to_json(receipt, "receipt"), **self._signed)
 
     def resume(self, run: Run, budget: Budget | None, skip: bool | Iterable[str]) -> e.Resumed | None:
@@ -95,8 +99,10 @@ class Gate:
         return None
 
     def undo(self, run: Run) -> e.UndoProposed | None:
-        if any(proposal.writes[0].undoes for proposal in run.open_proposals()):
+        if run.undoing and run.undoing.phase is Phase.PERSON:
             return None
+        if run.undoing and run.undoing.phase is not Phase.DONE:
+            raise DecisionError(f"An undo of run {run.id} is unfinished. Resume it, or cancel it first.")
         if run.main.active:
             raise DecisionError(f"Run {run.id} is in progress. Let it end, or cancel it, before undoing it.")
         if unknown := run.unknown_writes():
@@ -144,7 +150,7 @@ def open_proposal(run: Run, proposal_id: str) -> Proposal:
             f"Proposal {proposal.id} was already {what} by {decision.by} at {local_time(decision.at)}."
         )
     if proposal.state == "cancelled":
-        raise DecisionError(f"Proposal {proposal.id} was cancelled with its run.")
+        raise DecisionError(f"Proposal {proposal.id} was cancelled, or its run has moved on.")
     if proposal.state == "expired" or proposal.expires_at <= time.time():
         raise DecisionError(f"Proposal {proposal.id} expired at {local_time(proposal.expires_at)}.")
     return proposal
@@ -169,14 +175,16 @@ def _check_digest(proposal: Proposal, digest: str) -> None:
         )
 
 
-def _write_of(proposal: Proposal, name: object) -> Write:
-    """By its id, or its number from 1."""
-    for number, write in enumerate(proposal.writes, 1):
-        if str(name) in (write.id, str(number)):
-            return write
-    raise NotFound(
-        f"Proposal {proposal.id} has no write {name!r}: its writes are 1 to {len(proposal.writes)}."
-    )
+def _write_ids(proposal: Proposal, names: Iterable[object]) -> list[str]:
+    """Each name is a write's id, or its number from 1."""
+    known = {
+        name: write.id for number, write in enumerate(proposal.writes, 1) for name in (write.id, str(number))
+    }
+    try:
+        return [known[str(name)] for name in names]
+    except KeyError as name:
+        count = len(proposal.writes)
+        raise NotFound(f"Proposal {proposal.id} has no write {name}: its writes are 1 to {count}.") from None
 
 
 def _changes_by_write(proposal: Proposal, changes: Mapping[Any, Any]) -> dict[str, dict[str, Any]]:
@@ -186,7 +194,7 @@ def _changes_by_write(proposal: Proposal, changes: Mapping[Any, Any]) -> dict[st
         return {proposal.writes[0].id: dict(changes)}
     if not all(isinstance(change, Mapping) for change in changes.values()):
         raise InputError("Say which write each change is for, as {write id: {argument: value}}.")
-    return {_write_of(proposal, name).id: dict(change) for name, change in changes.items()}
+    return dict(zip(_write_ids(proposal, changes), map(dict, changes.values()), strict=True))
 
 
 def _only(ids: list[str], plural: str) -> str:

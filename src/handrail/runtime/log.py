@@ -2,7 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import msgspec
@@ -12,12 +13,14 @@ from handrail.protocol import events as e
 from handrail.protocol.data import encode
 from handrail.protocol.errors import NotFound, Revoked, StoreError
 from handrail.protocol.fold import apply, fold
-from handrail.protocol.interfaces import Observer
+from handrail.protocol.interfaces import Meter, Observer
 from handrail.protocol.results import TaskStatus
 from handrail.protocol.state import Run
 
 Decide = Callable[[Run], e.Event | None]
 """Looks at the state and returns the event to record, or `None`, or raises. It may be asked again."""
+POLL = 0.2
+"""Seconds between looks at the journal, while waiting, for decisions made by other processes."""
 _WORKING = (TaskStatus.IN_PROGRESS, False, None)
 
 
@@ -33,13 +36,17 @@ class RunLog:
         """Read it under `lock`, and keep ids instead of its parts: losing a race replaces it."""
         self.epoch: int | None = None
         """Set once this process drives the run. From then on its appends are fenced."""
+        self.calls_in_flight: dict[int, Meter] = {}
+        """The attempt of each model call that this process has reserved and not yet settled."""
         self._observer = observer
         self._indexed: object = None
         self._broken: BaseException | None = None
 
     def begin(self, event: e.RunStarted) -> bool:
         """Record a new run. `False` if the id is taken."""
-        return self._append(event)
+        if begun := self._append(event):
+            self._announce(event)
+        return begun
 
     def refresh(self) -> Run:
         with self.lock:
@@ -54,14 +61,20 @@ class RunLog:
     def record(self, decide: Decide) -> bool:
         """Record what `decide` makes of the latest state, atomically. `False` if it makes nothing of it."""
         with self.lock:
-            while True:
-                self.check_owner()
-                event = decide(self.run)
-                if event is None:
-                    return False
-                if self._append(event):
-                    return True
+            self.check_owner()
+            event = decide(self.run)
+            recorded = event is not None and self._append(event)
+            while event is not None and not recorded:
+                # Folding anew takes long, and a busy run would win every race that followed it.
                 self.refresh()
+                with self._holding():
+                    self.refresh()
+                    self.check_owner()
+                    event = decide(self.run)
+                    recorded = event is not None and self._append(event)
+            if event is not None and self._observer:
+                self._announce(event)
+            return recorded
 
     def check_owner(self) -> None:
         if self._broken:
@@ -87,12 +100,23 @@ class RunLog:
             self.run = Run(run.id)
             return False
         self._indexed = key
-        if self._observer:
-            try:
-                self._observer(event_as_dict(run.id, position + 1, event))
-            except Exception:
-                logging.getLogger("handrail").exception("An on_event function raised; the run goes on.")
         return True
+
+    @contextmanager
+    def _holding(self) -> Iterator[None]:
+        try:
+            with self.journal.hold():
+                yield
+        except StoreError as error:  # the commit comes only now
+            self._broken = error
+            raise
+
+    def _announce(self, event: e.Event) -> None:
+        try:
+            if self._observer:
+                self._observer(event_as_dict(self.run.id, self.run.length, event))
+        except Exception:
+            logging.getLogger("handrail").exception("An on_event function raised; the run goes on.")
 
 
 def event_as_dict(run_id: str, number: int, event: e.Event) -> dict[str, Any]:

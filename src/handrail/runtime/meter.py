@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from dataclasses import fields
-from typing import Any
+from typing import Any, NamedTuple
 
 from handrail.protocol import events as e
 from handrail.protocol.budget import Budget, CallKind
@@ -15,11 +15,36 @@ from handrail.protocol.state import Branch, Run
 from handrail.runtime.log import Fenced, RunLog
 from handrail.runtime.tools import Tool
 
-OUT_OF_TIME = "the limit on working time (seconds) is reached"
+
+class Refusal(NamedTuple):
+    """Why the budget has no room. A top-up helps only if the limit is the run's, not a nested team's own."""
+
+    message: str
+    by_run: bool
+
+    def halt(self, branch: Branch) -> e.Halted:
+        return e.Halted(branch.id, "budget" if self.by_run else "team_budget", self.message)
+
+
+def time_limit(run: Run, branch: Branch) -> tuple[float, Refusal] | None:
+    """The seconds left under the tightest limit on working time, and what to say when they are gone."""
+    tightest = None
+    for ledger in branch.ledgers:
+        if ledger.budget.seconds is not None:
+            left = ledger.budget.seconds + ledger.seconds_at_start - run.seconds - (time.time() - run.clock)
+            if tightest is None or left < tightest[0]:
+                message = f"the limit of {ledger.budget.seconds:g} seconds of working time is reached"
+                tightest = left, Refusal(message, ledger is branch.ledgers[0])
+    return tightest
 
 
 class Attempt:
-    __slots__ = ("_occurrences", "_step", "agent", "branch", "log", "outer", "revoked", "starved", "tools")
+    revoked: str | None = None
+    starved: Refusal | None = None
+    """Why the budget refused one of its calls."""
+    deadline: float | None = None
+    overran = False
+    """Whether it tried to make a call after its deadline."""
 
     def __init__(
         self, log: RunLog, branch: Branch, agent: str, tools: tuple[Tool, ...], outer: Attempt | None
@@ -27,9 +52,6 @@ class Attempt:
         self.log, self.branch, self.agent, self.tools = log, branch.id, agent, tools
         self.outer = outer
         """The attempt that called `execute`, if this one is inside it."""
-        self.revoked: str | None = None
-        self.starved: str | None = None
-        """Why the budget refused one of its calls."""
         self._step = branch.step
         self._occurrences: dict[str, int] = {}
 
@@ -40,6 +62,9 @@ class Attempt:
 
     def check(self, run: Run) -> Branch:
         branch = self.current(run)
+        # Checked here too, because a handler that blocks its event loop keeps the driver from looking.
+        if self.deadline is not None and not self.revoked and time.monotonic() >= self.deadline:
+            self.revoked, self.overran = "its turn timed out", True
         if self.revoked or branch is None:
             raise Revoked(
                 f"{self.agent} may make no further call: {self.revoked or 'its run was cancelled'}."
@@ -62,23 +87,31 @@ class Attempt:
 
     def reserve(
         self, kind: CallKind, name: str, key: str, request: Any, tokens: int, cost: float | None
-    ) -> int:
-        def decide(run: Run) -> e.CallReserved:
+    ) -> int | None:
+        def decide(run: Run) -> e.CallReserved | None:
             branch = self.check(run)
-            left = run.seconds_left(branch, time.time())
-            refusal = OUT_OF_TIME if left is not None and left <= 0 else None
             for ledger in branch.ledgers:
-                refusal = refusal or ledger.refuses_call(kind, name, tokens, cost)
-            if refusal:
-                self.starved = refusal
-                raise BudgetExceeded(f"Out of budget: {refusal}.")
+                if message := ledger.refuses_call(kind, name, tokens, cost):
+                    if not ledger.refuses_call(kind, name, 0, 0.0) and self._others_may_make_room():
+                        return None
+                    self.starved = Refusal(message, ledger is branch.ledgers[0])
+                    raise BudgetExceeded(f"Out of budget: {message}.")
             return e.CallReserved(
                 len(run.calls), self.branch, self.agent, kind, name, key, request, tokens, cost
             )
 
         with self.log.lock:
-            self.log.record(decide)
-            return len(self.log.run.calls) - 1
+            if not self.log.record(decide):
+                return None
+            number = len(self.log.run.calls) - 1
+            if kind == "model":
+                self.log.calls_in_flight[number] = self
+            return number
+
+    def _others_may_make_room(self) -> bool:
+        """A call usually settles far below its reservation. One who holds some must not wait for another's."""
+        callers = list(self.log.calls_in_flight.values())
+        return self not in callers and any(not caller.revoked for caller in callers)
 
     def settle(self, event: e.CallSettled) -> None:
         """Recorded even for a revoked attempt, because the call was paid for."""
@@ -86,6 +119,8 @@ class Attempt:
             self.log.record(lambda _: event)
         except (Fenced, NotFound):
             self.revoked = self.revoked or "its run has moved on"
+        finally:
+            self.log.calls_in_flight.pop(event.call, None)
 
     def note(self, name: str, data: Any) -> None:
         key, _ = self.recall(digest_of(["note", name, data])[:24])
@@ -96,7 +131,7 @@ class Attempt:
         with self.log.lock:
             run = self.log.run
             branch = self.check(run)
-            left: dict[str, Any] = {"seconds": run.seconds_left(branch, time.time())}
+            left: dict[str, Any] = {"seconds": limit[0] if (limit := time_limit(run, branch)) else None}
             for name in (field.name for field in fields(Budget) if field.name != "seconds"):
                 limits = ((getattr(ledger.budget, name), getattr(ledger, name)) for ledger in branch.ledgers)
                 left[name] = min(

@@ -5,7 +5,7 @@ from handrail.protocol.data import digest_of
 from handrail.protocol.report import RunResult, result_of
 from handrail.protocol.state import Phase, Run
 from handrail.runtime.driver import Driver
-from handrail.runtime.meter import Attempt
+from handrail.runtime.meter import Attempt, Refusal
 from handrail.runtime.team import Team
 from handrail.system.pace import Pace
 
@@ -30,5 +30,5 @@ async def execute_nested(
         tree = log.run.branches[root].tree
         for branch in tree.members:
             if branch.phase is Phase.OUT_OF_BUDGET:
-                outer.starved = branch.error
+                outer.starved = Refusal(str(branch.error), by_run=True)
         return result_of(log.run, tree)

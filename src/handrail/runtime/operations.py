@@ -9,13 +9,13 @@ from typing import Any, TypedDict, Unpack
 
 from handrail.journal.base import Release
 from handrail.protocol import events as e
-from handrail.protocol.budget import Budget
-from handrail.protocol.errors import DecisionError, InputError
+from handrail.protocol.budget import Budget, checked_budget
+from handrail.protocol.errors import DecisionError
 from handrail.protocol.interfaces import Dispatcher, Observer, current_turn
 from handrail.protocol.proposals import Proposal, snapshot
 from handrail.protocol.report import RunResult, result_of
 from handrail.runtime.driver import own_and_drive
-from handrail.runtime.gate import Gate
+from handrail.runtime.gate import Gate, expire
 from handrail.runtime.log import RunLog
 from handrail.runtime.meter import current_attempt
 from handrail.runtime.records import Records
@@ -82,15 +82,30 @@ class Operations(Records):
         return await self._go_on(self._decide(id, signed, Gate.answer, id, text), Cooperative())
 
     def resolve(
-        self, write_id: str, happened: bool, *, receipt: Any = None, **signed: Unpack[Signed]
+        self,
+        write_id: str,
+        happened: bool,
+        *,
+        receipt: Any = None,
+        sent_at: float | None = None,
+        **signed: Unpack[Signed],
     ) -> RunResult:
-        """Say what became of an `unknown` write, and go on. If it did not happen, it is sent."""
-        return finish(self._go_on(self._resolve(write_id, happened, receipt, signed), Blocking()))
+        """Say what became of an `unknown` write, and go on. If it did not happen, it is sent.
+
+        Give the write's `last_sent_at` as `sent_at`, so that what you saw is not applied to a later attempt.
+        """
+        return finish(self._go_on(self._resolve(write_id, happened, receipt, sent_at, signed), Blocking()))
 
     async def aresolve(
-        self, write_id: str, happened: bool, *, receipt: Any = None, **signed: Unpack[Signed]
+        self,
+        write_id: str,
+        happened: bool,
+        *,
+        receipt: Any = None,
+        sent_at: float | None = None,
+        **signed: Unpack[Signed],
     ) -> RunResult:
-        return await self._go_on(self._resolve(write_id, happened, receipt, signed), Cooperative())
+        return await self._go_on(self._resolve(write_id, happened, receipt, sent_at, signed), Cooperative())
 
     def resume(
         self,
@@ -141,24 +156,27 @@ class Operations(Records):
         attempt = current_attempt()
         if attempt and attempt.log.run.id == log.run.id and decision is not Gate.cancel:
             raise DecisionError(f"{attempt.agent} cannot take a person's decision about its own run.")
+        if decision is Gate.undo:
+            expire(log)
         log.record(lambda run: decision(gate, run, *arguments))
         return log
 
-    def _resolve(self, write_id: str, happened: bool, receipt: Any, signed: Signed) -> RunLog:
+    def _resolve(
+        self, write_id: str, happened: bool, receipt: Any, sent_at: float | None, signed: Signed
+    ) -> RunLog:
         self._check(write_id)
         release = self._journal.claim(write_id)
         if release is None:
             raise DecisionError(f"Write {write_id} is being sent right now. Wait for its outcome.")
         try:
-            return self._decide(write_id, signed, Gate.resolve, write_id, happened, receipt)
+            return self._decide(write_id, signed, Gate.resolve, write_id, happened, receipt, sent_at)
         finally:
             release()
 
     def _resume(
         self, run_id: str, budget: Budget | None, skip: bool | Iterable[str], signed: Signed
     ) -> RunLog:
-        if budget is not None and not isinstance(budget, Budget):
-            raise InputError(f"budget must be a Budget, not {budget!r}.")
+        budget = None if budget is None else checked_budget(budget)
         return self._decide(
             run_id, signed, Gate.resume, budget, skip if isinstance(skip, bool) else _listed(skip)
         )

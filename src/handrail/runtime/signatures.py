@@ -20,6 +20,7 @@ class Signature:
         parameters = dict(inspect.signature(function).parameters)
         self.takes_key = writes and parameters.pop(KEY, None) is not None
         self.parameters = parameters
+        self._none_by_default = {key for key, parameter in parameters.items() if parameter.default is None}
         for parameter in parameters.values():
             if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
                 raise InputError(
@@ -59,8 +60,14 @@ class Signature:
 
     def validate(self, arguments: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         """The arguments with defaults filled in: as the function takes them, and as JSON."""
+        # A default of `None` is filled in and comes back here, whatever the annotation says.
+        given = {
+            key: value
+            for key, value in arguments.items()
+            if value is not None or key not in self._none_by_default
+        }
         try:
-            checked = self._model.model_validate_json(encode(to_json(arguments, "arguments")))
+            checked = self._model.model_validate_json(encode(to_json(given, "arguments")))
             typed = dict(zip(self.parameters, vars(checked).values(), strict=True))
             return typed, to_json(typed, "arguments")
         except (ValidationError, InputError) as error:
@@ -70,7 +77,7 @@ class Signature:
     def typed_result(self, result: Any) -> Any:
         """Made from JSON, so that a replayed call returns just what the live one did."""
         try:
-            return self._result.validate_json(encode(result))
+            return self._result.validate_json(encode(result), by_name=True)
         except ValidationError as error:
             raise ToolError(
                 f"The result of {self._name} does not fit its type: {problems(error)}."

@@ -71,6 +71,10 @@ class Tool:
         ]
         if misplaced:
             raise InputError(f"Tool {self.name} cannot have {misplaced[0]} with writes={self.writes}.")
+        if inspect.isgeneratorfunction(self.function) or inspect.isasyncgenfunction(self.function):
+            raise InputError(
+                f"Tool {self.name} is a generator, which would never run. Have it return instead."
+            )
         if self.writes and self.retries and not self.idempotent:
             raise InputError(f"Write tool {self.name} can have retries only if it is idempotent.")
         if self.timeout is not None and not self.timeout > 0:
@@ -94,7 +98,13 @@ class Tool:
         """A validated write for `AgentResult.propose`. Nothing is sent."""
         if not self.writes:
             raise ToolError(f"{self.name} is a read tool: call it, or declare it with writes=True.")
-        return WriteRequest(self.name, self.signature.validate(self.signature.by_name(args, kwargs))[1])
+        arguments = self.signature.validate(self.signature.by_name(args, kwargs))[1]
+        if self.signature.validate(arguments)[1] != arguments:
+            raise ToolError(
+                f"The arguments of {self.name} change each time that they are validated, so what is approved "
+                "could not be what is sent. Convert them inside the function instead."
+            )
+        return WriteRequest(self.name, arguments)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """Call a read tool. As with its function, the result must be awaited if that is async."""

@@ -18,7 +18,7 @@ from handrail.protocol.state import Branch, Run
 from handrail.runtime import recovery
 from handrail.runtime.agent import BaseAgent
 from handrail.runtime.log import RunLog
-from handrail.runtime.meter import OUT_OF_TIME, Attempt
+from handrail.runtime.meter import Attempt, Refusal, time_limit
 from handrail.runtime.steps import Ending
 from handrail.runtime.team import Aggregate, Team
 from handrail.system import failures
@@ -49,10 +49,12 @@ class MeteredWork(Work):
         self._attempt, self._function, self._timeout = attempt, function, timeout
         self._began = time.monotonic()
         run = attempt.log.run
-        left = run.seconds_left(run.branches[attempt.branch], time.time())
-        self._budget_ends_first = left is not None and (timeout is None or left < timeout)
-        limit = left if self._budget_ends_first else timeout
-        self.deadline = None if limit is None else self._began + limit
+        self._out_of_time: Refusal | None = None
+        limit = time_limit(run, run.branches[attempt.branch])
+        if limit and (timeout is None or limit[0] < timeout):
+            timeout, self._out_of_time = limit
+        if timeout is not None:
+            self.deadline = attempt.deadline = self._began + timeout
 
     def start(self, pace: Pace, alone: bool) -> None:
         token = current_turn.set(self._attempt)
@@ -72,17 +74,14 @@ class MeteredWork(Work):
         job, attempt = self.job, self._attempt
         if job is None:
             return True
-        if job.done():
+        if job.done() and not attempt.overran:
             error = job.exception()
             if error is not None and not isinstance(error, Exception):
                 raise error
-            self._end(None if error else job.result(), error)
+            self._end(job.result() if error is None else None, error)
         elif self.deadline is not None and time.monotonic() >= self.deadline:
-            if self._budget_ends_first:
-                attempt.starved = OUT_OF_TIME
-                self._end(None, TimeoutError(OUT_OF_TIME))
-            else:
-                self._end(None, TimeoutError(f"{attempt.agent} timed out after {self._timeout:g} s"))
+            attempt.starved = self._out_of_time
+            self._end(None, TimeoutError(f"{attempt.agent} timed out after {self._timeout or 0:g} s"))
         else:
             with attempt.log.lock:
                 if attempt.current(attempt.log.run):
@@ -97,7 +96,8 @@ class MeteredWork(Work):
 
     def _end(self, result: Any, error: BaseException | None) -> None:
         attempt, seconds = self._attempt, round(time.monotonic() - self._began, 6)
-        attempt.revoked = "its turn timed out" if self.job and not self.job.done() else "its turn is over"
+        timed_out = self.job is not None and not self.job.done()
+        attempt.revoked = "its turn timed out" if timed_out else "its turn is over (a filter runs after it)"
         if error is not None and logger.isEnabledFor(logging.DEBUG):
             logger.debug("%s raised\n%s", attempt.agent, failures.trace(error))
         failed = error is not None or (isinstance(result, AgentResult) and result.status == TaskStatus.FAILED)
@@ -108,13 +108,16 @@ class MeteredWork(Work):
                 return None
             if failed and attempt.starved:
                 # Not the agent's failure: its calls are kept, and the turn runs again after a top-up.
-                return e.Halted(branch.id, "budget", attempt.starved)
+                return attempt.starved.halt(branch)
             if error is not None:
                 return self._failed(run, branch, failures.describe(error), seconds)
+            token = current_turn.set(attempt)  # or a handoff's filter could make calls outside the budget
             try:
                 return self._returned(run, branch, result, seconds)
             except Exception as invalid:
                 return self._failed(run, branch, failures.describe(invalid), seconds)
+            finally:
+                current_turn.reset(token)
 
         attempt.log.record(decide)
 

@@ -3,25 +3,23 @@
 import inspect
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from functools import partial
 from typing import Any
 
 from handrail.journal.base import Release
 from handrail.protocol import events as e
-from handrail.protocol.data import digest_of, to_json
+from handrail.protocol.data import to_json
 from handrail.protocol.errors import HandrailError, ToolError, WriteNotSent, WriteRefused
 from handrail.protocol.proposals import SETTLED, Proposal, Write, WriteState, proposal_digest, snapshot
 from handrail.protocol.state import Branch, Phase, Run
-from handrail.runtime.log import RunLog
+from handrail.runtime.log import POLL, RunLog
 from handrail.runtime.team import Team
 from handrail.runtime.tools import Tool
 from handrail.runtime.turns import Work
 from handrail.system import failures
-from handrail.system.calls import FIRST_WAIT, LONGEST_WAIT
+from handrail.system.calls import LONGEST_WAIT, back_off
 from handrail.system.pace import Pace, call_plainly, finish
-
-_POLL = 0.2
 
 
 class Writer(Work):
@@ -50,7 +48,8 @@ class Writer(Work):
         self._abandoned = True
 
     async def _send_all(self, pace: Pace) -> None:
-        problem = tampering(self._log.run.proposals[self._proposal])
+        with self._log.lock:
+            problem = tampering(self._log.run.proposals[self._proposal])
         while write := self._next_write():
             try:
                 if problem:
@@ -81,7 +80,7 @@ class Writer(Work):
         if (destination := tool.where()) != write.destination:
             raise ToolError(f"It was approved for {write.destination}, but would now go to {destination}.")
         arguments, as_json = tool.signature.validate(write.arguments)
-        if digest_of(as_json) != digest_of(write.arguments):
+        if as_json != write.arguments:
             raise ToolError(f"{tool.name} would now get other arguments than those that were approved.")
         if tool.signature.takes_key:
             arguments["idempotency_key"] = write.idempotency_key
@@ -102,7 +101,7 @@ class Writer(Work):
             if outcome is None or not outcome.goes_on:
                 return
             in_doubt = True
-            await self._rest(pace, min(FIRST_WAIT * 4.0 ** min(retry, 8), LONGEST_WAIT))
+            await self._rest(pace, back_off(retry))
 
     async def _send(
         self, pace: Pace, write: Write, tool: Tool, arguments: dict[str, Any], in_doubt: bool, may_retry: bool
@@ -153,7 +152,7 @@ class Writer(Work):
             if last_try:
                 self._stop(write, state, "an earlier attempt is still running; resume when it has ended")
                 return None
-            await pace.sleep(_POLL)
+            await pace.sleep(POLL)
 
     def _sender_ended(self, write: Write, release: Release, job: Any) -> None:
         """A receipt settles a write however late it comes, so it is recorded without owning the run."""
@@ -184,7 +183,9 @@ class Writer(Work):
             except Exception as error:
                 self._stop(write, "unknown", f"its lookup failed: {failures.describe(error)}")
                 return
-            if found is not None and found is not False:
+            if isinstance(found, Sized) and not len(found):
+                self._stop(write, "unknown", f"its lookup gave {found!r}, where a receipt or None is needed")
+            elif found is not None and found is not False:
                 self._log.record(
                     lambda _: e.WriteEnded(write.id, "written", _storable(found), None, "lookup")
                 )
@@ -203,7 +204,7 @@ class Writer(Work):
     async def _rest(self, pace: Pace, seconds: float) -> None:
         until = time.monotonic() + seconds
         while (left := until - time.monotonic()) > 0 and self._is_due(self._log.refresh()):
-            await pace.sleep(min(left, _POLL))
+            await pace.sleep(min(left, POLL))
 
 
 def taken_by(function: Callable[..., Any], offered: dict[str, Any]) -> dict[str, Any]:

@@ -10,12 +10,11 @@ from handrail.protocol.budget import CallKind
 from handrail.protocol.data import copy_json
 from handrail.protocol.errors import PassingFault
 from handrail.protocol.events import CallSettled, Failure
-from handrail.protocol.interfaces import current_turn
+from handrail.protocol.interfaces import Meter, current_turn
 from handrail.system import failures
 from handrail.system.pace import Pace
 
 PASSING: tuple[type[Exception], ...] = (PassingFault, ConnectionError, TimeoutError)
-FIRST_WAIT = 0.1
 LONGEST_WAIT = 60.0
 
 Spent = tuple[Any, tuple[int, int] | None, float | None]
@@ -46,11 +45,7 @@ class Call(ABC):
         while True:
             key, recorded = meter.recall(digest) if meter else ("", None)
             if recorded is None:
-                number = (
-                    meter.reserve(self.kind, self.name, key, self.summary, self.tokens, self.cost)
-                    if meter
-                    else 0
-                )
+                number = await self._reserve(meter, key, pace) if meter else 0
                 settled, error = await self._try(number, pace)
                 if meter:
                     meter.settle(settled)
@@ -65,6 +60,13 @@ class Call(ABC):
                 await pace.sleep(wait)
             retries += 1
 
+    async def _reserve(self, meter: Meter, key: str, pace: Pace) -> int:
+        while (
+            number := meter.reserve(self.kind, self.name, key, self.summary, self.tokens, self.cost)
+        ) is None:
+            await pace.sleep(0.01)
+        return number
+
     async def _try(self, number: int, pace: Pace) -> tuple[CallSettled, Exception | None]:
         try:
             result, tokens, cost = await self.perform(pace)
@@ -77,10 +79,14 @@ class Call(ABC):
         return CallSettled(number, result, None, tokens, cost), None
 
 
+def back_off(retries: int) -> float:
+    return min(0.1 * 4.0 ** min(retries, 8), LONGEST_WAIT)
+
+
 def _wait_after(failure: Failure, retries: int) -> float | None:
     """How long to wait before another try, or `None` if there is no sense in one."""
     if not failure.passing:
         return None
     if failure.retry_after is None:
-        return min(FIRST_WAIT * 4.0 ** min(retries, 8), LONGEST_WAIT)
+        return back_off(retries)
     return failure.retry_after if failure.retry_after <= LONGEST_WAIT else None

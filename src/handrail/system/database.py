@@ -57,8 +57,12 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Make the `execute` calls inside all happen, or none."""
+        """Make the `execute` calls inside all happen, or none. Inside another, it is part of that one."""
         with self._lock:
+            self.open()
+            if self._connections[os.getpid()].in_transaction:
+                yield
+                return
             self.execute("BEGIN IMMEDIATE")
             try:
                 yield

@@ -1,11 +1,12 @@
 """Exceptions as storable text, and back."""
 
 import traceback
+from typing import Any
 
 from handrail.protocol.errors import HandrailError
 from handrail.protocol.events import Failure
 from handrail.system.display import visible
-from handrail.system.secrets import redact
+from handrail.system.secrets import SECRET_NAME, redact
 
 _LONGEST = 4000
 
@@ -29,7 +30,19 @@ def trace(error: BaseException) -> str:
 def record(error: Exception, passing: bool) -> Failure:
     wait = getattr(error, "retry_after", None)
     retry_after = float(wait) if isinstance(wait, int | float) and 0 <= wait < 1e9 else None
-    return Failure(type(error).__module__, type(error).__qualname__, clean(error), passing, retry_after)
+    kind = type(error)
+    return Failure(kind.__module__, kind.__qualname__, clean(error), passing, retry_after, _attributes(error))
+
+
+def _attributes(error: Exception) -> dict[str, Any]:
+    """The simple ones, such as a status code, which an `except` clause may go by. Others may hold secrets."""
+    found = vars(error) | ({"errno": error.errno} if isinstance(error, OSError) else {})
+    return {
+        name: clean(value) if type(value) is str else value
+        for name, value in found.items()
+        if type(value) in (str, int, bool, type(None))
+        and not (name.startswith("_") or SECRET_NAME.search(name))
+    }
 
 
 def revive(failure: Failure) -> Exception:
@@ -38,7 +51,7 @@ def revive(failure: Failure) -> Exception:
     Its class is looked for only among those already defined: a journal never loads code.
     """
     kind = _defined_class(failure) or Exception
-    members = {"__str__": lambda _: failure.message, "retry_after": failure.retry_after}
+    members = failure.attributes | {"__str__": lambda _: failure.message, "retry_after": failure.retry_after}
     try:
         stand_in: type[Exception] = type(failure.name.rpartition(".")[2], (kind,), members)
         return stand_in.__new__(stand_in, failure.message)

@@ -4,7 +4,7 @@ import os
 import re
 from urllib.parse import quote, quote_plus
 
-_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$", re.IGNORECASE)
+SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$", re.IGNORECASE)
 _SECRET_IN_TEXT = re.compile(
     r"(?<=://)[^/\s@:]{0,256}:[^/\s]{1,1024}(?=@)"
     r"|(?<=Bearer )[\w.~+/=-]{8,}"
@@ -23,7 +23,7 @@ def remember(secret: str) -> None:
 
 
 def redact(text: str) -> str:
-    secrets = [*_remembered, *(value for name, value in os.environ.items() if _SECRET_NAME.search(name))]
+    secrets = [*_remembered, *(value for name, value in os.environ.items() if SECRET_NAME.search(name))]
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= _SHORTEST and secret.isprintable():
             for spelling in (secret, quote(secret, safe=""), quote_plus(secret)):

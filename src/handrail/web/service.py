@@ -47,7 +47,7 @@ class Service:
         self.apps = [setup.own.name] if setup.own else list(apps.BUILT_IN)
         self.task_types = setup.own.capabilities if setup.own else []
         self.drivers = Drivers(self._drive, self._ready, setup.workers) if setup.workers else None
-        self.closing, self._resolving = threading.Event(), threading.Lock()
+        self.closing = threading.Event()
         self._own = setup.own and self._attach(setup.own)
         self._built_in = Desks(setup.journal, setup.settings.model, self._attach)
 
@@ -113,14 +113,9 @@ class Service:
         self, write_id: str, happened: bool, sent_at: float | None, receipt: Any = None, *, by: str, via: str
     ) -> RunResult:
         """What a person saw of one attempt says nothing of a later one, so `sent_at` names the attempt."""
-        desk = self.desk_of(write_id)
-        with self._resolving:
-            writes = (write for proposal in desk.result(write_id).proposals for write in proposal.writes)
-            if sent_at and any(write.id == write_id and write.last_sent_at != sent_at for write in writes):
-                raise DecisionError(
-                    f"Write {write_id} has been sent again since. Check the destination again."
-                )
-            return desk.resolve(write_id, happened, receipt=receipt, by=by, via=via)
+        return self.desk_of(write_id).resolve(
+            write_id, happened, receipt=receipt, sent_at=sent_at, by=by, via=via
+        )
 
     def _began(self, run_id: str, app: str, context: HandoffContext, task_type: str | None) -> bool:
         first = self.records.events(run_id)[0]

@@ -90,9 +90,12 @@ def resolve(
     session: Session,
     write_id: Annotated[str, typer.Argument(metavar="WRITE")],
     happened: Annotated[bool, typer.Option("--happened/--not-happened", help="What the destination shows.")],
+    sent_at: Annotated[
+        float | None, typer.Option(help="Refuse if it has been sent again since this attempt.")
+    ] = None,
 ) -> None:
     """Say what became of a write whose outcome is unknown."""
-    _end(session, session.coordinator_of(write_id).resolve(write_id, happened, via=VIA))
+    _end(session, session.coordinator_of(write_id).resolve(write_id, happened, sent_at=sent_at, via=VIA))
 
 
 def undo(session: Session, run_id: RunId) -> None:

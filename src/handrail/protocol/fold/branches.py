@@ -37,12 +37,20 @@ def begin_turn(branch: Branch) -> None:
     """Charge a turn as it becomes due, so that parallel branches cannot share the last one."""
     for ledger in branch.ledgers:
         if refusal := ledger.refuses_turn():
-            branch.halted_in, branch.error = None, refusal
-            branch.move(Phase.OUT_OF_BUDGET)
+            if ledger is branch.ledgers[0]:
+                branch.halted_in, branch.error = None, refusal
+                branch.move(Phase.OUT_OF_BUDGET)
+            else:
+                fail_for_budget(branch, refusal)
             return
     for ledger in branch.ledgers:
         ledger.turns += 1
     branch.move(Phase.TURN)
+
+
+def fail_for_budget(branch: Branch, refusal: str) -> None:
+    branch.aggregates = False
+    finish(branch, TaskStatus.FAILED, branch.output, f"Out of the team's own budget: {refusal}.")
 
 
 def go_on(branch: Branch, agent: str, outcome: Outcome | None) -> None:

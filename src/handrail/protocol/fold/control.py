@@ -12,6 +12,9 @@ def claimed(run: Run, event: e.Claimed) -> None:
 
 def halted(run: Run, event: e.Halted) -> None:
     branch = run.branches[event.branch]
+    if event.cause == "team_budget":
+        branches.fail_for_budget(branch, event.error)
+        return
     branch.halted_in, branch.error = branch.phase, event.error
     branch.move(Phase.OUT_OF_BUDGET if event.cause == "budget" else Phase.HALTED)
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from handrail.protocol import events as e
-from handrail.protocol.budget import Ledger
+from handrail.protocol.budget import Budget, Ledger
 from handrail.protocol.context import Outcome
 from handrail.protocol.edits import Edit
 from handrail.protocol.fold import branches, writes
@@ -26,7 +26,7 @@ def run_started(run: Run, event: e.RunStarted) -> None:
 
 
 def nested_run_started(run: Run, event: e.NestedRunStarted) -> None:
-    own = [Ledger(event.start.budget, run.seconds)] if event.own_budget else []
+    own = [Ledger(event.start.budget if event.own_budget else Budget(None, None, None), run.seconds)]
     _plant(run, Tree(), event.branch, event.start, run.branches[event.parent].ledgers + own)
 
 
@@ -69,6 +69,7 @@ def turn_ended(run: Run, event: e.TurnEnded) -> None:
         return
     if isinstance(step, e.FanOut):
         _fan_out(run, branch, step)
+        return
     branch.memory.keep_output(event.agent, event.output)
     if isinstance(step, e.Finish):
         branches.finish(branch, step.status, event.output, step.error)
@@ -93,6 +94,8 @@ def _fan_out(run: Run, parent: Branch, step: e.FanOut) -> None:
     for request in step.requests:
         child = branches.fork(run, parent, request.to)
         receive(child.memory, request, parent.agent, parent.output)
+    parent.memory.keep_output(parent.agent, parent.output)
+    for child in parent.children:
         branches.begin_turn(child)
 
 

@@ -30,15 +30,16 @@ def open_proposal(run: Run, branch: Branch, step: e.Propose) -> None:
 
 def undo_proposed(run: Run, event: e.UndoProposed) -> None:
     branch = Branch(f"b{len(run.branches)}", run.main, "undo", Memory(run.task), [], run.main.root.ledgers)
-    open_proposal(run, branches.add(run, branch), event.proposal)
+    run.undoing = branches.add(run, branch)
+    open_proposal(run, branch, event.proposal)
 
 
 def approved(run: Run, event: e.Approved) -> None:
     proposal, branch = run.proposals[event.proposal], run.owners[event.proposal]
     proposal.state, proposal.decision = "approved", Decision(event.by, event.via, event.at, event.digest)
-    for write in proposal.writes:
-        if event.only is not None and write.id not in event.only:
-            write.state = "declined"
+    if event.only is not None:
+        for write_id in {write.id for write in proposal.writes} - set(event.only):
+            run.writes[write_id].state = "declined"
     if proposal.writes[0].undoes:
         # A run that is being taken back must not also go forward.
         for other in run.branches.values():
@@ -73,18 +74,22 @@ def started(run: Run, event: e.WriteStarted) -> None:
     write = run.writes[event.write]
     write.state, write.error, write.last_sent_at = "unknown", None, event.at
     write.first_sent_at = write.first_sent_at or event.at
-    run.in_flight.add(write.id)
+    if run.undoing and run.undoing.phase is Phase.PERSON:
+        branches.cancel(run.undoing)  # it no longer covers what the run has written
 
 
 def ended(run: Run, event: e.WriteEnded) -> None:
     write, branch = run.writes[event.write], run.owners[event.write]
-    run.in_flight.discard(write.id)
     if write.state in ("written", "undone"):
         return
     write.state, write.error = event.state, event.error
     if event.state == "written":
         _confirm(run, write, event.receipt)
-    if branch.phase is Phase.WRITE and branch.waits_on and write.id.startswith(f"{branch.waits_on.id}."):
+    if (
+        branch.phase in (Phase.WRITE, Phase.STUCK)
+        and branch.waits_on
+        and write.id.startswith(f"{branch.waits_on.id}.")
+    ):
         if event.state == "written":
             carry_on(branch)
         elif not event.goes_on:
@@ -93,7 +98,6 @@ def ended(run: Run, event: e.WriteEnded) -> None:
 
 def resolved(run: Run, event: e.Resolved) -> None:
     write, branch = run.writes[event.write], run.owners[event.write]
-    run.in_flight.discard(write.id)
     write.state, write.error = "not_sent", None
     if event.happened:
         _confirm(run, write, event.receipt)
