@@ -85,6 +85,16 @@ def test_a_yes_against_a_no_is_a_conflict(desk):
     assert desk(docs=docs).ask("Can guests export boards?").outcome == "conflict"
 
 
+def test_a_yes_and_a_no_under_different_conditions_ask(desk):
+    docs = {
+        "a.md": "You can return a jacket if it is unworn.",
+        "b.md": "You cannot return a jacket if you bought it in the sale.",
+    }
+    response = desk(docs=docs).ask("Can I return a jacket?")
+    assert response.outcome == "clarify"
+    assert "unworn" in response.question and "sale" in response.question
+
+
 def test_a_rule_with_unknown_conditions_asks(desk):
     docs = {
         "grant.md": "# Heating grant\n\nYou can get the heating grant if:\n\n- you are over 65\n- you rent"

@@ -8,7 +8,17 @@ from handrail.apps.support.question import specifics
 from handrail.apps.support.words import ITEM, sentences, stem, terms
 
 _SETS_CONDITIONS = re.compile(r"\b(?:if|unless|eligible|qualif\w+|provided|as long as)\b", re.IGNORECASE)
+_IF = re.compile(r"\b(?:if|unless):? ([^,.;]{5,150})", re.IGNORECASE)
 _ABOUT_THE_ASKER = re.compile(r"\b(?:I|my|me|we|our|this)\b", re.IGNORECASE)
+
+
+def separate_conditions(first: Finding, second: Finding) -> list[str]:
+    """The two conditions, if each rule has one and they are unlike: a yes and a no can then both hold."""
+    clauses = [match[1] for finding in (first, second) if (match := _IF.search(finding.excerpt.reading))]
+    if len(clauses) < 2:
+        return []
+    mine, theirs = (set(map(stem, specifics(clause))) for clause in clauses)
+    return clauses if len(mine & theirs) < min(len(mine), len(theirs)) / 2 else []
 
 
 def open_condition(finding: Finding) -> str:

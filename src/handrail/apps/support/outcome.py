@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from handrail.apps.support.conditions import open_condition
+from handrail.apps.support.conditions import open_condition, separate_conditions
 from handrail.apps.support.evidence import Finding, weigh
 from handrail.apps.support.passages import Passage, joined
 from handrail.apps.support.question import Part, specifics
@@ -113,6 +113,9 @@ def _between(best: Finding, rival: Finding) -> Decision | None:
             return None
         return Decision("clarify", sides, question=f"Which do you mean: {either(named)}?")
     if best.passage.doc != rival.passage.doc:
+        if best.part.is_yes_or_no and (conditions := separate_conditions(best, rival)):
+            options = either([f'"{condition}"' for condition in conditions])
+            return Decision("clarify", sides, question=f"Which is true in your case: {options}?")
         return Decision("conflict", sides)
     # Within one document, a second figure is more often another rule than a contradiction.
     picked = asked & (set(terms(best.text)) - set(terms(rival.text)))
