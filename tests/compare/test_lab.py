@@ -84,6 +84,11 @@ def test_an_unknown_route_is_checked_and_the_rest_is_not_exercised(run):
     assert failing(cases[1], answered) == ["unrecognised"]
 
 
+def test_the_sample_routes_do_not_hide_a_conflict_between_their_folders(run):
+    result, _ = run(FunctionModel(copy_the_source), ["routed"], CASES["boards-kept"])
+    assert result.runs[0].score.failure == ""
+
+
 def test_reflection_can_make_an_answer_better(run):
     model = ScriptedModel(
         [draft("It is locked after 9 attempts."), draft("After 5 failed sign-in attempts, it is locked.")]
