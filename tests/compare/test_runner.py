@@ -56,6 +56,11 @@ def test_a_sweep_says_whether_a_gain_survives_the_control(flow, sums, control_fa
     assert f"The lead {fate} at the nearest spend: retry at 2:2" in result.verdict
 
 
+def test_a_sweep_without_a_lead_says_so(flow, sums):
+    result = compare({"a": flow(), "b": flow(calls=2)}, sums(3), budget=[Budget(1), Budget(2)])
+    assert "No flow leads a at any budget" in result.verdict
+
+
 def test_writes_are_scored_but_never_sent_or_left_to_approve(tmp_path, recwarn):
     service = Service()
     team = Coordinator([service.proposer(2)], store=tmp_path / "runs.db")

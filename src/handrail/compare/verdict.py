@@ -20,6 +20,12 @@ def verdict(comparison: Comparison, trials: Sequence[Trial]) -> str:
     lines = [_headline(comparison, shown)]
     for contrast in shown:
         lines.append(" ".join([_standing(comparison, contrast), *_at_equal_spend(comparison, contrast)]))
+    if (
+        comparison.is_sweep
+        and shown
+        and all(c.difference <= 0 for c in comparison.contrasts if c.against == baseline)
+    ):
+        lines.append(f"No flow leads {baseline} at any budget, so there is no gain to test at equal spend.")
     return "\n".join([*lines, *_revisions(comparison), *_cautions(comparison, trials)])
 
 
@@ -40,10 +46,10 @@ def _headline(comparison: Comparison, shown: Sequence[Contrast]) -> str:
         own = comparison.summary(baseline)
         return f"{baseline} got {own.correct} of {own.runs} right. There is no other flow to set against it."
     if better := [c.flow for c in shown if c.finding == "better"]:
-        return f"{' and '.join(better)} did better than {baseline} on {cases}."
+        return f"{_listed(better, 'and')} did better than {baseline} on {cases}."
     if all(c.finding != "inconclusive" for c in shown):
         return f"Keep {baseline}: no other flow did better on {cases}."
-    unsettled = " or ".join(c.flow for c in shown if c.finding == "inconclusive")
+    unsettled = _listed([c.flow for c in shown if c.finding == "inconclusive"], "or")
     return f"Inconclusive: {cases} cannot tell {unsettled} from {baseline}."
 
 
@@ -122,6 +128,10 @@ def _spend(own: Summary, other: Summary) -> str:
         f"{own.mean_model_calls:.2f} model calls a run against {other.mean_model_calls:.2f}, "
         f"and {own.mean_tool_calls:.2f} tool calls against {other.mean_tool_calls:.2f}"
     )
+
+
+def _listed(names: Sequence[str], joint: str) -> str:
+    return f" {joint} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _rounded(count: int | None) -> str:

@@ -128,8 +128,8 @@ def _progress(folder: Path) -> Progress:
 def _show(result: Comparison, folder: Path) -> None:
     for line in result.verdict.split("\n"):
         say_wrapped(line)
-    for section in (tables.flows_across, tables.contrasts, tables.disagreements, tables.checks):
-        if (table := section(result)).rows:
+    for table in tables.brief(result):
+        if table.rows:
             say()
             say(table.title)
             say_table(table.columns, table.rows, table.figures)

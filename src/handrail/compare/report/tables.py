@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from handrail.compare.result import Comparison, Run, Summary
 from handrail.compare.statistics import LEVEL
 from handrail.compare.verdict import points
 from handrail.system.display import counted
 
-_MOST_ACROSS = 6
+_MOST_ACROSS = 4
+_PER_RUN = "For one run. Calls: mean / most. Tokens and cost: mean."
 _FIGURES = ["correct", "supported citations", "model calls", "tool calls", "tokens", "cost", "seconds"]
 
 
@@ -23,28 +24,35 @@ class Table:
     note: str = ""
     figures: Collection[str] = ()
 
+    def without(self, *names: str) -> "Table":
+        kept = [at for at, column in enumerate(self.columns) if column not in names]
+        columns, *rows = ([row[at] for at in kept] for row in (self.columns, *self.rows))
+        return replace(self, columns=columns, rows=rows)
+
 
 def flows(comparison: Comparison) -> Table:
     rows = [[comparison.arm(s.flow, s.budget), *_figures(s)] for s in comparison.overall]
     timing = (
         "median / 95th percentile" if comparison.overall[0].median_seconds is not None else "not measured"
     )
-    note = f"For one run. Calls: mean / most. Tokens and cost: mean. Seconds: {timing}."
+    note = f"{_PER_RUN} Seconds: {timing}."
     return Table(f"Flows ({comparison.source})", ["flow", *_FIGURES, "failures"], rows, note, _FIGURES)
 
 
-def flows_across(comparison: Comparison) -> Table:
-    """With the flows as columns, which fits a terminal; unless there are many."""
-    table = flows(comparison)
+def brief(comparison: Comparison) -> list[Table]:
+    """The main tables, in shapes that fit a terminal."""
+    table, differences = (
+        flows(comparison).without("failures"),
+        contrasts(comparison).without("won", "lost", "p"),
+    )
     if len(table.rows) > _MOST_ACROSS:
-        return table
-    columns, *rows, _ = map(list, zip(table.columns, *table.rows, strict=True))
-    categories = dict.fromkeys(name for s in comparison.overall for name in s.failures)
-    rows += [
-        [f"failed: {name}", *(str(s.failures.get(name, 0)) for s in comparison.overall)]
-        for name in categories
-    ]
-    return Table(table.title, ["", *columns[1:]], rows, table.note, columns[1:])
+        narrow = replace(table.without("supported citations", "seconds"), note=_PER_RUN)
+        return [narrow, differences.without("adjusted p"), checks(comparison)]
+    columns, *rows = map(list, zip(table.columns, *table.rows, strict=True))
+    for name in dict.fromkeys(name for s in comparison.overall for name in s.failures):
+        rows.append([f"failed: {name}", *(str(s.failures.get(name, 0)) for s in comparison.overall)])
+    across = Table(table.title, ["", *columns[1:]], rows, table.note, columns[1:])
+    return [across, differences, disagreements(comparison), checks(comparison)]
 
 
 def kinds(comparison: Comparison) -> Table:
