@@ -38,9 +38,12 @@ class Call(ABC):
     @abstractmethod
     async def perform(self, pace: Pace) -> Spent: ...
 
+    def digest(self) -> str:
+        return sha256(self.identity).hexdigest()[:24]
+
     async def make(self, pace: Pace) -> Any:
         meter = current_turn.get()
-        digest = sha256(self.identity).hexdigest()[:24] if meter else ""
+        digest = self.digest() if meter else ""
         retries = 0
         while True:
             key, recorded = meter.recall(digest) if meter else ("", None)

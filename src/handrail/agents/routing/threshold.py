@@ -28,7 +28,7 @@ def choose_threshold(scorer: Scorer) -> Threshold:
     typical, high = np.quantile(unknown, [0.5, 0.9])
     gap = np.median(known) - typical
     # Broad routes leave a small gap. Stay clear of unknown requests, by more when the examples are few.
-    clearance = 0.015 + 0.2 / np.sqrt(len(known))
+    clearance = 0.023 + 0.085 / np.sqrt(len(known))
     level = max(typical + _SHARE_OF_GAP * gap, high + clearance)
     return Threshold(float(level), float(max(gap, 0.3) / 2))
 
