@@ -66,15 +66,17 @@ def _standing(comparison: Comparison, contrast: Contrast) -> str:
         "equivalent": f"They are within {EQUIVALENT * 100:g} points of each other",
         "inconclusive": f"Inconclusive: it would take about {_rounded(contrast.cases_needed)} cases to show {target}",
     }[contrast.finding]
+    gap = points(contrast.difference)
+    unit = "point" if gap in ("+1", "-1") else "points"
     return (
         f"{comparison.arm(own.flow, own.budget)} got {own.correct} of {own.runs} right, and {other.flow} "
-        f"{other.correct} ({points(contrast.difference)} points, {1 - LEVEL:.0%} interval {points(contrast.low)} "
+        f"{other.correct} ({gap} {unit}, {1 - LEVEL:.0%} interval {points(contrast.low)} "
         f"to {points(contrast.high)}), for {_spend(own, other)}. {finding}."
     )
 
 
 def _at_equal_spend(comparison: Comparison, gain: Contrast) -> Iterator[str]:
-    if gain.difference <= 0 or CONTROL in (gain.flow, gain.against):
+    if gain.difference <= 0 or gain.finding == "equivalent" or CONTROL in (gain.flow, gain.against):
         return
     controlled = (
         c for c in comparison.contrasts if (c.flow, c.budget, c.against) == (gain.flow, gain.budget, CONTROL)
