@@ -15,7 +15,7 @@ from typing import Annotated, Any
 import typer
 
 from handrail import Coordinator, InputError, NotFound, apps, otel
-from handrail.cli.terminal import only_json_on_stdout, warn
+from handrail.cli.terminal import line_width, only_json_on_stdout, warn
 from handrail.cluster import Cluster
 from handrail.journal import Store, open_journal
 from handrail.journal.base import Journal
@@ -113,7 +113,7 @@ class Session:
         moves_on = event["type"] == "turn_ended" and event["next"]["type"] in ("hand_off", "fan_out")
         if sys.stderr.isatty() and (moves_on or event["type"] in _PROGRESS):
             step = self._narrator.tell({name: value for name, value in event.items() if name != "output"})
-            warn(f"  .. {step.who} {clipped(step.what, 100)}")
+            warn(clipped(f"  .. {step.who} {step.what}", line_width()))
 
 
 def with_session(function: Callable[..., None]) -> Callable[..., None]:

@@ -3,7 +3,6 @@
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from hashlib import sha256
 
 import msgspec
 
@@ -56,7 +55,7 @@ class Playback:
         return _StandIn(self, model)
 
     def recorded(self, model: Model, request: ModelRequest) -> Reply | None:
-        digest = sha256(_ModelCall(model, request).identity).hexdigest()[:24]  # as the journal names a call
+        digest = _ModelCall(model, request).digest()
         with self._lock:
             self._seen[digest] += 1
             settled = self._recording.find(self._slot, digest, self._seen[digest])

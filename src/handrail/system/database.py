@@ -73,7 +73,9 @@ class Database:
 
     def _connect(self) -> sqlite3.Connection:
         self._prepare_file()
-        connection = sqlite3.connect(self.path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(
+            self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
         try:
             version = self._version(connection)  # first, so that a file we refuse is left as it was
             _use_wal(connection)
