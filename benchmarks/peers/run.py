@@ -3,6 +3,8 @@
     python -m venv .peers && .peers/bin/pip install -r benchmarks/peers/requirements.txt
     python benchmarks/peers/run.py [hops] [start] [concurrent] [writes]
 
+All of it takes about a quarter of an hour.
+
 Each round runs every framework once, in a new process, so that a busy moment falls on all of them.
 """
 
