@@ -241,3 +241,15 @@ def test_execute_inside_a_turn_reports_its_own_usage():
         [agent("outer", lambda c: done([inner.execute(t).usage.model_calls for t in "xy"]))]
     ).execute("task")
     assert (run.output, run.usage.model_calls) == ([1, 1], 2)
+
+
+def test_out_of_budget_comes_from_the_record_and_not_from_words():
+    desk = Coordinator(chain(FunctionModel(lambda _: "ok")), budget=Budget(model_calls=2))
+    run = desk.execute("task")
+    assert run.out_of_budget and run.to_dict()["out_of_budget"]
+    assert not desk.resume(run.run_id, budget=Budget(model_calls=50)).out_of_budget  # now it is too deep
+
+    def claims(context):
+        raise RuntimeError("Out of budget")
+
+    assert not Coordinator([agent("a", claims)]).execute("task").out_of_budget

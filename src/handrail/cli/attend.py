@@ -136,7 +136,7 @@ def next_steps(session: Session, run: RunResult) -> list[str]:
         suggest(f"Run {run.run_id} is with the workers.", (f"runs {run.run_id}", "see how it is going"))
     elif run.status is TaskStatus.IN_PROGRESS:
         suggest(f"Run {run.run_id} is in progress.", (resume, "go on, unless another process is at it"))
-    elif run.status is TaskStatus.FAILED and "Out of budget" in (run.error or ""):
+    elif run.out_of_budget:
         suggest("Raise the limit to go on:", (f"{resume} --budget NAME=LIMIT", "as in model_calls=200"))
     return lines
 

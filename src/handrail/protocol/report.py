@@ -35,6 +35,8 @@ class RunResult(AgentResult):
     writes: list[Write] = field(repr=False)
     """Those that agents proposed, as last edited. The writes of an undo are in its proposal."""
     waiting_for: list[Proposal | Question | Write] = field(repr=False)
+    out_of_budget: bool = field(repr=False)
+    """Whether a branch has stopped at the run's budget, so that `resume(budget=...)` would go on with it."""
 
     def output_as(self, kind: type[T]) -> T:
         from pydantic import TypeAdapter, ValidationError
@@ -49,7 +51,8 @@ class RunResult(AgentResult):
     def to_dict(self) -> dict[str, Any]:
         names = "run_id", "app", "status", "output", "error", "handoff_chain", "usage", "proposals", "writes"
         data = {name: to_json(getattr(self, name), name) for name in names}
-        return data | {"waiting_for": [wait_as_dict(wait) for wait in self.waiting_for]}
+        waiting_for = [wait_as_dict(wait) for wait in self.waiting_for]
+        return data | {"waiting_for": waiting_for, "out_of_budget": self.out_of_budget}
 
 
 def wait_as_dict(wait: Proposal | Question | Write) -> dict[str, Any]:
@@ -70,11 +73,12 @@ def result_of(run: Run, tree: Tree) -> RunResult:
     turns, ledger = root.turns(), root.ledgers[-1]
     calls = (call.usage for call in run.calls if ledger in call.ledgers)
     proposals = [snapshot(proposal) for proposal in run.proposals.values()] if tree is run.main else []
+    starved = next((branch for branch in tree.members if branch.phase is Phase.OUT_OF_BUDGET), None)
     current = (proposal for proposal in proposals if proposal.state != "superseded")
     return RunResult(
         tree.status,
         copy_json(root.result.output if root.result else root.output),
-        _error(run, tree),
+        _error(run, tree, starved),
         run_id=run.id,
         app=run.app,
         handoff_chain=root.chain[:],
@@ -90,6 +94,7 @@ def result_of(run: Run, tree: Tree) -> RunResult:
         proposals=proposals,
         writes=[write for proposal in current for write in proposal.writes if not write.undoes],
         waiting_for=waits(run) if tree is run.main else [],
+        out_of_budget=starved is not None,
     )
 
 
@@ -121,13 +126,11 @@ def _unknown_after_cancel(run: Run) -> list[Write]:
     return [write for write in run.unknown_writes() if run.owners[write.id].phase is Phase.DONE]
 
 
-def _error(run: Run, tree: Tree) -> str | None:
+def _error(run: Run, tree: Tree, starved: Branch | None) -> str | None:
     root = tree.root
     found = [root.result.error] if root.result and root.result.error else []
-    for branch in tree.members:
-        if branch.phase is Phase.OUT_OF_BUDGET:
-            found.append(f"Out of budget: {branch.error}. Chain: {describe_chain(branch.chain)}.")
-            break
+    if starved:
+        found.append(f"Out of budget: {starved.error}. Chain: {describe_chain(starved.chain)}.")
     for branch in tree.waiting.values():
         if branch.phase is Phase.STUCK and isinstance(branch.waits_on, Proposal):
             found.append(f"Writes of {branch.waits_on.id}: {branch.waits_on.report()}.")

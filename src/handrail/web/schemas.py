@@ -142,3 +142,4 @@ class Run(Accepted):
     proposals: list[Proposal]
     writes: list[Write]
     waiting_for: list[Pending]
+    out_of_budget: bool
