@@ -1,16 +1,19 @@
 """Plans that a model proposes: refused whole before anything runs, then run as their dependencies allow."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from graphlib import TopologicalSorter
+from typing import Any, Literal
 
 from handrail.protocol.errors import BudgetExceeded, InputError, ToolError
 from handrail.protocol.interfaces import bind
+from handrail.system.pace import call_plainly
 
-__all__ = ["StepResult", "run_plan", "validate_plan"]
+__all__ = ["StepResult", "run_plan"]  # validate_plan is public as handrail.validate_plan
 
-MAX_STEPS = 1000
+_MAX_STEPS = 1000
 _AT_ONCE = 8
 
 Step = Mapping[str, Any]
@@ -20,10 +23,10 @@ Perform = Callable[[Step, dict[Any, Any]], Any]
 
 @dataclass(frozen=True)
 class StepResult:
-    """`state` is `done`, `refused` (its arguments or its authority), `out_of_budget` or `skipped`."""
+    """What came of one step: its `result` if it was done, and otherwise the `reason` why not."""
 
     id: str | int
-    state: str
+    state: Literal["done", "refused", "out_of_budget", "skipped"]
     result: Any = None
     reason: str = ""
 
@@ -36,9 +39,11 @@ def validate_plan(steps: Sequence[Step], tools: Collection[str] = ("search", "dr
     """
     if not isinstance(steps, list | tuple):
         raise InputError("A plan must be a list of steps.")
-    if len(steps) > MAX_STEPS:
-        raise InputError(f"A plan can have at most {MAX_STEPS:,} steps.")
+    if len(steps) > _MAX_STEPS:
+        raise InputError(f"A plan can have at most {_MAX_STEPS:,} steps.")
     allowed = [tools] if isinstance(tools, str) else list(tools)
+    if not all(isinstance(name, str) for name in allowed):
+        raise InputError("The tools that a plan may use must be given by name.")
     earlier: set[str | int] = set()
     for number, step in enumerate(steps, 1):
         if not isinstance(step, Mapping) or not _is_id(step.get("id")):
@@ -62,25 +67,45 @@ def run_plan(steps: Sequence[Step], tools: Mapping[str, Perform]) -> list[StepRe
     A valid plan grants nothing: inside a turn, each call that a step makes is still checked for its
     arguments, the agent's authority and the run's budget. A step that is stopped stops only its dependants.
     """
+    if not isinstance(tools, Mapping):
+        raise InputError("tools must be a dict from each tool's name to a function(step, earlier_results).")
     validate_plan(steps, tools)
-    futures: dict[Any, Future[StepResult]] = {}
-    ancestors: dict[Any, set[Any]] = {}
-    # Steps start in order and wait only for earlier ones, so a full pool cannot deadlock.
-    with ThreadPoolExecutor(_AT_ONCE, "handrail-plan") as pool:
-        for step in steps:
-            after = step.get("after", [])
-            ancestors[step["id"]] = own = set(after).union(*(ancestors[name] for name in after))
-            needed = [future for name, future in futures.items() if name in own]
-            futures[step["id"]] = pool.submit(bind(_run_step), step, tools[step["tool"]], needed)
-    return [future.result() for future in futures.values()]
-
-
-def _run_step(step: Step, perform: Perform, needed: list[Future[StepResult]]) -> StepResult:
-    before = [future.result() for future in needed]
-    if stopped := [result.id for result in before if result.state != "done"]:
-        return StepResult(step["id"], "skipped", reason=f"Step {stopped[0]!r} was not done.")
+    by_id = {step["id"]: step for step in steps}
+    needs = _all_dependencies(steps)
+    order = TopologicalSorter({step["id"]: step.get("after", []) for step in steps})
+    order.prepare()
+    results: dict[str | int, StepResult] = {}
+    running: set[Future[StepResult]] = set()
+    pool = ThreadPoolExecutor(_AT_ONCE, "handrail-plan")
     try:
-        return StepResult(step["id"], "done", perform(step, {result.id: result.result for result in before}))
+        while order.is_active():
+            for name in order.get_ready():
+                step, earlier = by_id[name], [results[other] for other in by_id if other in needs[name]]
+                running.add(pool.submit(bind(_run_step), step, tools[step["tool"]], earlier))
+            ended, running = wait(running, return_when=FIRST_COMPLETED)
+            for result in (future.result() for future in ended):
+                results[result.id] = result
+                order.done(result.id)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return [results[name] for name in by_id]
+
+
+def _all_dependencies(steps: Sequence[Step]) -> dict[str | int, set[str | int]]:
+    """For each step's id, the ids that it depends on, directly or not."""
+    needs: dict[str | int, set[str | int]] = {}
+    for step in steps:
+        after = step.get("after", [])
+        needs[step["id"]] = set(after).union(*(needs[name] for name in after))
+    return needs
+
+
+def _run_step(step: Step, perform: Perform, earlier: list[StepResult]) -> StepResult:
+    if stopped := [each.id for each in earlier if each.state != "done"]:
+        return StepResult(step["id"], "skipped", reason=f"Step {stopped[0]!r} was not done.")
+    results = {each.id: each.result for each in earlier}
+    try:
+        return StepResult(step["id"], "done", call_plainly(partial(perform, step, results)))
     except ToolError as error:
         return StepResult(step["id"], "refused", reason=str(error))
     except BudgetExceeded as error:

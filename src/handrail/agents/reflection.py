@@ -1,17 +1,22 @@
 """Review a draft and revise it, a bounded number of times, keeping the evidence of whether that helped."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Generic, TypeVar
 
 from pydantic import BaseModel
 
 from handrail.protocol.errors import BudgetExceeded, InputError, ModelError
 from handrail.runtime.meter import note, remaining_budget
+from handrail.system import failures
+from handrail.system.calls import PASSING
+from handrail.system.pace import call_plainly
 
-__all__ = ["Defect", "Reflection", "Revision", "reflect"]
+__all__ = ["Allowance", "Defect", "Reflection", "Revision", "reflect"]
 
 Draft = TypeVar("Draft")
+_CUTS_SHORT: tuple[type[Exception], ...] = (BudgetExceeded, ModelError, *PASSING)
 
 
 class Defect(BaseModel):
@@ -31,7 +36,7 @@ class Allowance(BaseModel):
 
 
 class Revision(BaseModel, Generic[Draft]):
-    """`after` is `None` if the revision was cut short."""
+    """One try at mending the defects in `trigger`. `after` is `None` if it was cut short."""
 
     trigger: list[Defect]
     budget: Allowance
@@ -50,8 +55,8 @@ class Reflection(Generic[Draft]):
 
 def reflect(
     draft: Draft,
-    review: Callable[[Draft], Sequence[Defect]],
-    revise: Callable[[Draft, list[Defect]], Draft],
+    review: Callable[[Draft], Sequence[Defect] | Awaitable[Sequence[Defect]]],
+    revise: Callable[[Draft, list[Defect]], Draft | Awaitable[Draft]],
     max_revisions: int = 1,
 ) -> Reflection[Draft]:
     """Revise while the review finds defects. The last allowed revision is not reviewed: nothing could follow.
@@ -63,7 +68,7 @@ def reflect(
         raise InputError(f"max_revisions must be a whole number from 0 up, not {max_revisions!r}.")
     revisions: list[Revision[Draft]] = []
     try:
-        while len(revisions) < max_revisions and (defects := list(review(draft))):
+        while len(revisions) < max_revisions and (defects := _defects(call_plainly(partial(review, draft)))):
             left = remaining_budget()
             budget = Allowance(
                 revisions=max_revisions - len(revisions),
@@ -72,7 +77,15 @@ def reflect(
             )
             note("revision", {"trigger": defects, "budget": budget})
             revisions.append(Revision(trigger=defects, budget=budget, before=draft))
-            draft = revisions[-1].after = revise(draft, defects)
-    except (BudgetExceeded, ModelError) as error:
-        return Reflection(draft, revisions, str(error))
+            draft = revisions[-1].after = call_plainly(partial(revise, draft, defects))
+    except _CUTS_SHORT as error:
+        return Reflection(draft, revisions, failures.describe(error))
     return Reflection(draft, revisions)
+
+
+def _defects(found: object) -> list[Defect]:
+    if isinstance(found, Iterable):
+        defects = list(found)
+        if all(isinstance(defect, Defect) for defect in defects):
+            return defects
+    raise InputError(f"review must return a list of Defects, empty for a good draft, not {found!r:.80}.")

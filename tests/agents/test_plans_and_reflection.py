@@ -2,9 +2,22 @@ import threading
 
 import pytest
 
-from handrail import AgentResult, BaseAgent, Budget, BudgetExceeded, Coordinator, TaskStatus, tool
-from handrail.agents.plans import run_plan, validate_plan
+from handrail import (
+    AgentResult,
+    BaseAgent,
+    Budget,
+    BudgetExceeded,
+    Coordinator,
+    InputError,
+    ModelError,
+    PassingFault,
+    TaskStatus,
+    tool,
+    validate_plan,
+)
+from handrail.agents.plans import run_plan
 from handrail.agents.reflection import Defect, reflect
+from handrail.testing import ScriptedModel
 
 
 def step(name, tool="search", *after):
@@ -49,6 +62,52 @@ def test_independent_steps_run_at_once_and_dependants_get_their_results():
     assert [result.result for result in results] == ["A", "B", "AB", "ABAB"]
 
 
+def test_steps_that_wait_do_not_hold_up_one_that_is_ready():
+    last_ran = threading.Event()
+    steps = [
+        step("slow", "wait"),
+        *(step(number, "set", "slow") for number in range(20)),
+        step("last", "set"),
+    ]
+    results = run_plan(steps, {"wait": lambda *_: last_ran.wait(20), "set": lambda *_: last_ran.set()})
+    assert results[0].result is True
+
+
+def test_an_unexpected_error_is_raised_and_its_dependants_do_not_run():
+    ran = []
+    with pytest.raises(ZeroDivisionError):
+        run_plan(
+            [step("a"), step("b", "draft", "a")],
+            {"search": lambda *_: 1 / 0, "draft": lambda *_: ran.append(1)},
+        )
+    assert not ran
+
+
+def test_tools_of_the_wrong_kind_are_named():
+    with pytest.raises(InputError, match="by name"):
+        validate_plan([step("a")], tools=[print])
+    with pytest.raises(InputError, match="must be a dict"):
+        run_plan([step("a")], ["search"])
+
+
+def test_async_functions_are_awaited_and_their_calls_charged():
+    model = ScriptedModel(["found", "mended"])
+
+    async def ask(*_):
+        return await model.aask("Go on")
+
+    async def review(draft):
+        return [Defect(kind="vague")]
+
+    class Writer(BaseAgent):
+        def handle(self, context):
+            [searched] = run_plan([step("a")], {"search": ask})
+            return AgentResult(TaskStatus.COMPLETED, [searched.result, reflect("", review, ask).draft])
+
+    run = Coordinator([Writer("writer", [])]).execute("go")
+    assert (run.output, run.usage.model_calls) == (["found", "mended"], 2)
+
+
 def test_each_step_is_still_checked_for_arguments_authority_and_budget():
     @tool
     def double(number: int) -> int:
@@ -82,13 +141,24 @@ def test_reflection_stops_at_its_limit_or_a_clean_review(limit, final):
     )
 
 
-def test_a_revision_that_is_cut_short_keeps_the_draft():
+@pytest.mark.parametrize(
+    ("error", "stopped"),
+    [
+        (BudgetExceeded("Out of budget."), "Out of budget."),
+        (ModelError("No key."), "No key."),
+        (PassingFault("It answered 503."), "It answered 503."),
+        (TimeoutError(), "TimeoutError"),
+    ],
+)
+def test_a_revision_that_is_cut_short_keeps_the_draft(error, stopped):
     def revise(draft, defects):
-        raise BudgetExceeded("Out of budget.")
+        raise error
 
     reflection = reflect("a", too_short, revise)
-    assert (reflection.draft, reflection.stopped, reflection.revisions[0].after) == (
-        "a",
-        "Out of budget.",
-        None,
-    )
+    assert (reflection.draft, reflection.stopped, reflection.revisions[0].after) == ("a", stopped, None)
+
+
+@pytest.mark.parametrize("found", [None, ["too short"], Defect(kind="too_short")])
+def test_a_review_must_give_a_list_of_defects(found):
+    with pytest.raises(InputError, match="list of Defects"):
+        reflect("a", lambda _: found, lambda draft, _: draft)
