@@ -14,6 +14,7 @@ MODULES = [
     "handrail",
     "handrail.agents.plans",
     "handrail.agents.reflection",
+    "handrail.agents.routing",
     "handrail.apps.study",
     "handrail.apps.support",
     "handrail.cluster",

@@ -2,7 +2,7 @@
 
 from handrail.agents.agent import Agent
 from handrail.agents.plans import validate_plan
-from handrail.agents.routing import Router
+from handrail.agents.routing.router import Router
 from handrail.models.base import Model
 from handrail.models.function import FunctionModel
 from handrail.models.hosted import HostedModel

@@ -1,7 +1,7 @@
 import pytest
 
+from handrail import ModelError
 from handrail.models.local.embedding import Embedder
-from handrail.protocol.errors import ModelError
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,6 +1,6 @@
 import pytest
 
-from handrail import AgentResult, BaseAgent, Coordinator, Router, TaskStatus
+from handrail import AgentResult, BaseAgent, Coordinator, ModelError, PassingFault, Router, TaskStatus
 from handrail.testing import ScriptedModel
 
 CLOSE_CALL = "where is my cat?"
@@ -89,3 +89,12 @@ def test_an_empty_chatty_or_invented_label_is_unknown(desk, reply):
     run = desk(model=ScriptedModel([reply])).execute(CLOSE_CALL)
     assert (run.status, run.handoff_chain, run.usage.model_calls) == (TaskStatus.FAILED, ["router"], 1)
     assert "scripted was asked" in run.error
+
+
+@pytest.mark.parametrize(
+    "fault", [ModelError("no key"), PassingFault("busy"), TimeoutError(), ConnectionError()]
+)
+def test_a_model_that_fails_leaves_the_request_to_the_fallback(desk, fault):
+    run = desk(model=ScriptedModel([fault] * 3), fallback="human").execute(CLOSE_CALL)
+    assert run.handoff_chain == ["router", "human"]
+    assert "gave no label" in run.outputs[0]["reason"]

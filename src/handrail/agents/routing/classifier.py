@@ -1,4 +1,7 @@
-"""From a request to a verdict, with no chat model."""
+"""From a request to a verdict, with no chat model.
+
+It reasons in margins, which are 0 at the router's threshold. A verdict shows them as scores from 0 to 1.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -55,5 +58,6 @@ class Classifier:
         return [reading._replace(scores=self._threshold.margins(reading.scores)) for reading in readings]
 
     def _shown(self, margins: Vector) -> dict[str, float]:
+        """Each route's score, best first. A margin of 0 becomes 0.5."""
         scores = (0.5 + np.tanh(margins) / 2).tolist()
         return {self._routes[at]: round(scores[at], 4) for at in np.argsort(-margins, kind="stable").tolist()}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from handrail.agents.routing.examples import Labelled
+from handrail.agents.routing.files import Labelled
 from handrail.agents.routing.router import Router
 
 
@@ -24,7 +24,7 @@ class Evaluation:
     misrouted: int = 0
     out_of_scope: int = 0
     out_of_scope_refused: int = 0
-    also_examples: int = 0  # these flatter the figures
+    also_examples: int = 0  # requests that the router has as examples, which flatter the figures
     confusions: list[Confusion] = field(default_factory=list)  # the most frequent first
 
 
@@ -47,7 +47,7 @@ def evaluate(router: Router, requests: Sequence[Labelled]) -> Evaluation:
         if got != expected:
             confusion = confusions.setdefault((tuple(expected), tuple(got)), Confusion(expected, got))
             confusion.requests.append(
-                {"place": request.row.place, "text": request.text, "reason": verdict.reason}
+                {"place": request.place, "text": request.text, "reason": verdict.reason}
             )
     result.confusions = sorted(confusions.values(), key=lambda confusion: -len(confusion.requests))
     return result

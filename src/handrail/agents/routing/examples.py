@@ -1,28 +1,12 @@
-"""Labelled requests: checked when given in code, and read from CSV, JSON or JSON Lines files."""
+"""A router's examples and the names of its routes, as they are given in code."""
 
-import os
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
 
 from handrail.protocol.errors import InputError
-from handrail.system import tables
 
-MAX_EXAMPLES = 100_000
-_COLUMNS = {
-    "text": ["example", "utterance", "request", "query", "message", "question", "sentence", "phrase"],
-    "route": ["routes", "intent", "label", "category", "class", "agent", "topic"],
-}
-_UNKNOWN = {"unknown", "oos", "out of scope"}
-
-
-class Labelled(NamedTuple):
-    text: str
-    routes: list[str]  # none for an unknown request
-    row: tables.Row
+_MAX_EXAMPLES = 100_000
 
 
 def route_key(name: str) -> str:
@@ -31,7 +15,7 @@ def route_key(name: str) -> str:
     return re.sub(r"[\s_-]+", " ", plain)
 
 
-def checked(routes: object, unknown: object) -> tuple[dict[str, list[str]], list[str]]:
+def checked_examples(routes: object, unknown: object) -> tuple[dict[str, list[str]], list[str]]:
     """Copies of a router's routes and unknown examples, without repeats."""
     if not isinstance(routes, Mapping) or not routes:
         raise InputError("A router needs routes: a dict from each route's name to a list of examples.")
@@ -43,8 +27,8 @@ def checked(routes: object, unknown: object) -> tuple[dict[str, list[str]], list
         if not examples[name]:
             raise InputError(f"The route {name!r} needs at least one example.")
     refused = _texts(() if unknown is None else unknown, "unknown")
-    if len(refused) + sum(map(len, examples.values())) > MAX_EXAMPLES:
-        raise InputError(f"A router takes at most {MAX_EXAMPLES:,} examples.")
+    if len(refused) + sum(map(len, examples.values())) > _MAX_EXAMPLES:
+        raise InputError(f"A router takes at most {_MAX_EXAMPLES:,} examples.")
     return examples, refused
 
 
@@ -56,86 +40,3 @@ def _texts(given: object, owner: str) -> list[str]:
         if not isinstance(text, str) or not text.strip():
             raise InputError(f"Example {number} of {owner} must be text, and not empty.")
     return list(dict.fromkeys(" ".join(text.split()) for text in texts))
-
-
-def read_examples(path: str | os.PathLike[str]) -> tuple[dict[str, list[str]], list[str]]:
-    """The routes and the unknown examples of a file. A route has the spelling that the file uses most."""
-    rows = _rows(Path(path))
-    names: dict[str, str] = {}
-    for label, _ in Counter(label for row in rows for label in _labels(row)).most_common():
-        names.setdefault(route_key(label), label)
-    joined = {key for key in names if "+" in key and all(route_key(part) in names for part in key.split("+"))}
-    routes: dict[str, list[str]] = {}
-    unknown: list[str] = []
-    for row in rows:
-        key, *more = map(route_key, _labels(row))
-        if more or key in joined:
-            raise row.error("an example must have one route. Split a mixed request into its parts")
-        (unknown if key in _UNKNOWN else routes.setdefault(names[key], [])).append(_text(row))
-    if not routes:
-        raise InputError(f"{path} has only unknown requests, and no example of a route.")
-    return routes, unknown
-
-
-def read_labelled(path: str | os.PathLike[str], routes: Sequence[str]) -> list[Labelled]:
-    """Requests to test a router on. A label is one of `routes`, several joined by `+`, or `unknown`."""
-    names = {route_key(route): route for route in routes}
-    labelled = []
-    for row in _rows(Path(path)):
-        wanted = []
-        for label in _labels(row):
-            for part in [label] if route_key(label) in names else re.split(r"[+,;|]", label):
-                if route_key(part) in names:
-                    wanted.append(names[route_key(part)])
-                elif route_key(part) not in _UNKNOWN:
-                    raise row.error(f"the router has no route {part.strip()!r}. Use a route, or 'unknown'")
-        labelled.append(Labelled(_text(row), list(dict.fromkeys(wanted)), row))
-    return labelled
-
-
-def _text(row: tables.Row) -> str:
-    if text := " ".join(row.text("text").split()):
-        return text
-    raise row.error("the request has no text")
-
-
-def _labels(row: tables.Row) -> list[str]:
-    value = row.values["route"]
-    if isinstance(value, list) and all(isinstance(label, str) and label.strip() for label in value):
-        return [unicodedata.normalize("NFC", label.strip()) for label in value] or ["unknown"]
-    if label := row.text("route"):
-        return [label]
-    raise row.error("the request has no route. Write 'unknown' if none should take it")
-
-
-def _rows(path: Path) -> list[tables.Row]:
-    text = tables.read_text(path)
-    values = tables.parse_json(text, path) if tables.is_json(text, path) else []
-    if len(values) == 1 and _is_grouped(values[0][1]):
-        rows = _ungrouped(values[0][1], path)
-    else:
-        rows = tables.parse_table(text, path, _COLUMNS, required=["text", "route"])
-    if not rows:
-        raise InputError(f"{path} has no requests.")
-    return rows
-
-
-def _is_grouped(value: object) -> bool:
-    """Whether this is an object of examples by route, rather than the only record of a JSON Lines file."""
-    return isinstance(value, dict) and not any(
-        isinstance(item, str) and key.casefold() in ("text", *_COLUMNS["text"]) for key, item in value.items()
-    )
-
-
-def _ungrouped(document: dict[str, Any], path: Path) -> list[tables.Row]:
-    """Rows from `{"billing": [...]}`, or from `{"routes": {"billing": [...]}, "unknown": [...]}`."""
-    groups = list(document.items())
-    if isinstance(document.get("routes"), dict):
-        groups = [*document["routes"].items(), *(item for item in groups if route_key(item[0]) in _UNKNOWN)]
-    rows = []
-    for route, texts in groups:
-        if not isinstance(texts, list) or not (texts or route_key(route) in _UNKNOWN):
-            raise InputError(f"{path}: {route!r} must be a list of examples.")
-        for number, text in enumerate(texts, 1):
-            rows.append(tables.Row(path, f"example {number} of {route!r}", {"text": text, "route": route}))
-    return rows

@@ -23,6 +23,10 @@ _MAX_CUTS = 4
 _MAX_DEPTH = 2  # so up to four parts
 _LOG_ODDS_NEEDED = 1.5  # above even, because single requests are far more common
 _LOG_ODDS_BEYOND_DOUBT = 6
+# A cut is tried only if the best route leads the next by less than this.
+_LEAD_FOR_MARKED = 2.4
+_LEAD_FOR_UNMARKED = 1.2
+_RUNNER_UP_FOR_UNMARKED = -0.3  # an unmarked cut also needs a second route that nearly reaches the threshold
 
 Read = Callable[[Sequence[str]], list[Reading]]
 """Scores texts as margins over the threshold."""
@@ -34,6 +38,7 @@ class _Cut(NamedTuple):
 
     @property
     def words(self) -> int:
+        """How many the shorter half has."""
         return min(len(half.split()) for half in self.halves)
 
 
@@ -74,13 +79,14 @@ def _cuts(whole: Reading, unmarked: bool) -> list[_Cut]:
     runner_up = np.partition(whole.scores, -2)[-2]
     lead = whole.top - runner_up
     if marked := _cuts_at(_JOINT, whole.text, marked=True):
-        return marked[:_MAX_CUTS] if lead < 2.4 else []
-    if unmarked and lead < 1.2 and runner_up > -0.3:
+        return marked[:_MAX_CUTS] if lead < _LEAD_FOR_MARKED else []
+    if unmarked and lead < _LEAD_FOR_UNMARKED and runner_up > _RUNNER_UP_FOR_UNMARKED:
         return _cuts_at(_OPENING, whole.text, marked=False)[: _MAX_CUTS // 2]
     return []
 
 
 def _cuts_at(pattern: re.Pattern[str], text: str, marked: bool) -> list[_Cut]:
+    """Those nearest to the middle come first."""
     gaps = sorted(pattern.finditer(text), key=lambda gap: abs(2 * gap.start() - len(text)))[: 2 * _MAX_CUTS]
     found = (_Cut((text[: gap.start()].strip(), text[gap.end() :].strip()), marked) for gap in gaps)
     return [cut for cut in found if cut.words >= (1 if marked else 3)]

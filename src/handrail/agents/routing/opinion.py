@@ -5,14 +5,16 @@ from collections.abc import Mapping, Sequence
 from handrail.agents.routing.examples import route_key
 from handrail.agents.routing.verdict import Verdict
 from handrail.models.base import Model
-from handrail.protocol.errors import ModelError, PassingFault
+from handrail.protocol.errors import ModelError
 from handrail.system import failures
+from handrail.system.calls import PASSING
 
 _CANDIDATES = 4
 _EXAMPLES = 3
 _EXAMPLE_CHARACTERS = 300
 _REQUEST_CHARACTERS = 4000
 _OFF_TOPIC = ["why do cats purr", "my bicycle chain came off again", "I need a name for my hamster"]
+_FAULTS: tuple[type[Exception], ...] = (ModelError, *PASSING)
 
 
 def ask_model(model: Model, text: str, verdict: Verdict, routes: Mapping[str, Sequence[str]]) -> Verdict:
@@ -20,7 +22,7 @@ def ask_model(model: Model, text: str, verdict: Verdict, routes: Mapping[str, Se
     chosen: list[str] = []
     try:
         reply = model.ask(_prompt(text, candidates), temperature=0)
-    except (ModelError, PassingFault) as error:
+    except _FAULTS as error:
         outcome = f"gave no label ({failures.describe(error)})"
     else:
         chosen = [route for route in routes if route_key(route) == route_key(reply)][:1]

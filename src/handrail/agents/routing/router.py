@@ -7,7 +7,8 @@ import threading
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from handrail.agents.routing.examples import checked, read_examples, route_key
+from handrail.agents.routing.examples import checked_examples, route_key
+from handrail.agents.routing.files import read_examples
 from handrail.agents.routing.opinion import ask_model
 from handrail.agents.routing.verdict import Verdict
 from handrail.models.base import Model
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from handrail.agents.routing.classifier import Classifier
 
 _ROUTES_SHOWN = 5
-_PART = "request_part"  # in a fan-out, the words of the task that are for this branch
+_PART_KEY = "request_part"  # in a fan-out, the words of the task that are for this branch
 
 
 class Router(BaseAgent):
@@ -44,7 +45,7 @@ class Router(BaseAgent):
         model: Model | None = None,
     ) -> None:
         super().__init__(name, capabilities, "Passes a request to the agents that it is for.")
-        self.routes, self.unknown = checked(routes, unknown)
+        self.routes, self.unknown = checked_examples(routes, unknown)
         if on_unknown not in ("stop", "ask"):
             raise InputError(f"on_unknown is 'stop' or 'ask'. To name an agent, use fallback={on_unknown!r}.")
         if name in (*self.routes, fallback, then):
@@ -56,15 +57,34 @@ class Router(BaseAgent):
         self._preparing = threading.Lock()
 
     @classmethod
-    def from_file(cls, path: str | os.PathLike[str], **options: Any) -> Self:
-        """A router with the examples of a CSV, JSON or JSON Lines file. `options` are the constructor's."""
-        return cls(*read_examples(path), **options)
+    def from_file(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        name: str = "router",
+        capabilities: Iterable[str] = ("route",),
+        on_unknown: Literal["stop", "ask"] = "stop",
+        fallback: str | None = None,
+        then: str | None = None,
+        model: Model | None = None,
+    ) -> Self:
+        """A router with the routes and the unknown examples of a CSV, JSON or JSON Lines file."""
+        return cls(
+            *read_examples(path),
+            name=name,
+            capabilities=capabilities,
+            on_unknown=on_unknown,
+            fallback=fallback,
+            then=then,
+            model=model,
+        )
 
     def prepare(self) -> None:
         """Embed the examples and set the threshold now, rather than at the first request."""
         self._prepared()
 
     def classify(self, text: str) -> Verdict:
+        """The routes for a request. Only a close call goes to the router's model, if it has one."""
         if not isinstance(text, str):
             raise InputError(f"A request to route must be text, not {type(text).__name__}.")
         verdict = self._prepared().classify(text)
@@ -74,12 +94,12 @@ class Router(BaseAgent):
 
     def handle(self, context: HandoffContext) -> AgentResult:
         answer = context.outcome.answer if context.outcome else None
-        request = context.intermediate_results.get(_PART, context.task_description)
+        request = context.intermediate_results.get(_PART_KEY, context.task_description)
         verdict = self.classify(request) if answer is None else self._from_answer(answer)
         output = _summary(verdict)
         if len(verdict.routes) > 1:
             requests = (
-                HandoffRequest(route, f"its part scores {verdict.scores[route]:.2f}", {_PART: words})
+                HandoffRequest(route, f"its part scores {verdict.scores[route]:.2f}", {_PART_KEY: words})
                 for route, words in verdict.parts.items()
             )
             return AgentResult.fan_out(*requests, then=self.then, output=output)

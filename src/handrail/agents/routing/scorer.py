@@ -18,9 +18,9 @@ from handrail.agents.routing.wording import Terms, Vocabulary, similarities
 from handrail.models.local.embedding import Embedder
 
 _SHARPNESS = 3.5  # how fast likeness falls with the cosine
-_WORDING_SHARE = 0.3
+_WORDING_SHARE = 0.3  # of likeness; the rest is meaning
 _RIDGE = 0.05
-_CENTRE_WEIGHT = 0.5
+_CENTRE_WEIGHT = 0.5  # of the cosine with a route's mean example, beside its neighbours' votes
 _BACKGROUND_TRUST = 0.3  # the built-in unknown requests count for less than the user's
 _NAME_FITS = 0.3  # cosine from which a route's name is one more example of it
 _BACKGROUND_CLASHES = 0.4  # cosine from which a background request may belong to a route
@@ -30,6 +30,8 @@ _limiting = threading.Lock()  # the limit is the whole process's, so two threads
 
 
 class Reading(NamedTuple):
+    """A text as the router sees it. `best` is the index of its best route, and `top` that route's score."""
+
     text: str
     vector: Vector
     scores: Vector  # by route
@@ -51,7 +53,10 @@ def one_thread() -> Iterator[None]:
 
 
 class Scorer:
-    """Labels are indexes into `routes`; the label after the last route is "unknown"."""
+    """Holds a row for each example: first the `given` ones, then the routes' names, then the background.
+
+    A row's label is an index into `routes`, and the label after the last route is "unknown".
+    """
 
     def __init__(self, routes: Mapping[str, Sequence[str]], unknown: Sequence[str]) -> None:
         self._embedder = Embedder()
@@ -100,7 +105,7 @@ class Scorer:
         kernel = (1 - _WORDING_SHARE) * meaning + _WORDING_SHARE * wording
         weights = np.linalg.solve(kernel[1:, 1:] + _RIDGE * np.eye(len(near)), kernel[0, 1:])
         votes = np.bincount(self.labels[near], weights * self._trust[near], minlength=len(self.routes) + 1)
-        scores = votes[:-1] - votes[-1] + _CENTRE_WEIGHT * centres
+        scores = votes[:-1] - votes[-1] + _CENTRE_WEIGHT * centres  # votes for unknown count against all
         return np.asarray(scores / (1 + _CENTRE_WEIGHT), np.float32)
 
     def _useful_rows(self) -> Rows:

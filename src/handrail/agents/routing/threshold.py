@@ -13,8 +13,8 @@ _SHARE_OF_GAP = 0.3  # how far from a typical unknown request towards a typical 
 
 @dataclass(frozen=True)
 class Threshold:
-    level: float
-    spread: float
+    level: float  # the raw score that a route must reach
+    spread: float  # the raw score that makes one unit of margin
 
     def margins(self, raw: Vector) -> Vector:
         """Scores that mean the same in every router: 0 at the threshold, and about 1.5 for a typical example."""

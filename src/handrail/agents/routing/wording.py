@@ -30,6 +30,7 @@ class Vocabulary:
         self._rarity = (1 + np.log((1 + len(texts)) / (1 + np.array([*counts.values(), 0])))).astype("f")
 
     def encode(self, text: str) -> Terms:
+        """Words and letter runs each make half of the vector. Terms that no example has only dilute it."""
         ids, weights = [], []
         for kind in _terms(text):
             found = np.array([self._ids.get(term, -1) for term in kind], np.intp)

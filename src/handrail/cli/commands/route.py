@@ -8,7 +8,7 @@ import typer
 
 from handrail import InputError, Router, load_model
 from handrail.agents.routing.evaluation import Evaluation, evaluate
-from handrail.agents.routing.examples import read_labelled
+from handrail.agents.routing.files import read_labelled
 from handrail.cli.session import Session, with_session
 from handrail.cli.terminal import say, say_json, say_table, warn
 from handrail.system.display import clipped
@@ -33,10 +33,10 @@ def route(
     """Route a request by examples, or report accuracy, refusals and confusions."""
     if (request is None) == (check is None):
         raise InputError("Give either a request in quotes, or --check FILE with labelled requests.")
-    router = Router.from_file(examples, name="handrail route")
+    model = load_model(session.model) if ask_model else None
+    # Not the default name, which a router refuses if one of the file's routes is called "router" too.
+    router = Router.from_file(examples, name="handrail route", model=model)
     labelled = read_labelled(check, list(router.routes)) if check else []
-    if ask_model:
-        router.model = load_model(session.model)
     count = len(router.unknown) + sum(map(len, router.routes.values()))
     if count + len(labelled) > _LONG_WAIT:
         warn(f"Routing {len(labelled) or 1:,} by {count:,} examples. This can take a minute or two.")
