@@ -9,7 +9,8 @@ import pytest
 from connectors.servers import PASSWORD, USERNAME, hang_up
 
 from handrail import AgentResult, BaseAgent, Coordinator, InputError
-from handrail.apps.study.destinations import choose_destination, copy_keeper, open_destination
+from handrail.apps.study.destinations import choose_destination, open_destination
+from handrail.apps.study.destinations.copies import keeping_copies
 from handrail.apps.study.tasklist import TaskList
 from handrail.connectors import HttpService
 
@@ -28,7 +29,7 @@ class Study:
                 return AgentResult.propose(getattr(destination, tool).propose(**arguments))
 
         planner = Planner("planner", [], tools=destination.tools)
-        return Coordinator([planner], name="study", store=self.store, on_event=copy_keeper(self.store))
+        return keeping_copies(Coordinator([planner], name="study", store=self.store))
 
     def propose(self, tool="add", **arguments):
         usual = {"title": "Read", "hours": 2, "due": DUE, "topic": "Maths"} if tool == "add" else {}

@@ -9,6 +9,7 @@ from study.samples import PLAN
 from handrail import ModelError
 from handrail.apps.study import supervisor
 from handrail.apps.study.tasklist import TaskList
+from handrail.apps.study.team import build_team
 from handrail.apps.study.triage import router
 from handrail.testing import ScriptedModel
 
@@ -32,7 +33,8 @@ def task_list():
 def team(embedder, tmp_path):
     def make(*replies, destination=None):
         model = ScriptedModel(replies or [PLAN])
-        return supervisor(model, destination, store=tmp_path / "runs.db"), model
+        store = tmp_path / "runs.db"
+        return build_team(model, destination, store) if destination else supervisor(model, store=store), model
 
     return make
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import asdict
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
 from handrail import InputError, NotFound
 from handrail.cli.session import Session
 from handrail.cli.terminal import say, say_json, say_table
-from handrail.protocol.data import to_json
 
 if TYPE_CHECKING:
     from handrail.apps.study.tasklist import Entry, Task, TaskList
@@ -86,7 +86,7 @@ def show_tasks(session: Session, task_list: TaskList) -> None:
 
     work = Work(task_list.tasks(), task_list.entries())
     if session.json:
-        say_json([to_json(task, "task") | {"spent": round(work.spent(task), 4)} for task in work.tasks])
+        say_json([_as_json(task) | {"spent": round(work.spent(task), 4)} for task in work.tasks])
     elif not work.tasks:
         say('You have no tasks. Try: handrail study "I have a math exam next week"')
     else:
@@ -98,7 +98,7 @@ def show_tasks(session: Session, task_list: TaskList) -> None:
 
 def show_log(session: Session, entries: list[Entry]) -> None:
     if session.json:
-        say_json(to_json(entries, "log"))
+        say_json([_as_json(entry) for entry in entries])
     elif not entries:
         say("No time is logged. Try: handrail tasks log 1 45m")
     else:
@@ -110,7 +110,7 @@ def tell(session: Session, verb: str, rows: Sequence[Task | Entry]) -> None:
     from handrail.apps.study.tasklist import LOCAL, Entry
 
     if session.json:
-        say_json(to_json(list(rows), "rows"))
+        say_json([_as_json(row) for row in rows])
         return
     for row in rows:
         if isinstance(row, Entry):
@@ -119,6 +119,10 @@ def tell(session: Session, verb: str, rows: Sequence[Task | Entry]) -> None:
         say(f"{verb}: #{row.id} {row.title} ({_figure(row.hours)} h, due {row.due})")
         if row.destination != LOCAL:
             say(f"  That is the local copy. Nothing was sent to {row.destination}.")
+
+
+def _as_json(row: Task | Entry) -> dict[str, Any]:
+    return {name: str(value) if isinstance(value, date) else value for name, value in asdict(row).items()}
 
 
 def _figure(hours: float) -> str:

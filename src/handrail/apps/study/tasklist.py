@@ -127,6 +127,11 @@ class TaskList:
             self._database.execute("INSERT INTO writes VALUES (?, ?)", [key, json.dumps(receipt)])
             return receipt
 
+    def result_of(self, key: str) -> Any:
+        """What `once` gave for this key, or `None` if the key is new."""
+        rows = self._database.execute("SELECT receipt FROM writes WHERE key = ?", [key])
+        return json.loads(rows[0][0]) if rows else None
+
     def entries(self) -> list[Entry]:
         """The time log, oldest day first."""
         rows = self._database.execute(

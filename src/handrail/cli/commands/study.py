@@ -42,8 +42,8 @@ def study(
     ] = None,
 ) -> None:
     """Plan your studies, or audit them. With no request, have a conversation."""
-    from handrail.apps.study import supervisor
     from handrail.apps.study.destinations import choose_destination, open_destination
+    from handrail.apps.study.team import build_team
 
     if request is None and syllabus:
         request = "Plan this syllabus."
@@ -54,7 +54,7 @@ def study(
     model, destination = load_model(session.model), open_destination(settings.to)
     context = None if request is None else settings.context_for(request)
     destination.task_list.tasks()  # a list that cannot be used stops us before any work is done
-    team = supervisor(model, destination, store=session.journal)
+    team = build_team(model, destination, session.journal)
     desk = session.attach(team).using(on_event=partial(_narrate, session))
     if context is None:
         _converse(session, desk, settings)

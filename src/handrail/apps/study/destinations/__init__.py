@@ -4,12 +4,9 @@ import os
 
 from handrail import InputError
 from handrail.apps.study.destinations.base import Destination
-from handrail.apps.study.destinations.copies import copy_keeper
 from handrail.apps.study.destinations.local import LocalList
 from handrail.apps.study.destinations.remote import Remote
 from handrail.apps.study.tasklist import LOCAL, TaskList
-
-__all__ = ["Destination", "choose_destination", "copy_keeper", "open_destination"]
 
 
 def choose_destination(to: str | None) -> str:

@@ -9,19 +9,13 @@ from collections.abc import Callable, Iterable
 from datetime import date
 from typing import Any
 
-from handrail import StoreError, Write, WriteNotSent
+from handrail import Coordinator, StoreError, Write, WriteNotSent
 from handrail.apps.study.tasklist import TaskList
-from handrail.journal import Store
-from handrail.runtime.records import Records
 
 Change = dict[str, Any]
 """`do` is add, edit or remove. The rest is what that needs, and what the write's undo will need."""
 
 _RECENT_RUNS = 20
-
-
-class _NotNoted(Exception):
-    pass
 
 
 def note(task_list: TaskList, key: str, plan: Callable[[], Change]) -> Change:
@@ -45,24 +39,23 @@ def keep(task_list: TaskList, key: str, change: Change, receipt: Any) -> None:
         )
 
 
-def copy_keeper(store: Store) -> Callable[[dict[str, Any]], None]:
-    """An `on_event` for the study supervisor, which makes any copies that the journal shows to be missing."""
-    records = Records(store, "study")
+def keeping_copies(team: Coordinator) -> Coordinator:
+    """The same team, which also makes any copies that its journal shows to be missing."""
 
     def observe(event: dict[str, Any]) -> None:
         if event["type"] == "run_started":
-            run_ids = [run.run_id for run in reversed(records.runs(limit=_RECENT_RUNS))]
+            run_ids = [run.run_id for run in reversed(team.runs(limit=_RECENT_RUNS))]
         elif event["type"] in ("resolved", "turn_ended"):
             run_ids = [event["run_id"]]
         else:
             return
         for run_id in run_ids:
             try:
-                _catch_up(records.result(run_id).writes)
+                _catch_up(team.result(run_id).writes)
             except (StoreError, LookupError):  # a damaged or pruned run must not get in this one's way
                 continue
 
-    return observe
+    return team.using(on_event=observe)
 
 
 def _catch_up(writes: Iterable[Write]) -> None:
@@ -74,13 +67,8 @@ def _catch_up(writes: Iterable[Write]) -> None:
 
 
 def _noted(task_list: TaskList, key: str) -> Change | None:
-    def absent() -> None:
-        raise _NotNoted
-
-    try:
-        return dict(task_list.once(f"{key} noted", absent))
-    except _NotNoted:
-        return None
+    change: Change | None = task_list.result_of(f"{key} noted")
+    return change
 
 
 def _apply(task_list: TaskList, key: str, change: Change, receipt: Any) -> None:

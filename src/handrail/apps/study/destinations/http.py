@@ -1,5 +1,7 @@
 """A task service as a destination. It needs `POST /tasks`; `GET`, `PATCH` and `DELETE` are used if it has them."""
 
+import hashlib
+import json
 import re
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -16,7 +18,6 @@ from handrail.apps.study.tasklist import Task, TaskList
 from handrail.connectors import HttpService, settings
 from handrail.connectors.address import Address
 from handrail.connectors.http import TIMEOUT
-from handrail.protocol.data import digest_of
 
 Row = dict[str, Any]
 _NO_SUCH_METHOD = (405, 501)
@@ -139,7 +140,8 @@ def _configured_url() -> str | None:
 
 
 def _mark(url: str | None) -> str:
-    return digest_of(url)[:12]
+    """Enough of a URL to know it again, with nothing of it that could be read."""
+    return hashlib.sha256(json.dumps(url, ensure_ascii=False).encode()).hexdigest()[:12]
 
 
 def _body(title: str, hours: float) -> Row:
