@@ -1,5 +1,6 @@
 """The verdict, in plain words."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -19,12 +20,10 @@ def verdict(comparison: Comparison, trials: Sequence[Trial]) -> str:
     shown = [_most_telling(comparison, flow, baseline) for flow in others]
     lines = [_headline(comparison, shown)]
     for contrast in shown:
-        lines.append(" ".join([_standing(comparison, contrast), *_at_equal_spend(comparison, contrast)]))
-    if (
-        comparison.is_sweep
-        and shown
-        and all(c.difference <= 0 for c in comparison.contrasts if c.against == baseline)
-    ):
+        remarks = *_at_equal_spend(comparison, contrast), *_losses_elsewhere(comparison, contrast)
+        lines.append(" ".join([_standing(comparison, contrast), *remarks]))
+    any_lead = any(c.difference > 0 for c in comparison.contrasts if c.against == baseline)
+    if comparison.is_sweep and others and not any_lead:
         lines.append(f"No flow leads {baseline} at any budget, so there is no gain to test at equal spend.")
     return "\n".join([*lines, *_revisions(comparison), *_cautions(comparison, trials)])
 
@@ -34,9 +33,20 @@ def points(share: float) -> str:
 
 
 def _most_telling(comparison: Comparison, flow: str, baseline: str) -> Contrast:
-    """Of a sweep's contrasts: a finding, else the best showing, else that at the last budget."""
-    own = [c for c in comparison.contrasts if (c.flow, c.against) == (flow, baseline)]
-    return max(reversed(own), key=lambda c: (c.finding == "better", c.finding == "worse", c.difference))
+    """Of a sweep's contrasts: a gain, else an unproven lead, else a loss. Among equals, the last budget's.
+
+    A lead comes before a loss because a flow that needs more calls always loses at a budget that starves it.
+    """
+
+    def rank(c: Contrast) -> tuple[bool, bool, bool, float]:
+        leads = c.finding == "inconclusive" and c.difference > 0
+        return c.finding == "better", leads, c.finding == "worse", c.difference
+
+    return max(reversed(_between(comparison, flow, baseline)), key=rank)
+
+
+def _between(comparison: Comparison, flow: str, against: str) -> list[Contrast]:
+    return [c for c in comparison.contrasts if (c.flow, c.against) == (flow, against)]
 
 
 def _headline(comparison: Comparison, shown: Sequence[Contrast]) -> str:
@@ -55,33 +65,29 @@ def _headline(comparison: Comparison, shown: Sequence[Contrast]) -> str:
 
 def _standing(comparison: Comparison, contrast: Contrast) -> str:
     own, other = _sides(comparison, contrast)
-    target = (
-        "a difference of this size"
-        if contrast.difference
-        else f"a gain of {GAIN_WORTH_FINDING * 100:g} points"
-    )
-    finding = {
-        "better": "That is a real gain",
-        "worse": "That is a real loss",
-        "equivalent": f"They are within {EQUIVALENT * 100:g} points of each other",
-        "inconclusive": f"Inconclusive: it would take about {_rounded(contrast.cases_needed)} cases to show {target}",
-    }[contrast.finding]
     gap = points(contrast.difference)
     unit = "point" if gap in ("+1", "-1") else "points"
     return (
         f"{comparison.arm(own.flow, own.budget)} got {own.correct} of {own.runs} right, and {other.flow} "
         f"{other.correct} ({gap} {unit}, {1 - LEVEL:.0%} interval {points(contrast.low)} "
-        f"to {points(contrast.high)}), for {_spend(own, other)}. {finding}."
+        f"to {points(contrast.high)}), for {_spend(own, other)}. {_meaning(contrast)}."
     )
+
+
+def _meaning(contrast: Contrast) -> str:
+    if contrast.cases_needed is not None:
+        gain = f"a gain of {GAIN_WORTH_FINDING * 100:g} points"
+        target = "a difference of this size" if contrast.difference else gain
+        return f"Inconclusive: it would take about {_rounded(contrast.cases_needed):,} cases to show {target}"
+    if contrast.finding == "equivalent":
+        return f"They are within {EQUIVALENT * 100:g} points of each other"
+    return "That is a real gain" if contrast.finding == "better" else "That is a real loss"
 
 
 def _at_equal_spend(comparison: Comparison, gain: Contrast) -> Iterator[str]:
     if gain.difference <= 0 or gain.finding == "equivalent" or CONTROL in (gain.flow, gain.against):
         return
-    controlled = (
-        c for c in comparison.contrasts if (c.flow, c.budget, c.against) == (gain.flow, gain.budget, CONTROL)
-    )
-    contrast = next(controlled, None)
+    contrast = next((c for c in _between(comparison, gain.flow, CONTROL) if c.budget == gain.budget), None)
     if contrast is None:
         own, other = _sides(comparison, gain)
         if own.mean_model_calls > other.mean_model_calls:
@@ -97,6 +103,12 @@ def _at_equal_spend(comparison: Comparison, gain: Contrast) -> Iterator[str]:
         f"{control.correct} right, with {control.mean_model_calls:.2f} model calls and "
         f"{control.mean_tool_calls:.2f} tool calls a run."
     )
+
+
+def _losses_elsewhere(comparison: Comparison, shown: Contrast) -> Iterator[str]:
+    lost = [c.budget for c in _between(comparison, shown.flow, shown.against) if c.finding == "worse"]
+    if lost and shown.finding != "worse":
+        yield f"At {_listed(lost, 'and')} it did worse than {shown.against}."
 
 
 def _revisions(comparison: Comparison) -> Iterator[str]:
@@ -136,7 +148,7 @@ def _listed(names: Sequence[str], joint: str) -> str:
     return f" {joint} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def _rounded(count: int | None) -> str:
+def _rounded(count: int) -> int:
     """Up, to two figures, which is all that the estimate has."""
-    step = 10 ** max(len(str(count)) - 2, 0)
-    return f"{-(-(count or 0) // step) * step:,}"
+    step: int = 10 ** max(len(str(count)) - 2, 0)
+    return math.ceil(count / step) * step
