@@ -1,7 +1,20 @@
+from functools import partial
+
+import numpy as np
 import pytest
 from kit import Crash, Service, agent, done, fail
 
-from handrail import AgentResult, Budget, Coordinator, FunctionModel, InputError, ModelError, StoreError, tool
+from handrail import (
+    AgentResult,
+    Budget,
+    Coordinator,
+    FunctionModel,
+    InputError,
+    ModelError,
+    NotFound,
+    StoreError,
+    tool,
+)
 from handrail.compare import Case, Comparison, Score, compare, regressions, rescore
 from handrail.testing import ScriptedModel
 
@@ -61,6 +74,18 @@ def test_a_sweep_without_a_lead_says_so(flow, sums):
     assert "No flow leads a at any budget" in result.verdict
 
 
+def test_a_loss_at_a_starved_budget_does_not_hide_a_lead_at_another(flow, sums):
+    result = compare(
+        {"a": flow(wrong={1, 2}), "b": flow(calls=2)}, sums(20), budget=[Budget(1, 1), Budget(2, 2)]
+    )
+    headline, standing = result.verdict.splitlines()
+    assert headline.startswith("Inconclusive")
+    assert standing.startswith("b at 2:2 got 20 of 20") and standing.endswith("At 1:1 it did worse than a.")
+    assert result.summary("b", Budget(1, 1)).correct == 0
+    with pytest.raises(NotFound, match="2:2"):
+        result.summary("b", "3:3")
+
+
 def test_writes_are_scored_but_never_sent_or_left_to_approve(tmp_path, recwarn):
     service = Service()
     team = Coordinator([service.proposer(2)], store=tmp_path / "runs.db")
@@ -79,6 +104,43 @@ def test_each_way_to_go_wrong_has_its_category():
     result = compare([Coordinator([agent(*item)]) for item in handlers.items()], [Case("2+2", 4)], output=int)
     assert [run.score.failure or "right" for run in result.runs] == list(handlers)
     assert check(result, "write") == ("not exercised", 0)
+
+
+def test_an_error_that_only_speaks_of_a_budget_is_a_failed_run():
+    def overspent(context):
+        raise RuntimeError("Out of budget: the department has no money left.")
+
+    assert compare([Coordinator([agent("a", overspent)])], [Case("?", 4)]).overall[0].failures == {
+        "run failed": 1
+    }
+
+
+def test_loosely_typed_cases_and_scores_are_stored_so_that_they_load(flow, tmp_path):
+    def counting(case, trial, found):
+        """Counts citations."""
+        return Score(np.True_, citations=np.int64(found), checks={"polite": [1]}, answer=0)
+
+    cases = [Case("1", id=0, kind=None), Case("2", id=1, kind=3)]
+    result = compare([flow()], cases, partial(counting, found=2), out=tmp_path)
+    assert Comparison.load(tmp_path) == result
+    assert [(run.case, run.kind, run.score.answer) for run in result.runs] == [
+        ("0", "", "0"),
+        ("1", "3", "0"),
+    ]
+    assert result.scorer == "counting: Counts citations."
+
+
+@pytest.mark.parametrize(
+    ("score", "message"),
+    [
+        (0.5, "not 0.5"),
+        (Score(True, checks={"polite": True}), "checks"),
+        (Score(True, revisions=[{}]), "revisions"),
+    ],
+)
+def test_an_unusable_score_names_its_case_and_field(flow, sums, score, message):
+    with pytest.raises(InputError, match=f"on case 1: .*{message}"):
+        compare([flow()], sums(1), lambda case, trial: score)
 
 
 def test_no_verdict_is_given_when_every_run_fails(flow, sums):
@@ -208,6 +270,8 @@ def test_bad_input_is_refused_before_anything_runs(flow, sums, doubler, tmp_path
         ({"flows": [flow(dispatcher=print)]}, "dispatcher"),
         ({"cases": []}, "1 to 10,000"),
         ({"cases": [Case("1", id="x"), Case("2", id="x")]}, "Two cases"),
+        ({"cases": Case("1")}, "a list of Case"),
+        ({"cases": [Case("1\udc80")]}, "task"),
         ({"repeats": 0}, "repeats"),
         ({"repeats": 10**9}, "limit"),
         ({"budget": 4}, "Budget"),

@@ -56,6 +56,9 @@ def cases_of(path: str | os.PathLike[str], rows: list[Row], expected: Callable[[
 
 
 def checked_cases(given: Cases) -> list[Case]:
+    """Each with an id of its own, and in the form that a comparison's folder will give back."""
+    if not isinstance(given, Iterable | os.PathLike):
+        raise InputError(f"The cases must be a list of Case values or a file, not a {type(given).__name__}.")
     cases = read_cases(given) if isinstance(given, str | os.PathLike) else list(given)
     if not 1 <= len(cases) <= MAX_CASES:
         raise InputError(f"A comparison takes 1 to {MAX_CASES:,} cases, not {len(cases):,}.")
@@ -63,8 +66,13 @@ def checked_cases(given: Cases) -> list[Case]:
     for position, case in enumerate(cases, 1):
         if not isinstance(case, Case) or not isinstance(case.task, str) or not case.task.strip():
             raise InputError(f"Case {position} must be a Case with a task, such as Case('2 + 2?', '4').")
-        name = str(case.id or position)
+        name = _text(case.id) or str(position)
         if name in by_id:
             raise InputError(f"Two cases have the id {name!r}. Give each its own, or use repeats.")
-        by_id[name] = replace(case, id=name, expected=to_json(case.expected, f"case {name}: expected"))
+        case = replace(case, id=name, kind=_text(case.kind), task_type=_text(case.task_type) or None)
+        by_id[name] = Case(**to_json(case, f"case {name}"))
     return list(by_id.values())
+
+
+def _text(value: object) -> str:
+    return "" if value is None else str(value)

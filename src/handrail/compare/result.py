@@ -8,7 +8,10 @@ from typing import Literal
 from handrail.compare.conditions import Setup
 from handrail.compare.folder import RESULT, read_stored
 from handrail.compare.scoring import Score
+from handrail.compare.trials import label
 from handrail.models.base import Source
+from handrail.protocol.budget import Budget
+from handrail.protocol.errors import NotFound
 
 CONTROL = "retry"
 """A flow of this name is the control: it spends the budget on trying again, with no cleverness."""
@@ -127,9 +130,14 @@ class Comparison:
     def is_sweep(self) -> bool:
         return len(self.setup.budgets) > 1
 
-    def summary(self, flow: str, budget: str | None = None) -> Summary:
-        """A flow's figures on all cases. The budget is a label such as "4:12", and by default the last."""
-        return {(s.flow, s.budget): s for s in self.overall}[flow, budget or list(self.setup.budgets)[-1]]
+    def summary(self, flow: str, budget: Budget | str | None = None) -> Summary:
+        """A flow's figures on all cases. The budget may be a label such as "4:12". By default it is the last."""
+        flows, budgets = list(self.setup.flows), list(self.setup.budgets)
+        wanted = label(budget) if isinstance(budget, Budget) else budget or budgets[-1]
+        for summary in self.overall:
+            if (summary.flow, summary.budget) == (flow, wanted):
+                return summary
+        raise NotFound(f"There is no {flow} at {wanted}. The flows are {flows}, and the budgets {budgets}.")
 
     def arm(self, flow: str, budget: str) -> str:
         """A flow's name, with its budget where there are several."""

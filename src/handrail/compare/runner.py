@@ -163,6 +163,7 @@ class _Bench:
             source=min(playback.sources, default=None),
             replayed=playback.replayed,
             invalid=_misfit(run, self.output),
+            out_of_budget=run.out_of_budget,
             events=team.events(run.run_id),
         )
         matcher.admit(trial, playback.sources)

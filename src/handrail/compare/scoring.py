@@ -3,7 +3,10 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal
+
+import msgspec
 
 from handrail.compare.cases import Case
 from handrail.compare.trials import Trial
@@ -65,32 +68,44 @@ def scored(scorer: Scorer, case: Case, trial: Trial) -> Score:
     """Every trial is scored, however it ended. Only one that does not fit the schema cannot be correct."""
     try:
         given = Score(False) if trial.invalid else scorer(case, trial)
-        score = given if isinstance(given, Score) else Score(given)
-        correct = to_json(score.correct, "its result")
+        return _completed(given if isinstance(given, Score) else Score(given), trial)
     except Exception as error:
         problem = failures.describe(error).removesuffix(".")
         raise InputError(f"Cannot score {trial.flow} on case {case.id}: {problem}.") from error
+
+
+def _completed(score: Score, trial: Trial) -> Score:
+    """With its blanks filled in, and of the types that `result.json` must have to be read again."""
+    correct = to_json(score.correct, "its result")
     if correct not in (True, False):
-        raise InputError(f"A scorer must return True, False or a Score, not {clipped(repr(correct), 60)}.")
-    shown = trial.error if trial.output is None else as_text(trial.output)
-    return replace(
+        raise InputError(f"a scorer must return True, False or a Score, not {clipped(repr(correct), 60)}")
+    shown = (trial.error or "") if trial.output is None else trial.output
+    score = replace(
         score,
         correct=bool(correct),
         failure="" if correct else score.failure or _category(trial),
-        answer=score.answer or shown or "",
+        answer=as_text(to_json(shown if score.answer in ("", None) else score.answer, "its answer")),
     )
+    try:
+        return msgspec.convert(to_json(score, "its Score"), Score, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"its Score has a field of the wrong type. {error}") from error
 
 
 def _category(trial: Trial) -> str:
     if trial.invalid:
         return "invalid output"
+    if trial.out_of_budget:
+        return "out of budget"
     if trial.error:
-        return "out of budget" if "Out of budget" in trial.error else "run failed"
+        return "run failed"
     return "waits for a person" if trial.status == "waiting" else "wrong answer"
 
 
 def describe_scorer(scorer: Scorer) -> str:
     """Its name, and the first line of its docstring."""
+    if isinstance(scorer, partial):
+        return describe_scorer(scorer.func)
     name = getattr(scorer, "__name__", type(scorer).__name__)
     summary = (scorer.__doc__ or "").strip().partition("\n")[0]
     return f"{name}: {summary}" if summary else name

@@ -48,6 +48,7 @@ class Trial:
     source: Source | None = None
     replayed: int = 0
     invalid: str = ""
+    out_of_budget: bool = False
     events: list[Event] = field(default_factory=list, repr=False)
 
     @property
