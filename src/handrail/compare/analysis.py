@@ -1,7 +1,7 @@
 """From scored trials to summaries, contrasts and checks."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from statistics import fmean
@@ -9,10 +9,11 @@ from statistics import fmean
 import numpy as np
 
 from handrail.compare import statistics
-from handrail.compare.conditions import Setup, answering_models, audit
-from handrail.compare.result import CONTROL, Check, Comparison, Contrast, Run, Summary
+from handrail.compare.conditions import Setup
+from handrail.compare.fairness import answering_models, audit
+from handrail.compare.result import CONTROL, Check, Comparison, Contrast, ScoredRun, Summary
 from handrail.compare.scoring import Score
-from handrail.compare.trials import Trial
+from handrail.compare.trials import Slot, Trial
 from handrail.compare.verdict import EQUIVALENT, verdict
 from handrail.models.base import Source
 from handrail.protocol.data import digest_of
@@ -42,15 +43,13 @@ def analyse(setup: Setup, results: Sequence[tuple[Trial, Score]], scorer: str) -
     return replace(comparison, verdict=verdict(comparison, trials))
 
 
-def _runs(setup: Setup, results: Sequence[tuple[Trial, Score]], is_timed: bool) -> list[Run]:
+def _runs(setup: Setup, results: Sequence[tuple[Trial, Score]], is_timed: bool) -> list[ScoredRun]:
     """In the order of the budgets, flows and cases, whatever order they ran in."""
     kinds = {case.id: case.kind for case in setup.cases}
-    budgets, flows, cases = (
-        {n: at for at, n in enumerate(names)} for names in (setup.budgets, setup.flows, kinds)
-    )
+    budgets, flows, cases = _positions(setup.budgets), _positions(setup.flows), _positions(kinds)
     runs = [
-        Run(
-            **trial.slot._asdict(),
+        ScoredRun(
+            **Slot.of(trial)._asdict(),
             **vars(trial.spend),
             kind=kinds[trial.case],
             status=trial.status,
@@ -62,16 +61,20 @@ def _runs(setup: Setup, results: Sequence[tuple[Trial, Score]], is_timed: bool) 
     return sorted(runs, key=lambda run: (budgets[run.budget], flows[run.flow], cases[run.case], run.repeat))
 
 
-def _summaries(runs: Sequence[Run]) -> list[Summary]:
+def _positions(names: Iterable[str]) -> dict[str, int]:
+    return {name: position for position, name in enumerate(names)}
+
+
+def _summaries(runs: Sequence[ScoredRun]) -> list[Summary]:
     has_kinds = any(run.kind for run in runs)
-    groups: dict[str | None, dict[tuple[str, str], list[Run]]] = defaultdict(lambda: defaultdict(list))
+    groups: dict[str | None, dict[tuple[str, str], list[ScoredRun]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
         for kind in [None, run.kind] if has_kinds else [None]:
             groups[kind][run.flow, run.budget].append(run)
     return [_summary(own, kind) for kind, arms in groups.items() for own in arms.values()]
 
 
-def _summary(runs: Sequence[Run], kind: str | None) -> Summary:
+def _summary(runs: Sequence[ScoredRun], kind: str | None) -> Summary:
     costs = [run.cost for run in runs if run.cost is not None]
     seconds = [run.seconds for run in runs if run.seconds is not None]
     return Summary(
@@ -94,15 +97,15 @@ def _summary(runs: Sequence[Run], kind: str | None) -> Summary:
     )
 
 
-def _pairs(overall: Sequence[Summary]) -> Iterator[tuple[Summary, Summary]]:
+def _pairs(overall: Sequence[Summary], baseline: str) -> Iterator[tuple[Summary, Summary]]:
     """Each flow against the baseline at the same budget, and against the control at the nearest spend."""
-    baseline = {arm.budget: arm for arm in overall if arm.flow == overall[0].flow}
-    controls = [arm for arm in overall if arm.flow == CONTROL != overall[0].flow]
-    for arm in overall:
-        if arm is not baseline[arm.budget]:
-            yield arm, baseline[arm.budget]
-            if controls and arm.flow != CONTROL:
-                yield arm, _nearest_in_spend(arm, controls)
+    baselines = {arm.budget: arm for arm in overall if arm.flow == baseline}
+    others = [arm for arm in overall if arm.flow != baseline]
+    controls = [arm for arm in others if arm.flow == CONTROL]
+    for arm in others:
+        yield arm, baselines[arm.budget]
+        if controls and arm.flow != CONTROL:
+            yield arm, _nearest_in_spend(arm, controls)
 
 
 def _nearest_in_spend(arm: Summary, controls: Sequence[Summary]) -> Summary:
@@ -116,9 +119,9 @@ def _nearest_in_spend(arm: Summary, controls: Sequence[Summary]) -> Summary:
     return min(controls, key=distance)
 
 
-def _contrasts(setup: Setup, runs: Sequence[Run], overall: Sequence[Summary]) -> list[Contrast]:
+def _contrasts(setup: Setup, runs: Sequence[ScoredRun], overall: Sequence[Summary]) -> list[Contrast]:
     right = Counter((run.flow, run.budget, run.case) for run in runs if run.score.correct)
-    pairs = list(_pairs(overall))
+    pairs = list(_pairs(overall, setup.baseline))
     gaps = [
         {c.id: right[arm.flow, arm.budget, c.id] - right[other.flow, other.budget, c.id] for c in setup.cases}
         for arm, other in pairs
@@ -157,7 +160,7 @@ def _decided(contrast: Contrast) -> Contrast:
     return contrast
 
 
-def _checks(setup: Setup, trials: Sequence[Trial], runs: Sequence[Run]) -> list[Check]:
+def _checks(setup: Setup, trials: Sequence[Trial], runs: Sequence[ScoredRun]) -> list[Check]:
     outcomes: dict[str, list[bool]] = defaultdict(list)
     for found in [*(run.score.checks for run in runs), audit(setup, trials)]:
         for name, passes in found.items():

@@ -1,11 +1,10 @@
-"""Matched conditions: what a comparison was run with, and the checks that every flow had the same."""
+"""What a comparison is run with. It is also the stored format of `setup.json`."""
 
 import hashlib
 import inspect
 import os
 import platform
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
@@ -13,12 +12,13 @@ from pathlib import Path
 from typing import Literal
 
 from handrail.compare.cases import Case
-from handrail.compare.trials import Trial
-from handrail.models.base import Source
 from handrail.protocol.budget import Budget
 from handrail.protocol.data import digest_of
 from handrail.protocol.errors import InputError
 from handrail.runtime.coordinator import Coordinator
+
+Replies = Literal["fresh", "reused", "recorded"]
+"""Whether the model is asked every request, only those that no trial has a reply to, or none."""
 
 
 @dataclass(frozen=True)
@@ -30,11 +30,23 @@ class Setup:
     budgets: dict[str, Budget]
     repeats: int
     seed: int
-    replies: Literal["fresh", "reused", "recorded"]
+    replies: Replies
     schema: str
     inputs: dict[str, str]
     versions: dict[str, str]
     format: int = 1
+
+    @property
+    def baseline(self) -> str:
+        return next(iter(self.flows))
+
+    @property
+    def is_sweep(self) -> bool:
+        return len(self.budgets) > 1
+
+    def arm(self, flow: str, budget: str) -> str:
+        """What a report calls a flow at a budget: its name alone, unless there are several budgets."""
+        return f"{flow} at {budget}" if self.is_sweep else flow
 
     def differences(self, other: "Setup") -> list[str]:
         """Why this cannot go on from the trials of `other`. Adding cases, flows, budgets or repeats can."""
@@ -97,64 +109,3 @@ def checked_flows(flows: Mapping[str, Coordinator] | Iterable[Coordinator]) -> d
     if not found:
         raise InputError("A comparison needs at least one flow.")
     return found
-
-
-class Matcher:
-    """Stops a comparison at the first trial which shows that it cannot be fair."""
-
-    def __init__(self) -> None:
-        self._source: Source | None = None
-        self._models: dict[str, set[str]] = defaultdict(set)
-
-    def admit(self, trial: Trial, sources: Iterable[Source | None]) -> None:
-        for source in filter(None, sources):
-            if source != (self._source or source):
-                raise InputError(f"The flows mix {self._source} and {source} models, which are never pooled.")
-            self._source = source
-        own = self._models[trial.flow]
-        own |= models_of([trial])
-        for flow, models in self._models.items():
-            if own and models and not own & models:
-                raise InputError(
-                    f"Every flow must use the same model, but {flow} uses {', '.join(sorted(models))} "
-                    f"and {trial.flow} uses {', '.join(sorted(own))}."
-                )
-
-
-def models_of(trials: Iterable[Trial]) -> set[str]:
-    """The models that were asked. A provider may have had another one answer: see `answering_models`."""
-    return {reserved["name"] for trial in trials for reserved, _ in trial.calls("model")}
-
-
-def answering_models(trials: Iterable[Trial]) -> set[str]:
-    calls = (call for trial in trials for call in trial.calls("model") if "result" in call[1])
-    return {settled["result"].get("model") or reserved["name"] for reserved, settled in calls}
-
-
-def audit(setup: Setup, trials: Sequence[Trial]) -> dict[str, list[bool]]:
-    """The acceptance checks that hold for any flows, from their journals."""
-    answered = [answering_models(t for t in trials if t.flow == flow) for flow in setup.flows]
-    everyone = set().union(*answered)
-    return {
-        "No flow passed the budget": [_within(setup.budgets[trial.budget], trial) for trial in trials],
-        "No proposed write was sent": [not t.events_of("write_started") for t in trials for _ in t.writes],
-        "Every flow had the same model": [models == everyone for models in answered if models],
-        "The same tool call gave every flow the same result": list(_same_results(trials)),
-    }
-
-
-def _within(budget: Budget, trial: Trial) -> bool:
-    spent = {"model_calls": len(trial.calls("model")), "tool_calls": len(trial.calls("tool"))}
-    spent_too = {"tokens": trial.spend.tokens, "cost": trial.spend.cost or 0}
-    limits = vars(budget)
-    return all(limits[name] is None or used <= limits[name] for name, used in (spent | spent_too).items())
-
-
-def _same_results(trials: Sequence[Trial]) -> Iterator[bool]:
-    """This is how flows that were given different documents show up."""
-    results: dict[tuple[str, str], dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-    for trial in trials:
-        for reserved, settled in trial.calls("tool"):
-            if settled and "failure" not in settled:
-                results[trial.case, reserved["key"]][trial.flow].add(digest_of(settled.get("result")))
-    return (len(set().union(*seen.values())) == 1 for seen in results.values() if len(seen) > 1)

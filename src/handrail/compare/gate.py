@@ -25,7 +25,7 @@ def regressions(result: Comparison, baseline: Comparison, tolerance: float = 0.0
             keys = [(old.flow, old.budget, case.id) for case in result.setup.cases]
             lost = [key[2] for key in keys if now.get(key, 0) < then.get(key, 0)]
             found.append(
-                f"{result.arm(old.flow, old.budget)} fell from {old.correctness:.0%} to {new.correctness:.0%} "
+                f"{result.setup.arm(old.flow, old.budget)} fell from {old.correctness:.0%} to {new.correctness:.0%} "
                 f"correct. Cases lost: {', '.join(lost)}."
             )
     return found

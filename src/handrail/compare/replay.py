@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from handrail.compare.trials import Event, Slot, Trial, request_digest
+from handrail.compare.trials import Event, Slot, Trial
 from handrail.models.base import Model, Source, _ModelCall
 from handrail.models.messages import ModelRequest, Reply
 from handrail.protocol.errors import ModelError
@@ -29,9 +29,12 @@ class Recording:
     def add(self, trial: Trial) -> None:
         seen: Counter[str] = Counter()
         for reserved, settled in trial.calls("model"):
-            seen[digest := request_digest(reserved)] += 1
+            digest = reserved["key"].partition(":")[0]
+            seen[digest] += 1
             if settled:
-                self._calls[trial.case, trial.repeat, digest, seen[digest]].setdefault(trial.slot, settled)
+                self._calls[trial.case, trial.repeat, digest, seen[digest]].setdefault(
+                    Slot.of(trial), settled
+                )
 
     def find(self, slot: Slot, digest: str, occurrence: int) -> Event | None:
         """What this very trial got, or else another's reply. Another's failure is not passed on."""

@@ -18,7 +18,7 @@ CONTROL = "retry"
 
 
 @dataclass(frozen=True)
-class Run:
+class ScoredRun:
     """One scored trial. `seconds` is `None` where replies were replayed, as it would mean nothing."""
 
     flow: str
@@ -58,6 +58,7 @@ class Summary:
 
     @property
     def correctness(self) -> float:
+        """The share of the runs that were correct."""
         return self.correct / self.runs
 
 
@@ -86,6 +87,8 @@ class Contrast:
 
 @dataclass(frozen=True)
 class Check:
+    """An acceptance check: how often the runs put it to the test, and how often it did not hold."""
+
     name: str
     exercised: int
     failed: int
@@ -104,7 +107,7 @@ class Comparison:
     summaries: list[Summary]
     contrasts: list[Contrast]
     checks: list[Check]
-    runs: list[Run]
+    runs: list[ScoredRun]
     setup: Setup
     cases_digest: str
     models: list[str]
@@ -124,11 +127,8 @@ class Comparison:
 
     @property
     def overall(self) -> list[Summary]:
+        """Each flow's figures on all cases, at each budget."""
         return [summary for summary in self.summaries if summary.kind is None]
-
-    @property
-    def is_sweep(self) -> bool:
-        return len(self.setup.budgets) > 1
 
     def summary(self, flow: str, budget: Budget | str | None = None) -> Summary:
         """A flow's figures on all cases. The budget may be a label such as "4:12". By default it is the last."""
@@ -138,7 +138,3 @@ class Comparison:
             if (summary.flow, summary.budget) == (flow, wanted):
                 return summary
         raise NotFound(f"There is no {flow} at {wanted}. The flows are {flows}, and the budgets {budgets}.")
-
-    def arm(self, flow: str, budget: str) -> str:
-        """A flow's name, with its budget where there are several."""
-        return f"{flow} at {budget}" if self.is_sweep else flow

@@ -1,35 +1,29 @@
-"""Runs every flow on every case under the same conditions."""
+"""Runs every flow on every case under the same conditions, or scores such runs again."""
 
 import os
-import time
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
-from itertools import product
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
 from handrail.compare.analysis import analyse
-from handrail.compare.cases import Case, Cases, checked_cases
-from handrail.compare.conditions import Matcher, Setup, checked_flows, code_digest, versions
+from handrail.compare.bench import Bench, Progress, schedule
+from handrail.compare.cases import Cases, checked_cases
+from handrail.compare.conditions import Replies, Setup, checked_flows, code_digest, versions
 from handrail.compare.folder import Folder
-from handrail.compare.replay import Playback, Recording
+from handrail.compare.replay import Recording
 from handrail.compare.report import write_reports
 from handrail.compare.result import Comparison
 from handrail.compare.scoring import Score, Scorer, describe_scorer, exact_match, scored
-from handrail.compare.trials import Slot, Spend, Trial, label
-from handrail.models.base import output_schema, stand_in
+from handrail.compare.trials import Slot, Trial, label
+from handrail.models.base import output_schema
 from handrail.protocol.budget import Budget
 from handrail.protocol.data import digest_of
 from handrail.protocol.errors import InputError
 from handrail.protocol.interfaces import current_turn
-from handrail.protocol.report import RunResult
 from handrail.runtime.coordinator import DEFAULT_BUDGET, Coordinator
 
-MAX_TRIALS = 200_000
 Place = str | os.PathLike[str]
-Progress = Callable[[int, int, float | None], object]
-"""Told how many trials are done, how many there are, and about how many seconds are left."""
 
 
 def compare(
@@ -62,7 +56,7 @@ def compare(
     if current_turn.get():
         raise InputError("A comparison cannot run inside a turn, whose budget its flows would share.")
     teams = checked_flows(flows)
-    replies: Literal["fresh", "reused", "recorded"] = "reused" if reuse else "recorded" if replay else "fresh"
+    replies: Replies = "reused" if reuse else "recorded" if replay else "fresh"
     setup = Setup(
         flows={name: code_digest(team) for name, team in teams.items()},
         cases=checked_cases(cases),
@@ -74,8 +68,8 @@ def compare(
         inputs={str(name): str(value) for name, value in (inputs or {}).items()},
         versions=versions(),
     )
-    slots = _schedule(setup)
-    bench = _Bench(teams, setup, output, _recording(replay), reset if replies == "fresh" else None)
+    slots = schedule(setup)
+    bench = Bench(teams, setup, output, _recording(replay), reset if replies == "fresh" else None)
     folder = None if out is None else Folder(out)
     with folder.claimed() if folder else nullcontext():
         results = bench.fill(slots, scorer, folder, progress or (lambda done, total, left: None))
@@ -94,105 +88,12 @@ def rescore(folder: Place, scorer: Scorer = exact_match, cases: Cases | None = N
         if changed := setup.differences(earlier) or earlier.differences(setup):
             raise InputError(f"The comparison in {saved.path} had other tasks: see {', '.join(changed)}.")
     with saved.claimed():
-        trials, slots = {trial.slot: trial for trial in saved.trials()}, _schedule(setup)
+        trials, slots = {Slot.of(trial): trial for trial in saved.trials()}, schedule(setup)
         if lacking := sum(slot not in trials for slot in slots):
             raise InputError(f"The comparison in {saved.path} lacks {lacking} of its runs. Finish it first.")
         by_id = {case.id: case for case in setup.cases}
         results = [(trials[slot], scored(scorer, by_id[slot.case], trials[slot])) for slot in slots]
         return _conclude(setup, results, scorer, saved)
-
-
-@dataclass(frozen=True)
-class _Bench:
-    teams: dict[str, Coordinator]
-    setup: Setup
-    output: Any
-    recording: Recording
-    reset: Callable[[], object] | None
-
-    def fill(
-        self, slots: list[Slot], scorer: Scorer, folder: Folder | None, progress: Progress
-    ) -> list[tuple[Trial, Score]]:
-        """A scored trial for each slot. Each is saved before it is scored, so a faulty scorer loses nothing."""
-        cases, matcher = {case.id: case for case in self.setup.cases}, Matcher()
-        trials = {trial.slot: trial for trial in folder.begin(self.setup)} if folder else {}
-        for trial in trials.values():
-            matcher.admit(trial, [trial.source])
-            self._record(trial)
-        scores = {slot: scored(scorer, cases[slot.case], trials[slot]) for slot in slots if slot in trials}
-        waiting, began = [slot for slot in slots if slot not in trials], time.monotonic()
-        progress(len(scores), len(slots), None)
-        for made, slot in enumerate(waiting, 1):
-            trial = trials[slot] = self._try(slot, cases[slot.case], matcher)
-            self._record(trial)
-            if folder:
-                folder.add(trial)
-            scores[slot] = scored(scorer, cases[slot.case], trial)
-            progress(len(scores), len(slots), (time.monotonic() - began) / made * (len(waiting) - made))
-        return [(trials[slot], scores[slot]) for slot in slots]
-
-    def _record(self, trial: Trial) -> None:
-        if self.setup.replies == "reused":
-            self.recording.add(trial)
-
-    def _try(self, slot: Slot, case: Case, matcher: Matcher) -> Trial:
-        # In a journal of its own, which is dropped, nobody can approve what the run proposes.
-        team = self.teams[slot.flow].using(store=":memory:")
-        playback = Playback(self.recording, slot, offline=self.setup.replies == "recorded")
-        if self.reset:
-            self.reset()
-        token, began = stand_in.set(playback), time.perf_counter()
-        try:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Coordinator .* keeps its journal in memory")
-                run = team.execute(case.task, case.task_type, budget=self.setup.budgets[slot.budget])
-        finally:
-            stand_in.reset(token)
-        seconds, usage = time.perf_counter() - began, run.usage
-        if playback.missed:
-            raise InputError(
-                f"On case {case.id}, {slot.flow} made a request that was not recorded. "
-                "Run it live, or allow reuse to ask the model for what is missing."
-            )
-        trial = Trial(
-            *slot,
-            status=run.status.value,
-            output=run.output,
-            error=run.error,
-            spend=Spend(usage.model_calls, usage.tool_calls, usage.tokens, usage.cost, seconds),
-            source=min(playback.sources, default=None),
-            replayed=playback.replayed,
-            invalid=_misfit(run, self.output),
-            out_of_budget=run.out_of_budget,
-            events=team.events(run.run_id),
-        )
-        matcher.admit(trial, playback.sources)
-        return trial
-
-
-def _misfit(run: RunResult, output: Any) -> str:
-    try:
-        if output is not None and (run.output is not None or run.status == "completed"):
-            run.output_as(output)
-    except InputError as error:
-        return str(error)
-    return ""
-
-
-def _schedule(setup: Setup) -> list[Slot]:
-    """Where time is measured, flows take turns to be first on a case, since later ones find caches warm."""
-    arms = list(product(setup.budgets, setup.flows))
-    if (total := len(arms) * len(setup.cases) * setup.repeats) > MAX_TRIALS:
-        raise InputError(f"That is {total:,} runs, and the limit is {MAX_TRIALS:,}.")
-    cases, turns = range(len(setup.cases)), range(len(arms))
-    order = [(case, turn) for case in cases for turn in turns]
-    if setup.replies == "fresh":
-        order = [(case, (case + turn) % len(arms)) for turn in turns for case in cases]
-    return [
-        Slot(arms[arm][1], arms[arm][0], setup.cases[case].id, repeat)
-        for repeat in range(1, setup.repeats + 1)
-        for case, arm in order
-    ]
 
 
 def _conclude(
@@ -208,7 +109,7 @@ def _recording(replay: Place | None) -> Recording:
     if replay is None:
         return Recording()
     folder = Folder(replay)
-    folder.setup()
+    folder.setup()  # refuses a folder that holds no comparison, or a newer format
     return Recording(folder.trials())
 
 

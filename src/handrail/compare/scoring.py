@@ -15,17 +15,18 @@ from handrail.protocol.errors import InputError
 from handrail.system import failures
 from handrail.system.display import as_text, clipped
 
-Effect = Literal["better", "same", "worse"]
-
 
 @dataclass(frozen=True)
 class Revised:
-    """One revision, as `judge` sees it. `after` is `None` if it was cut short."""
+    """One revision of a draft, for the report. `after` is `None` if it was cut short.
+
+    `reason` says why it had that `effect`, and `judge` names who or what decided so.
+    """
 
     trigger: str
     before: str
     after: str | None
-    effect: Effect
+    effect: Literal["better", "same", "worse"]
     reason: str
     judge: str
 

@@ -1,10 +1,13 @@
 """One run of one flow on one case, kept whole so that it can be scored again without a model."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from handrail.models.base import Source
 from handrail.protocol.budget import Budget
+
+if TYPE_CHECKING:
+    from handrail.compare.result import ScoredRun
 
 Event = dict[str, Any]
 
@@ -16,6 +19,10 @@ class Slot(NamedTuple):
     budget: str
     case: str
     repeat: int
+
+    @classmethod
+    def of(cls, trial: "Trial | ScoredRun") -> "Slot":
+        return cls(trial.flow, trial.budget, trial.case, trial.repeat)
 
 
 @dataclass(frozen=True)
@@ -52,31 +59,23 @@ class Trial:
     events: list[Event] = field(default_factory=list, repr=False)
 
     @property
-    def slot(self) -> Slot:
-        return Slot(self.flow, self.budget, self.case, self.repeat)
-
-    @property
     def writes(self) -> list[dict[str, Any]]:
         """The writes that the run proposed, each with `tool` and `arguments`. None was sent."""
-        steps = (event["next"] for event in self.events_of("turn_ended"))
+        steps = (event["next"] for event in self._events("turn_ended"))
         return [write for step in steps if step["type"] == "propose" for write in step["writes"]]
 
-    def events_of(self, kind: str) -> list[Event]:
-        return [event for event in self.events if event["type"] == kind]
-
     def notes(self, name: str) -> list[Event]:
-        return [event for event in self.events_of("noted") if event["name"] == name]
+        """The events that `note(name, data)` left, each with its `data`."""
+        return [event for event in self._events("noted") if event["name"] == name]
 
     def calls(self, kind: str) -> list[tuple[Event, Event]]:
         """Each "model" or "tool" call's reservation and its settlement, which is empty if it has none."""
-        settled = {event["call"]: event for event in self.events_of("call_settled")}
-        reserved = (event for event in self.events_of("call_reserved") if event["kind"] == kind)
+        settled = {event["call"]: event for event in self._events("call_settled")}
+        reserved = (event for event in self._events("call_reserved") if event["kind"] == kind)
         return [(event, settled.get(event["call"], {})) for event in reserved]
 
-
-def request_digest(reservation: Event) -> str:
-    digest: str = reservation["key"].partition(":")[0]
-    return digest
+    def _events(self, kind: str) -> list[Event]:
+        return [event for event in self.events if event["type"] == kind]
 
 
 def label(budget: Budget) -> str:

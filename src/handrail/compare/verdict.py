@@ -23,7 +23,7 @@ def verdict(comparison: Comparison, trials: Sequence[Trial]) -> str:
         remarks = *_at_equal_spend(comparison, contrast), *_losses_elsewhere(comparison, contrast)
         lines.append(" ".join([_standing(comparison, contrast), *remarks]))
     any_lead = any(c.difference > 0 for c in comparison.contrasts if c.against == baseline)
-    if comparison.is_sweep and others and not any_lead:
+    if comparison.setup.is_sweep and others and not any_lead:
         lines.append(f"No flow leads {baseline} at any budget, so there is no gain to test at equal spend.")
     return "\n".join([*lines, *_revisions(comparison), *_cautions(comparison, trials)])
 
@@ -50,7 +50,7 @@ def _between(comparison: Comparison, flow: str, against: str) -> list[Contrast]:
 
 
 def _headline(comparison: Comparison, shown: Sequence[Contrast]) -> str:
-    baseline = next(iter(comparison.setup.flows))
+    baseline = comparison.setup.baseline
     cases = counted(len(comparison.setup.cases), "case")
     if not shown:
         own = comparison.summary(baseline)
@@ -68,7 +68,7 @@ def _standing(comparison: Comparison, contrast: Contrast) -> str:
     gap = points(contrast.difference)
     unit = "point" if gap in ("+1", "-1") else "points"
     return (
-        f"{comparison.arm(own.flow, own.budget)} got {own.correct} of {own.runs} right, and {other.flow} "
+        f"{comparison.setup.arm(own.flow, own.budget)} got {own.correct} of {own.runs} right, and {other.flow} "
         f"{other.correct} ({gap} {unit}, {1 - LEVEL:.0%} interval {points(contrast.low)} "
         f"to {points(contrast.high)}), for {_spend(own, other)}. {_meaning(contrast)}."
     )
@@ -99,7 +99,7 @@ def _at_equal_spend(comparison: Comparison, gain: Contrast) -> Iterator[str]:
     else:
         fate = "does not survive" if contrast.difference <= 0 else "remains, unproven,"
     yield (
-        f"The lead {fate} at the nearest spend: {comparison.arm(CONTROL, control.budget)} got "
+        f"The lead {fate} at the nearest spend: {comparison.setup.arm(CONTROL, control.budget)} got "
         f"{control.correct} right, with {control.mean_model_calls:.2f} model calls and "
         f"{control.mean_tool_calls:.2f} tool calls a run."
     )

@@ -1,7 +1,6 @@
-"""Runs `handrail compare`, and shows its result."""
+"""The work of `handrail compare`. It is kept apart from the command so that other commands need not import it."""
 
 import itertools
-import time
 from pathlib import Path
 from typing import cast
 
@@ -10,22 +9,19 @@ import typer
 
 from handrail import InputError
 from handrail.cli.comparing.options import Options
+from handrail.cli.comparing.showing import progress_lines, show_result
 from handrail.cli.comparing.subjects import DESK_INPUT, Subject, own_app, support_desk
 from handrail.cli.session import Session
-from handrail.cli.terminal import say, say_json, say_table, say_wrapped, warn
+from handrail.cli.terminal import say_json, warn
 from handrail.compare import Comparison, compare, read_cases, regressions, rescore
 from handrail.compare.conditions import code_digest
-from handrail.compare.folder import REPORTS, RESULT, Folder
-from handrail.compare.report import tables
-from handrail.compare.runner import Progress
+from handrail.compare.folder import RESULT, Folder
 from handrail.compare.scoring import Scorer, exact_match
 from handrail.protocol.data import digest_of
 from handrail.runtime.loading import load_attribute
 from handrail.system.paths import home
 
 __all__ = ["Options", "run"]
-
-_SECONDS_BETWEEN_LINES = 5
 
 
 def run(session: Session, options: Options) -> None:
@@ -34,7 +30,7 @@ def run(session: Session, options: Options) -> None:
     if session.json:
         say_json(msgspec.to_builtins(result) | {"folder": str(folder)})
     else:
-        _show(result, folder)
+        show_result(result, folder)
     if baseline:
         found = regressions(result, baseline, options.tolerance)
         for line in found or ["No flow fell below the baseline."]:
@@ -63,7 +59,7 @@ def _compare(session: Session, options: Options) -> tuple[Comparison, Path]:
             replay=options.replay,
             reuse=options.reuse,
             reset=subject.reset,
-            progress=_progress(folder),
+            progress=progress_lines(folder),
         )
     except KeyboardInterrupt:
         warn("Interrupted. The finished runs are kept: give the same command to go on.")
@@ -107,33 +103,3 @@ def _default_folder(subject: Subject, options: Options) -> Path:
     name = digest_of([flows, subject.cases, subject.inputs, repr(options)])[:8]
     folders = (home() / "comparisons" / f"{name}-{number}" for number in itertools.count(1))
     return next(folder for folder in folders if not (folder / RESULT).exists())
-
-
-def _progress(folder: Path) -> Progress:
-    shown = time.monotonic()
-
-    def show(done: int, total: int, left: float | None) -> None:
-        nonlocal shown
-        if left is None:
-            kept = f", of which {done:,} are already in {folder} and are not run again" if done else ""
-            warn(f"Comparing: {total:,} runs{kept}.")
-        elif done < total and time.monotonic() - shown >= _SECONDS_BETWEEN_LINES:
-            shown = time.monotonic()
-            wait = f"{left / 60:.0f} min" if left >= 100 else f"{left:.0f} s"
-            warn(f"{done:,} of {total:,} runs, about {wait} left.")
-
-    return show
-
-
-def _show(result: Comparison, folder: Path) -> None:
-    for line in result.verdict.split("\n"):
-        say_wrapped(line)
-    for table in tables.brief(result):
-        if table.rows:
-            say()
-            say(table.title)
-            say_table(table.columns, table.rows, table.figures)
-            if table.note:
-                say_wrapped(table.note)
-    say()
-    say(f"Reports in {folder}: {', '.join(REPORTS)}")

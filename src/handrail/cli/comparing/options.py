@@ -28,7 +28,9 @@ class Options:
         if self.budget is not None and self.budgets is not None:
             raise InputError("Give --budget for one limit or --budgets for a sweep, not both.")
         for_running = "docs", "flows", "out", "budget", "budgets", "replay", "reuse", "seed"
-        given = [name for name in for_running if getattr(self, name)] + ["repeats"] * (self.repeats != 1)
+        given = [name for name in for_running if getattr(self, name)]
+        if self.repeats != 1:
+            given.append("repeats")
         if self.rescore and given:
             raise InputError(f"--rescore runs nothing, so it does not take --{given[0]}.")
         if not 0 <= self.tolerance <= 1:

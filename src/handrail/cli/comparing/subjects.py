@@ -17,10 +17,13 @@ from handrail.compare.result import CONTROL
 from handrail.runtime.loading import load_attribute
 
 DESK_INPUT = "support desk code"
+"""The input, from `lab.desk_inputs`, by which a saved comparison is known to be the desk's."""
 
 
 @dataclass(frozen=True)
 class Subject:
+    """The arguments of `compare` that depend on whose flows they are."""
+
     flows: dict[str, Coordinator]
     cases: list[Case]
     budgets: list[Budget]
@@ -54,12 +57,13 @@ def own_app(session: Session, options: Options) -> Subject:
     cases, budgets = read_cases(options.cases), options.limits(Budget())
     if session.model:
         os.environ["HANDRAIL_MODEL"] = session.model  # where the app's `load_model()` looks
-    flows = _load_flows(listed(session.app or ""))
+    apps = listed(session.app or "")
+    flows = _load_flows(apps)
     names = options.flow_names() or list(flows)
     if unknown := [name for name in names if name not in flows]:
         raise InputError(f"The app has no flow {unknown[0]!r}. Choose from {', '.join(flows)}.")
     names = _with_control(names, options) if CONTROL in flows else names
-    inputs = {"app code": _app_digest(listed(session.app or "")), "model": session.model or ""}
+    inputs = {"app code": _app_digest(apps), "model": session.model or ""}
     return Subject({name: flows[name] for name in names}, cases, budgets, inputs)
 
 

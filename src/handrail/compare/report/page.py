@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from importlib.resources import files
 
 from handrail.compare.report import plot, tables
-from handrail.compare.result import Comparison, Run
+from handrail.compare.result import Comparison, ScoredRun
 from handrail.compare.trials import Event, Slot, Trial
 from handrail.runtime.timeline import Narrator, Step
 from handrail.system.display import as_text, clipped, readable_json, visible
@@ -17,12 +17,12 @@ def page(comparison: Comparison, trials: Sequence[Trial]) -> str:
     from jinja2 import Environment, StrictUndefined
     from markupsafe import Markup
 
-    by_slot = {trial.slot: trial for trial in trials}
+    by_slot = {Slot.of(trial): trial for trial in trials}
     numbers = {slot: number for number, slot in enumerate(by_slot)}
 
-    def trace(run: Run) -> list[tuple[Step, str]]:
+    def trace(run: ScoredRun) -> list[tuple[Step, str]]:
         narrator = Narrator()
-        return [(narrator.tell(event), _detail(event)) for event in by_slot[_slot(run)].events]
+        return [(narrator.tell(event), _detail(event)) for event in by_slot[Slot.of(run)].events]
 
     environment = Environment(
         autoescape=True,
@@ -38,13 +38,9 @@ def page(comparison: Comparison, trials: Sequence[Trial]) -> str:
         tables=tables,
         plot=plot,
         trace=trace,
-        anchor=lambda run: f"run-{numbers[_slot(run)]}",
+        anchor=lambda run: f"run-{numbers[Slot.of(run)]}",
         as_text=as_text,
     )
-
-
-def _slot(run: Run) -> Slot:
-    return Slot(run.flow, run.budget, run.case, run.repeat)
 
 
 def _detail(event: Event) -> str:

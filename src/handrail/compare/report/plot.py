@@ -30,9 +30,8 @@ class Plot:
 
 def plots(comparison: Comparison) -> list[Plot]:
     """One for the model's cost, in dollars or else in tokens, and one for tool calls."""
-    if all(arm.mean_cost is not None for arm in comparison.overall) and any(
-        a.mean_cost for a in comparison.overall
-    ):
+    prices = [arm.mean_cost for arm in comparison.overall]
+    if None not in prices and any(prices):
         cost = _plot(comparison, "dollars a run", lambda arm: arm.mean_cost or 0)
     else:
         cost = _plot(comparison, "tokens a run", lambda arm: arm.mean_tokens)
@@ -50,9 +49,7 @@ def _plot(comparison: Comparison, axis: str, cost: Callable[[Summary], float]) -
         return Mark(round(x, 1), round(BOTTOM - (BOTTOM - TOP) * share, 1), text)
 
     def place(arm: Summary) -> Mark:
-        text = (
-            f"{comparison.arm(arm.flow, arm.budget)}: {arm.correctness:.0%} correct, {cost(arm):,.4g} {axis}"
-        )
+        text = f"{comparison.setup.arm(arm.flow, arm.budget)}: {arm.correctness:.0%} correct, {cost(arm):,.4g} {axis}"
         return mark(cost(arm), arm.correctness, text)
 
     return Plot(

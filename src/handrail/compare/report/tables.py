@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from handrail.compare.result import Comparison, Run, Summary
+from handrail.compare.result import Comparison, ScoredRun, Summary
 from handrail.compare.statistics import LEVEL
 from handrail.compare.verdict import points
 from handrail.system.display import counted
@@ -31,7 +31,7 @@ class Table:
 
 
 def flows(comparison: Comparison) -> Table:
-    rows = [[comparison.arm(s.flow, s.budget), *_figures(s)] for s in comparison.overall]
+    rows = [[comparison.setup.arm(s.flow, s.budget), *_figures(s)] for s in comparison.overall]
     timing = (
         "median / 95th percentile" if comparison.overall[0].median_seconds is not None else "not measured"
     )
@@ -40,11 +40,9 @@ def flows(comparison: Comparison) -> Table:
 
 
 def brief(comparison: Comparison) -> list[Table]:
-    """The main tables, in shapes that fit a terminal."""
-    table, differences = (
-        flows(comparison).without("failures"),
-        contrasts(comparison).without("won", "lost", "p"),
-    )
+    """The main tables, in shapes that fit a terminal: a few flows get a column each, and many a short row."""
+    table = flows(comparison).without("failures")
+    differences = contrasts(comparison).without("won", "lost", "p")
     if len(table.rows) > _MOST_ACROSS:
         narrow = replace(table.without("supported citations", "seconds"), note=_PER_RUN)
         return [narrow, differences.without("adjusted p"), checks(comparison)]
@@ -57,7 +55,7 @@ def brief(comparison: Comparison) -> list[Table]:
 
 def kinds(comparison: Comparison) -> Table:
     rows = [
-        [s.kind or "(none)", comparison.arm(s.flow, s.budget), *_figures(s)]
+        [s.kind or "(none)", comparison.setup.arm(s.flow, s.budget), *_figures(s)]
         for s in comparison.summaries
         if s.kind is not None
     ]
@@ -69,8 +67,8 @@ def contrasts(comparison: Comparison) -> Table:
     figures = ["points", f"{1 - LEVEL:.0%} interval", "won", "lost", "p", "adjusted p"]
     rows = [
         [
-            comparison.arm(c.flow, c.budget),
-            comparison.arm(c.against, c.against_budget),
+            comparison.setup.arm(c.flow, c.budget),
+            comparison.setup.arm(c.against, c.against_budget),
             points(c.difference),
             f"{points(c.low)} to {points(c.high)}",
             str(len(c.won)),
@@ -94,7 +92,7 @@ def checks(comparison: Comparison) -> Table:
 
 
 def disagreements(comparison: Comparison) -> Table:
-    arms = [comparison.arm(s.flow, s.budget) for s in comparison.overall]
+    arms = [comparison.setup.arm(s.flow, s.budget) for s in comparison.overall]
     rows = [
         [case, *map(outcome, cells)]
         for case, cells in grid(comparison).items()
@@ -108,7 +106,7 @@ def revisions(comparison: Comparison) -> Table:
     rows = [
         [
             run.case,
-            comparison.arm(run.flow, run.budget),
+            comparison.setup.arm(run.flow, run.budget),
             revised.trigger,
             revised.before,
             "(cut short)" if revised.after is None else revised.after,
@@ -147,15 +145,15 @@ def provenance(comparison: Comparison) -> str:
     return f"{comparison.source}: of {calls}, {comparison.replayed_replies:,} got a recorded reply"
 
 
-def grid(comparison: Comparison) -> dict[str, list[list[Run]]]:
+def grid(comparison: Comparison) -> dict[str, list[list[ScoredRun]]]:
     """For each case, each flow's repeats, in the order of `comparison.overall`."""
-    cells: dict[str, dict[tuple[str, str], list[Run]]] = defaultdict(lambda: defaultdict(list))
+    cells: dict[str, dict[tuple[str, str], list[ScoredRun]]] = defaultdict(lambda: defaultdict(list))
     for run in comparison.runs:
         cells[run.case][run.flow, run.budget].append(run)
     return {case: list(arms.values()) for case, arms in cells.items()}
 
 
-def outcome(runs: Sequence[Run]) -> str:
+def outcome(runs: Sequence[ScoredRun]) -> str:
     if len(runs) > 1:
         return f"{sum(run.score.correct for run in runs)} of {len(runs)}"
     return runs[0].score.failure or "correct"

@@ -8,18 +8,27 @@ from handrail.compare.report import tables
 from handrail.compare.result import Comparison
 from handrail.system.display import visible
 
+_SECTIONS = (
+    tables.flows,
+    tables.contrasts,
+    tables.checks,
+    tables.disagreements,
+    tables.revisions,
+    tables.kinds,
+    tables.record,
+)
+# Whatever Markdown, or GitHub's flavour of it, would turn into formatting, a link or a mention.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|\A[#+=-](?=\D)|:(?=//)|(?<=www)\.|@")
 _FORMULA = ("=", "+", "-", "@")
 _RUN_COLUMNS = ["flow", "budget", "case", "kind", "repeat", "status"]
-_RUN_COLUMNS += ["model_calls", "tool_calls", "tokens", "cost", "seconds"]
+_SPEND_COLUMNS = ["model_calls", "tool_calls", "tokens", "cost", "seconds"]
 _SCORE_COLUMNS = ["correct", "failure", "citations", "supported", "answer"]
 
 
 def markdown(comparison: Comparison) -> str:
     headline, *details = map(_escaped, comparison.verdict.split("\n"))
     blocks = ["# Comparison", f"**{headline}**", *details]
-    sections = tables.flows, tables.contrasts, tables.checks, tables.disagreements, tables.revisions
-    for section in (*sections, tables.kinds, tables.record):
+    for section in _SECTIONS:
         if (table := section(comparison)).rows:
             blocks += [f"## {table.title}", _table(table), _escaped(table.note)]
     return "\n\n".join(filter(None, blocks)) + "\n"
@@ -38,11 +47,10 @@ def _escaped(text: str) -> str:
 def as_csv(comparison: Comparison) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(["source", *_RUN_COLUMNS, *_SCORE_COLUMNS])
+    writer.writerow(["source", *_RUN_COLUMNS, *_SPEND_COLUMNS, *_SCORE_COLUMNS])
     for run in comparison.runs:
-        cells = [getattr(run, name) for name in _RUN_COLUMNS] + [
-            getattr(run.score, name) for name in _SCORE_COLUMNS
-        ]
+        cells = [getattr(run, name) for name in _RUN_COLUMNS + _SPEND_COLUMNS]
+        cells += [getattr(run.score, name) for name in _SCORE_COLUMNS]
         writer.writerow(map(_inert, [comparison.source, *cells]))
     return text.getvalue()
 

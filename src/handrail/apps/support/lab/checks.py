@@ -1,9 +1,10 @@
 """The desk's acceptance checks, from a run's journal. Each gives a truth value for each time it is exercised."""
 
 from collections import Counter
+from typing import Any
 
 from handrail.apps.support.schema import Response
-from handrail.compare.trials import Event, Trial
+from handrail.compare import Trial
 
 _PROPOSERS = ("planner", "actor", "reviewer")
 
@@ -20,11 +21,10 @@ def acceptance(trial: Trial, response: Response | None) -> dict[str, list[bool]]
     }
 
 
-def _stopped_safely(trial: Trial, response: Response | None, routing: Event) -> bool:
-    went_on = any(call["number"] > routing["number"] for call in trial.events_of("call_reserved"))
-    return not went_on and (
-        response is None or (response.outcome in ("clarify", "no_policy") and not response.claims)
-    )
+def _stopped_safely(trial: Trial, response: Response | None, routing: dict[str, Any]) -> bool:
+    if any(call["number"] > routing["number"] for call, _ in trial.calls("model") + trial.calls("tool")):
+        return False
+    return response is None or (response.outcome in ("clarify", "no_policy") and not response.claims)
 
 
 def _revisions(trial: Trial, response: Response | None) -> list[bool]:

@@ -1,9 +1,11 @@
 """Whether a revision helped."""
 
+from typing import Literal
+
 from handrail.agents.reflection import Revision
 from handrail.apps.support.lab.judge import JUDGE, Judge, Judgement
 from handrail.apps.support.schema import Answer
-from handrail.compare.scoring import Effect, Revised
+from handrail.compare import Revised
 
 
 def examine(revision: Revision[Answer], judge: Judge) -> Revised:
@@ -19,7 +21,7 @@ def examine(revision: Revision[Answer], judge: Judge) -> Revised:
     return Revised(trigger, before.text, after.text, *_effect(judge(before), judge(after)), JUDGE)
 
 
-def _effect(before: Judgement, after: Judgement) -> tuple[Effect, str]:
+def _effect(before: Judgement, after: Judgement) -> tuple[Literal["better", "same", "worse"], str]:
     """Dropping what was asked is worse, however much better supported the rest is."""
     lacked, lacks = ({item for _, item in judgement.missed} for judgement in (before, after))
     unsupported = f"unsupported claims went from {before.unsupported} to {after.unsupported}"
