@@ -316,6 +316,25 @@ def test_a_server_named_in_code_does_not_get_the_key_from_the_environment(serve)
     assert server.bodies[0]["max_tokens"] == 8192
 
 
+def test_a_server_on_this_machine_is_not_reached_through_a_proxy(serve, monkeypatch):
+    proxy, server = serve(Chat(), Raw(502)), serve(Ollama(), Say("Hi"))
+    for name in ("http_proxy", "HTTP_PROXY", "ALL_PROXY"):
+        monkeypatch.setenv(name, f"http://127.0.0.1:{proxy.server_port}")
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    assert load_model(Ollama.model).ask("Hello") == "Hi"
+    assert (len(server.bodies), proxy.bodies) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("setting", "value"),
+    [("price", 3), ("price", (1, float("nan"))), ("price", (1, -1)), ("fallback", print)],
+)
+def test_a_bad_setting_is_named(serve, setting, value):
+    with pytest.raises(InputError, match=f"{setting} must be"):
+        HostedModel(Chat.model, **{setting: value})
+
+
 def test_a_key_given_in_code_stays_out_of_tracebacks(serve):
     key = "given-in-code-987654"
     server = serve(Chat(), Raw(401, {"error": {"message": f"{key} is wrong"}}))

@@ -28,28 +28,34 @@ from handrail.system.failures import clean
 _ROOM_TO_THINK = 2048
 """Thinking counts against the cap on a reply, and would leave nothing of one smaller than this."""
 _LONGEST_CAUSE = 300
-_sent: ContextVar[list[None]] = ContextVar("handrail_requests_sent")
+_THIS_MACHINE = ("localhost", "127.0.0.1", "0.0.0.0", "[::1]")
+_attempts: ContextVar[list[httpx2.Request]] = ContextVar("handrail_attempts")
+"""The requests that the SDK has tried to send for the current call."""
 # A caller cannot know which models take a temperature, so it is only ever a wish.
 warnings.filterwarnings("ignore", "Sampling parameters", module="pydantic_ai")
 
 
 class Client:
-    def __init__(self, endpoint: Endpoint, key: str, private_key: str) -> None:
-        self._endpoint, self._private_key = endpoint, private_key
+    """`provider` is the name under which a history keeps this server's private fields."""
+
+    def __init__(self, endpoint: Endpoint, key: str, provider: str) -> None:
+        self._endpoint, self._provider = endpoint, provider
         self._name = f"{endpoint.provider}:{endpoint.model}"
         http = httpx2.AsyncClient(
             timeout=httpx2.Timeout(24 * 3600.0),  # `send` limits the whole request instead
             limits=httpx2.Limits(max_connections=None),
             follow_redirects=False,
+            mounts={f"all://{host}": None for host in _THIS_MACHINE},  # a proxy could not reach them
             event_hooks={"request": [_only_once]},
         )
         self._model = connect(endpoint, key, http)
 
     async def send(self, request: ModelRequest, timeout: float | None, listed_price: bool) -> Reply:
+        # Providers take only an object, so any other type is asked for as its one field.
         boxed = request.schema is not None and "properties" not in request.schema
         schema = holding("value", request.schema) if request.schema is not None and boxed else request.schema
         response = await self._exchange(replace(request, schema=schema), timeout)
-        reply = translation.as_reply(response, self._private_key)
+        reply = translation.as_reply(response, self._provider)
         cost = None
         if listed_price and reply.input_tokens is not None and reply.output_tokens is not None:
             tokens = reply.input_tokens, reply.output_tokens, response.usage.cache_read_tokens
@@ -57,8 +63,8 @@ class Client:
         return replace(reply, text=_unboxed(reply.text) if boxed else reply.text, cost=cost)
 
     async def _exchange(self, request: ModelRequest, timeout: float | None) -> ModelResponse:
-        messages = translation.as_messages(request.messages, self._private_key, self._model.system)
-        _sent.set([])
+        messages = translation.as_messages(request.messages, self._provider, self._model.system)
+        _attempts.set([])
         try:
             async with asyncio.timeout(timeout):
                 return await model_request(
@@ -118,7 +124,7 @@ class Client:
 
     def _fault(self, error: Exception) -> Exception:
         host = self._endpoint.host
-        if len(_sent.get()) > 1:
+        if len(_attempts.get()) > 1:
             return ModelError(f"{self._name} needed a second request for one call, which is not allowed.")
         if isinstance(error, faults.ModelHTTPError):
             status = error.status_code
@@ -136,11 +142,11 @@ class Client:
         return ModelError(f"The call of {self._name} at {host} failed: {_cause(str(error) or repr(error))}.")
 
 
-async def _only_once(_: httpx2.Request) -> None:
+async def _only_once(request: httpx2.Request) -> None:
     """The SDKs resend on some faults whatever their settings say, and that would escape the budget."""
-    sent = _sent.get()
-    sent.append(None)
-    if len(sent) > 1:
+    attempts = _attempts.get()
+    attempts.append(request)
+    if len(attempts) > 1:
         raise ModelError("One call may make one request.")
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import os
 import threading
 from concurrent.futures import Future
@@ -51,8 +52,10 @@ class HostedModel(Model):
         require("hosted", "pydantic_ai", PROVIDERS[self._endpoint.provider].sdk)
         if not (timeout > 0 and max_tokens > 0 and retries >= 0):
             raise InputError("timeout and max_tokens must be above 0, and retries from 0 up.")
-        if price is not None and (len(price) != 2 or min(price) < 0):
+        if price is not None and not _is_price(price):
             raise InputError("price must be the dollars for a million input and a million output tokens.")
+        if not isinstance(fallback, Model | str | None):
+            raise InputError(f"fallback must be a Model or a model's name, not {fallback!r}.")
         self.name = f"{self._endpoint.provider}:{self._endpoint.model}"
         self.max_tokens, self.timeout, self.retries = max_tokens, timeout, retries
         self.native_tools = native_tools
@@ -113,3 +116,9 @@ class HostedModel(Model):
         if self._given_price is not None:
             return super()._cost(input_tokens, output_tokens)
         return listed_cost(self._endpoint, self._endpoint.model, input_tokens, output_tokens)
+
+
+def _is_price(price: object) -> bool:
+    if not isinstance(price, tuple | list) or len(price) != 2:
+        return False
+    return all(isinstance(dollars, int | float) and 0 <= dollars < math.inf for dollars in price)

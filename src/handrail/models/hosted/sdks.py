@@ -9,7 +9,11 @@ from handrail.models.hosted.providers import Endpoint
 
 
 def connect(endpoint: Endpoint, key: str, http: AsyncClient) -> Model:
-    return {"gemini": _gemini, "anthropic": _anthropic}.get(endpoint.provider, _openai)(endpoint, key, http)
+    if endpoint.provider == "gemini":
+        return _gemini(endpoint, key, http)
+    if endpoint.provider == "anthropic":
+        return _anthropic(endpoint, key, http)
+    return _openai(endpoint, key, http)
 
 
 def _gemini(endpoint: Endpoint, key: str, http: AsyncClient) -> Model:
@@ -42,7 +46,7 @@ def _openai(endpoint: Endpoint, key: str, http: AsyncClient) -> Model:
     from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
     client = AsyncOpenAI(api_key=key, base_url=endpoint.url, http_client=http, max_retries=0)
-    _ = client.chat.completions, client.responses
+    _ = client.chat.completions, client.responses  # imported on first use, as Anthropic's are
     if endpoint.provider == "ollama":
         return OllamaModel(endpoint.model, provider=OllamaProvider(openai_client=client))
     # OpenAI's newer models take tools only by the Responses API. Other servers speak Chat Completions.
@@ -51,8 +55,8 @@ def _openai(endpoint: Endpoint, key: str, http: AsyncClient) -> Model:
         return OpenAIResponsesModel(
             endpoint.model, provider=OpenAIProvider(openai_client=client), settings=unstored
         )
-    # Behind a proxy they also refuse `max_tokens`, while other servers may ignore its newer name.
-    is_openais = bool(re.match(r"gpt-\d|o\d", endpoint.model.rpartition("/")[2]))
-    profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=is_openais)
+    # Behind a gateway, OpenAI's models refuse `max_tokens`, while other servers may ignore its newer name.
+    by_openai = bool(re.match(r"gpt-\d|o\d", endpoint.model.rpartition("/")[2]))
+    profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=by_openai)
     provider = OpenAICompatibleProvider("openai-compatible", openai_client=client, profile=profile)
     return OpenAIChatModel(endpoint.model, provider=provider)

@@ -21,15 +21,18 @@ _PORTABLE_ID = re.compile(r"[\w-]{1,40}", re.ASCII)
 _Part = m.TextPart | m.ToolCallPart | m.ThinkingPart
 
 
-def as_messages(items: list[Item], private_key: str, system: str) -> list[m.ModelMessage]:
-    """Each call is followed at once by its result, as providers demand."""
+def as_messages(items: list[Item], provider: str, system: str) -> list[m.ModelMessage]:
+    """Each call is followed at once by its result, as providers demand.
+
+    `provider` is Handrail's name for the server, and `system` is Pydantic AI's.
+    """
     results = {item["tool_call_id"]: item["content"] for item in items if "tool_call_id" in item}
     messages: list[m.ModelMessage] = []
     for item in items:
         role, text, calls = item["role"], text_of(item["content"]), item.get("tool_calls") or []
         if role == "assistant":
             if text or calls:
-                messages.append(_response(text, calls, item.get("private", {}).get(private_key), system))
+                messages.append(_response(text, calls, item.get("private", {}).get(provider), system))
             for call in calls:
                 result = text_of(results.get(call["id"])) or "(nothing)"
                 _add(messages, m.ToolReturnPart(call["name"], result, _portable(call["id"])))
@@ -53,6 +56,7 @@ def _portable(call_id: object) -> str:
 
 
 def _response(text: str, calls: list[dict[str, Any]], private: Any, system: str) -> m.ModelResponse:
+    """An earlier reply, laid out as the provider gave it, unless a filter has since changed its shape."""
     texts: list[_Part] = [m.TextPart(text)] if text else []
     called: list[_Part] = [
         m.ToolCallPart(c["name"], c.get("arguments") or {}, _portable(c["id"])) for c in calls
@@ -74,7 +78,7 @@ def _response(text: str, calls: list[dict[str, Any]], private: Any, system: str)
     return m.ModelResponse(parts, provider_name=system)
 
 
-def as_reply(response: m.ModelResponse, private_key: str) -> Reply:
+def as_reply(response: m.ModelResponse, provider: str) -> Reply:
     parts = [part for part in response.parts if isinstance(part, _Part)]
     layout = [_private_fields(part) for part in parts]
     usage, details = response.usage, response.provider_details or {}
@@ -88,7 +92,7 @@ def as_reply(response: m.ModelResponse, private_key: str) -> Reply:
         model=response.model_name or "",
         cut_off=response.finish_reason == "length",
         blocked=str(reason or "no reason given") if response.finish_reason == "content_filter" else "",
-        private={private_key: {"version": _VERSION, "parts": layout}}
+        private={provider: {"version": _VERSION, "parts": layout}}
         if any(len(entry) > 1 for entry in layout)
         else {},
     )
