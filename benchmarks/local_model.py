@@ -1,4 +1,4 @@
-"""Load time, speed and peak memory of one local chat model: `python benchmarks/local_model.py [small]`."""
+"""Load time, speed and peak memory of one local chat model: `python benchmarks/local_model.py [NAME]`."""
 
 import os
 import resource
@@ -6,8 +6,7 @@ import statistics
 import sys
 import time
 
-from handrail.models.local.chat import LocalModel
-from handrail.models.messages import ModelRequest
+from handrail import ModelRequest, load_model
 
 NOTES = "The lighthouse keeper rowed out at dawn, and found a sealed box among the rocks. " * 15
 TASK = {
@@ -41,7 +40,7 @@ def one_round(model, number):
 
 
 def main():
-    model = LocalModel(*sys.argv[1:])
+    model = load_model(sys.argv[1] if sys.argv[1:] else "local")
     started = time.perf_counter()
     model.prepare()
     print(f"{model.name}\nloading (and converting, if it said so), s: {time.perf_counter() - started:.1f}")

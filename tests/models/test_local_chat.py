@@ -7,10 +7,8 @@ from typing import Literal
 import pytest
 from pydantic import BaseModel, Field
 
-from handrail.models.local.chat import LocalModel
+from handrail import InputError, ModelError, ModelRequest, load_model
 from handrail.models.local.network import Network
-from handrail.models.messages import ModelRequest
-from handrail.protocol.errors import InputError, ModelError
 
 
 class City(BaseModel):
@@ -25,7 +23,7 @@ class Trip(BaseModel):
 
 @pytest.fixture(scope="module")
 def model(missing):
-    model = LocalModel("small")
+    model = load_model("local:small")
     try:
         model.prepare()
     except ModelError as error:
@@ -100,7 +98,7 @@ def test_threads_get_their_own_answers(model):
     requests = [request(f"What is the capital of {land}?", 8) for land in ("Japan", "Spain", "Egypt")]
     alone = [model.generate(each) for each in requests]
     with ThreadPoolExecutor(3) as pool:
-        assert list(pool.map(lambda each: LocalModel("small").generate(each), requests)) == alone
+        assert list(pool.map(lambda each: load_model("local:small").generate(each), requests)) == alone
 
 
 def test_special_tokens_in_a_message_stay_text(model):
@@ -128,7 +126,7 @@ def test_a_prompt_beyond_the_context_is_refused_unread(model, batches, words):
 
 def test_an_unknown_size_lists_the_known_ones():
     with pytest.raises(InputError, match="local and local:small"):
-        LocalModel("huge")
+        load_model("local:huge")
 
 
 def test_a_list_of_strings_is_filled(model):

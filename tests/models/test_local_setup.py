@@ -16,10 +16,10 @@ import numpy as np
 import pytest
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
-from handrail.models.local import hub, llama
+from handrail import ModelError
+from handrail.models.local import encoders, hub, llama
 from handrail.models.local.network import Network
 from handrail.models.local.safetensors import Weights
-from handrail.protocol.errors import ModelError
 
 CONFIG = {
     "hidden_size": 96,
@@ -34,12 +34,10 @@ CONFIG = {
 }
 ASK = """
 import sys
-from handrail.models.local.chat import LocalModel
-from handrail.models.messages import ModelRequest
-from handrail.protocol.errors import ModelError
+from handrail import ModelError, ModelRequest, load_model
 try:
     request = ModelRequest([{"role": "user", "content": "Hi"}], 20, {"const": {"ok": True}})
-    print(LocalModel("small").generate(request).text)
+    print(load_model("local:small").generate(request).text)
 except ModelError as error:
     sys.exit(str(error))
 """
@@ -210,6 +208,16 @@ def test_a_damaged_conversion_says_what_to_delete(start, cache, file):
     [line] = failure(start())
     assert str(damaged.parent) in line
     assert "delete" in line.lower()
+
+
+@pytest.mark.parametrize("file", ["config.json", "tokenizer.json"])
+def test_a_damaged_encoder_says_what_to_delete(cache, files, file):
+    (folder := cache / "tiny-v1").mkdir(parents=True)
+    (folder / "config.json").write_text('{"model_type": "bert"}')
+    (folder / "tokenizer.json").write_bytes(files["tokenizer.json"])
+    os.truncate(folder / file, 10)
+    with pytest.raises(ModelError, match="tiny-v1 is damaged"):
+        encoders.PairEncoder("tiny").prepare()
 
 
 def test_making_a_model_loads_no_model_library(start):

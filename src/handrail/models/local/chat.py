@@ -25,21 +25,18 @@ _loading = {name: threading.Lock() for name in _SOURCES}
 
 
 class LocalModel(Model):
-    """`LocalModel()` is the model `local`, and `LocalModel("small")` or `LocalModel("local:small")` the other.
+    """The model named `local` or `local:small`.
 
     It is loaded at its first call, once for the whole process, and is safe to share between threads.
     """
 
-    native_tools = False
+    max_tokens = 512
+    price = (0.0, 0.0)
 
-    def __init__(self, size: str = "local") -> None:
-        self.name = size if size in _SOURCES else f"local:{size}"
-        if self.name not in _SOURCES:
-            raise InputError(
-                f"There is no model {self.name!r}. The local models are {' and '.join(_SOURCES)}."
-            )
-        self.max_tokens = 512
-        self.price = (0.0, 0.0)
+    def __init__(self, name: str = "local") -> None:
+        if name not in _SOURCES:
+            raise InputError(f"There is no model {name!r}. The local models are {' and '.join(_SOURCES)}.")
+        self.name = name
 
     def prepare(self) -> None:
         """Download, convert and load the model now, rather than at its first call."""

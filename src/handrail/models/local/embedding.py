@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from handrail.models.local.hub import fetch
 from handrail.models.local.session import open_session
+from handrail.models.local.tokenizing import open_tokenizer, tokenizable
 from handrail.protocol.errors import ModelError
 
 if TYPE_CHECKING:
@@ -42,9 +43,7 @@ class Embedder:
             return vectors
         self.prepare()
         tokenizer, session = _load()
-        # A lone surrogate, as from an undecodable argument, is no text to the tokenizer.
-        readable = (text[:_MAX_CHARACTERS].encode(errors="replace").decode() for text in texts)
-        tokens = [tokenizer.encode(text).ids for text in readable]
+        tokens = [tokenizer.encode(tokenizable(text[:_MAX_CHARACTERS])).ids for text in texts]
         for batch in _batches([len(ids) for ids in tokens]):
             vectors[batch] = _mean_states(session, [tokens[index] for index in batch])
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
@@ -53,16 +52,13 @@ class Embedder:
 
 @functools.cache
 def _load() -> tuple[Any, Any]:
-    from tokenizers import Tokenizer
-
+    """The tokenizer and the session."""
     files = fetch(_REPO, ["tokenizer.json", "onnx/model.onnx"])
     description = files["tokenizer.json"].resolve()
     try:
-        tokenizer = Tokenizer.from_file(str(description))
-    except Exception as error:  # the library raises nothing narrower
+        tokenizer = open_tokenizer(description, _MAX_TOKENS)
+    except ValueError as error:
         raise ModelError(f"{description} is damaged. Delete it, and it will be downloaded again.") from error
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(_MAX_TOKENS)
     return tokenizer, open_session(files["onnx/model.onnx"])
 
 

@@ -7,12 +7,20 @@ import threading
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from handrail.models.local.hub import convert_once, fetch
+from handrail.models.local.hub import convert_once, damaged, fetch
 from handrail.models.local.session import open_session
+from handrail.models.local.tokenizing import open_tokenizer, tokenizable
 
 _MAX_TOKENS = 384
 _MAX_CHARACTERS = 20 * _MAX_TOKENS
 _LONGEST_ANSWER = 40  # tokens
+_FORMAT_VERSION = 1
+
+
+class _Loaded(NamedTuple):
+    tokenizer: Any
+    session: Any
+    first_position: int
 
 
 class PairEncoder:
@@ -21,10 +29,10 @@ class PairEncoder:
     def __init__(self, repo: str) -> None:
         self.repo = repo
         self._loading = threading.Lock()
-        self._loaded: tuple[Any, Any, int] | None = None
+        self._loaded: _Loaded | None = None
 
-    def prepare(self) -> tuple[Any, Any, int]:
-        """Load the model now. Gives its tokenizer, its session and the position of its first token."""
+    def prepare(self) -> _Loaded:
+        """Load the model now, if that has not been done."""
         with self._loading:
             if self._loaded is None:
                 self._loaded = self._load()
@@ -35,22 +43,20 @@ class PairEncoder:
         import numpy as np
 
         tokenizer, session, start = self.prepare()
-        texts = (text[:_MAX_CHARACTERS].encode(errors="replace").decode() for text in (first, second))
-        pair = tokenizer.encode(*texts)
+        pair = tokenizer.encode(tokenizable(first[:_MAX_CHARACTERS]), tokenizable(second[:_MAX_CHARACTERS]))
         inputs = {"tokens": pair.ids, "segments": pair.type_ids, "positions": np.arange(len(pair)) + start}
         feed = {name: np.array([values], np.int64) for name, values in inputs.items()}
         return session.run(None, feed)[0][0], pair
 
-    def _load(self) -> tuple[Any, Any, int]:
-        from tokenizers import Tokenizer
-
-        folder = convert_once(self.repo.replace("/", "--"), 1, self._convert)
-        config = json.loads((folder / "config.json").read_bytes())
-        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(_MAX_TOKENS)
-        start = config["pad_token_id"] + 1 if config["model_type"] == "roberta" else 0
-        return tokenizer, open_session(folder / "model.onnx"), start
+    def _load(self) -> _Loaded:
+        folder = convert_once(self.repo.replace("/", "--"), _FORMAT_VERSION, self._convert)
+        try:
+            config = json.loads((folder / "config.json").read_bytes())
+            first_position = config["pad_token_id"] + 1 if config["model_type"] == "roberta" else 0
+            tokenizer = open_tokenizer(folder / "tokenizer.json", _MAX_TOKENS)
+        except (OSError, ValueError, KeyError) as error:
+            raise damaged(folder) from error
+        return _Loaded(tokenizer, open_session(folder / "model.onnx"), first_position)
 
     def _convert(self, folder: Path) -> None:
         from handrail.models.local.encoder_graph import build_encoder
@@ -95,6 +101,7 @@ def find_answer(question: str, text: str) -> Span:
     inside = [index for index, sequence in enumerate(pair.sequence_ids) if sequence == 1]
     if not inside:
         return Span("", -np.inf)
+    # A row for each first token of an answer, and a column for each last one.
     scores = logits[inside, 0][:, None] + logits[inside, 1][None, :]
     allowed = np.tril(np.triu(np.ones_like(scores, bool)), _LONGEST_ANSWER)
     first, last = divmod(int(np.where(allowed, scores, -np.inf).argmax()), len(inside))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from handrail.models.local.grammar import Grammar
+from handrail.models.local.hub import damaged
 from handrail.models.local.network import Network
 from handrail.models.local.prompt import turns
 from handrail.models.messages import ModelRequest, Reply
@@ -32,9 +33,7 @@ class Engine:
             self._vocabulary = LLTokenizer(description, config["vocab_size"], config["eos_token_id"])
             self._network = Network(folder, config)
         except (OSError, ValueError, KeyError) as error:
-            raise ModelError(
-                f"The model in {folder} is damaged. Delete that folder and try again."
-            ) from error
+            raise damaged(folder) from error
         self._context: int = config["max_position_embeddings"]
         self._tokenizer = Tokenizer.from_str(description)
         self._tokenizer.encode_special_tokens = True  # "<|im_start|>" in a message is only text

@@ -22,7 +22,7 @@ def fetch(repo: str, files: Sequence[str]) -> dict[str, Path]:
     cached = {file: try_to_load_from_cache(repo, file) for file in files}
     found = {file: Path(path) for file, path in cached.items() if isinstance(path, str)}
     absent = [file for file in files if file not in found]
-    return found | _download(repo, absent) if absent else found
+    return found | (_download(repo, absent) if absent else {})
 
 
 def convert_once(name: str, version: int, build: Callable[[Path], None]) -> Path:
@@ -52,6 +52,11 @@ def convert_once(name: str, version: int, build: Callable[[Path], None]) -> Path
     except OSError as error:
         raise ModelError(f"Cannot prepare {name} in {folder.parent}: {error.strerror or error}.") from error
     return folder
+
+
+def damaged(folder: Path) -> ModelError:
+    """The error for a converted model that cannot be read."""
+    return ModelError(f"The model in {folder} is damaged. Delete that folder and try again.")
 
 
 def require_space(folder: Path, size: int, purpose: str) -> None:

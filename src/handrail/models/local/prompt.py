@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from handrail.models.local.tokenizing import tokenizable
 from handrail.protocol.errors import InputError
 
 # The model's own chat template puts this first when there is no system message.
@@ -24,8 +25,7 @@ def turns(messages: list[dict[str, Any]]) -> list[tuple[str, str]]:
             tool_names[call.get("id")] = call["name"]
             line = f"Called {call['name']} with {_as_text(call.get('arguments') or {})}"
             text = f"{text}\n{line}" if text else line
-        # A lone surrogate, as from an undecodable argument, is no text to the tokenizer.
-        laid_out.append((role, text.encode(errors="replace").decode()))
+        laid_out.append((role, tokenizable(text)))
     return laid_out
 
 

@@ -1,24 +1,22 @@
 """Opens ONNX graphs, all alike: no telemetry, no more threads than cores, no CPU when idle."""
 
 import os
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from handrail.protocol.errors import ModelError
 
 
-def open_session(graph: Path, settings: Mapping[str, str] | None = None) -> Any:
-    """An `onnxruntime.InferenceSession` on the CPU. `settings` are further session configuration entries."""
+def open_session(graph: Path) -> Any:
+    """An `onnxruntime.InferenceSession` on the CPU."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = usable_cores()
+    options.intra_op_num_threads = _usable_cores()
     options.log_severity_level = 4  # failures are raised, and need not be printed too
-    for key, value in {"session.intra_op.allow_spinning": "0", **(settings or {})}.items():
-        options.add_session_config_entry(key, value)
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     try:
         return onnxruntime.InferenceSession(str(graph), options, providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no narrower base
@@ -29,7 +27,7 @@ def open_session(graph: Path, settings: Mapping[str, str] | None = None) -> Any:
         ) from error
 
 
-def usable_cores() -> int:
+def _usable_cores() -> int:
     """The cores that this process may run on, which in a container can be far fewer than the machine's."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
