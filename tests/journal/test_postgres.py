@@ -78,6 +78,54 @@ def test_a_live_senders_lease_stops_the_write(postgres_url):
     release()
 
 
+RESTLESS = """
+import sys
+from handrail import BaseAgent, Coordinator, note
+
+class Restless(BaseAgent):
+    def handle(self, context):
+        while True:
+            note("still here", 1)
+
+Coordinator([Restless("clerk", [])], store=sys.argv[1]).execute("go on for ever", run_id="restless")
+"""
+
+
+class Distant(PostgresJournal):
+    """A person's machine, which is further from the database than the workers are."""
+
+    tries = 0
+
+    def append(self, *arguments):
+        self.tries += 1
+        assert self.tries <= 10, "it loses every race"
+        time.sleep(0.1)
+        return super().append(*arguments)
+
+
+def test_a_run_that_never_rests_can_be_cancelled(postgres_url):
+    desk = desk_on(Distant(postgres_url), [])
+    with subprocess.Popen([sys.executable, "-c", RESTLESS, postgres_url]) as driver:
+        try:
+            eventually(lambda: desk.runs() and desk.events("restless", after=20))
+            assert desk.cancel("restless").status is TaskStatus.CANCELLED
+            assert driver.wait(60) == 0
+        finally:
+            driver.kill()
+    assert sql(postgres_url, "SELECT * FROM pg_locks WHERE locktype = 'advisory'") == []
+
+
+def test_a_frozen_hold_lapses_and_its_holder_then_loses_the_race(postgres_url):
+    journal, desk = open_journal(postgres_url), desk_on(postgres_url, [])
+    run_id = desk.execute("hello").run_id
+    with ThreadPoolExecutor() as others, journal.hold():
+        seen = journal.read(run_id)
+        assert others.submit(desk.cancel, run_id).result(60).status is TaskStatus.CANCELLED
+        assert not journal.append(run_id, len(seen), seen[-1], None)
+        assert len(journal.read(run_id)) > len(seen)
+    assert sql(postgres_url, "SELECT * FROM pg_locks WHERE locktype = 'advisory'") == []
+
+
 def test_a_run_goes_on_through_a_crash_of_the_server(postgres, postgres_url):
     sent = []
     desk = desk_on(postgres_url, sent)

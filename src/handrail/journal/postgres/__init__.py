@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 
 from psycopg import IntegrityError
 
@@ -14,7 +15,11 @@ from handrail.protocol.events import Event
 
 _PRUNE_BATCH = 1000
 
-_ADD_EVENT = "INSERT INTO handrail_events (run_id, position, token, body) VALUES (%s, %s, %s, %s)"
+# Each run has an advisory lock. Appends share it, so they wait only for a `hold`, which takes it alone.
+_RUN_LOCK = f"{int.from_bytes(b'HRrn')}, hashtext(%s)"
+_HOLD_RUN = f"SELECT pg_advisory_lock({_RUN_LOCK})"
+_ADD_EVENT = f"""INSERT INTO handrail_events (run_id, position, token, body)
+    SELECT %s, %s, %s, %s FROM pg_advisory_xact_lock_shared({_RUN_LOCK})"""
 _ADD_RUN = f"""WITH event AS ({_ADD_EVENT})
     INSERT INTO handrail_runs ({rows.SUMMARY_COLUMNS}) VALUES (%s, %s, %s, %s, %s, %s, %s, %s)"""
 _UPDATE_RUN = f"""WITH event AS ({_ADD_EVENT} RETURNING run_id)
@@ -33,7 +38,7 @@ class PostgresJournal(Journal):
 
     def append(self, run_id: str, position: int, event: Event, summary: RunSummary | None) -> bool:
         token = int.from_bytes(os.urandom(8), signed=True)
-        added = run_id, position, token, encode(event).decode()
+        added = run_id, position, token, encode(event).decode(), run_id
         try:
             if summary is None:
                 self._server.execute(_ADD_EVENT, added)
@@ -49,6 +54,7 @@ class PostgresJournal(Journal):
         return True
 
     def read(self, run_id: str, position: int = 0) -> Sequence[Event]:
+        self._server.execute_if_pinned(_HOLD_RUN, (run_id,))
         query = "SELECT position, body FROM handrail_events WHERE run_id = %s AND position >= %s ORDER BY 1"
         return rows.events_of(run_id, position, self._server.execute(query, (run_id, position)))
 
@@ -65,6 +71,10 @@ class PostgresJournal(Journal):
             pruned += (run_id for (run_id,) in deleted)
         self._leases.forget_lapsed()
         return pruned
+
+    def hold(self) -> AbstractContextManager[object]:
+        """Only the runs that are read meanwhile are held, so that the rest of a cluster goes on."""
+        return self._server.pinned()
 
     def close(self) -> None:
         self._server.close()

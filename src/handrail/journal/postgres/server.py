@@ -6,7 +6,8 @@ import os
 import re
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
 from typing import Any
 
@@ -21,6 +22,8 @@ from handrail.system import secrets
 PATIENCE = 30.0
 """Seconds for which a statement is tried again while the server is away."""
 POOL_SIZE = 8
+FROZEN_AFTER = "2s"
+"""The server closes a pinned connection that is silent for this long, which frees its locks."""
 
 _DEFAULTS = {
     "connect_timeout": "5",
@@ -41,19 +44,20 @@ class Server:
         self._settings: dict[str, Any] = _DEFAULTS | _parse(url) | {"client_encoding": "UTF8"}
         self._lock = threading.Lock()
         self._pools: dict[int, ConnectionPool] = {}  # by process: a connection must not cross a fork
+        self._thread = threading.local()
         atexit.register(self.close)
 
     def execute(self, sql: str, parameters: Sequence[Any] = (), patience: float = PATIENCE) -> list[Any]:
         """Run one statement, which must be safe to repeat, and return its rows.
 
-        No transaction ever spans two statements, so a frozen process holds no lock that others wait for.
+        No transaction ever spans two statements, so a frozen process holds no row that others wait for.
         """
         # A text column cannot hold a NUL. Events are not touched by this, because JSON escapes it.
         values = [value.replace("\0", "\ufffd") if isinstance(value, str) else value for value in parameters]
         deadline = time.monotonic() + patience
         while True:
             try:
-                with self._pool().connection(timeout=1) as connection:
+                with self._connection() as connection:
                     cursor = connection.execute(sql, values)
                     return cursor.fetchall() if cursor.rownumber is not None else []
             except psycopg.IntegrityError:
@@ -63,10 +67,45 @@ class Server:
                     raise self._explain(error) from None
             time.sleep(0.05)
 
+    @contextmanager
+    def pinned(self) -> Iterator[None]:
+        """Run this thread's statements on one connection meanwhile, and then free the locks that it has taken.
+
+        If that connection is lost, the statements go on without it, and so without its locks.
+        """
+        with ExitStack() as stack:
+            with suppress(psycopg.Error):
+                connection = stack.enter_context(self._pool().connection(timeout=1))
+                stack.callback(self._unpin, connection)
+                connection.execute(f"SET idle_session_timeout = '{FROZEN_AFTER}'")
+                self._thread.connection = connection
+            yield
+
+    def execute_if_pinned(self, sql: str, parameters: Sequence[Any]) -> None:
+        """For taking a lock, which nothing would ever free on another connection."""
+        if connection := self._pinned():
+            with suppress(psycopg.Error):
+                connection.execute(sql, parameters)
+
     def close(self) -> None:
         with self._lock:
             if pool := self._pools.pop(os.getpid(), None):
                 pool.close(timeout=0.5)
+
+    def _connection(self) -> AbstractContextManager[psycopg.Connection]:
+        pinned = self._pinned()
+        return nullcontext(pinned) if pinned else self._pool().connection(timeout=1)
+
+    def _pinned(self) -> psycopg.Connection | None:
+        connection: psycopg.Connection | None = getattr(self._thread, "connection", None)
+        return connection if connection and not connection.closed else None
+
+    def _unpin(self, connection: psycopg.Connection) -> None:
+        self._thread.connection = None
+        try:
+            connection.execute("SELECT pg_advisory_unlock_all(); RESET idle_session_timeout")
+        except psycopg.Error:
+            connection.close()
 
     def _pool(self) -> ConnectionPool:
         if pool := self._pools.get(os.getpid()):
