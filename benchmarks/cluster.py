@@ -21,7 +21,8 @@ from pathlib import Path
 import psutil
 from cluster_site import ENTRIES, Site
 
-from handrail.cluster.servers import LocalPostgres, LocalTemporal
+sys.path.append(str(Path(__file__).parents[1] / "scripts"))
+from local_servers import LocalPostgres, LocalTemporal
 
 TIME_LIMIT = 310
 AT_ONCE = 100

@@ -10,8 +10,9 @@ import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from local_servers import LocalPostgres, LocalTemporal
+
 from handrail import HandrailError
-from handrail.cluster.servers import LocalPostgres, LocalTemporal
 
 
 def main() -> None:

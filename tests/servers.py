@@ -9,8 +9,8 @@ from pathlib import Path
 from uuid import uuid4
 
 import pytest
+from local_servers import LocalPostgres, LocalTemporal, NotInstalled
 
-from handrail.cluster.servers import LocalPostgres, LocalTemporal, NotInstalled
 from handrail.journal import open_journal
 
 

@@ -8,10 +8,10 @@ import hpack
 import pytest
 import trustme
 from cluster.desk import make_desk
+from local_servers import free_port
 
 from handrail import InputError
 from handrail.cluster import Cluster
-from handrail.cluster.servers import free_port
 
 HEADERS_FRAME = 1
 

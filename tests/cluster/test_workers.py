@@ -11,11 +11,11 @@ import sys
 import httpx
 import pytest
 from cluster.desk import make_desk
+from local_servers import free_port
 from servers import eventually
 
 from handrail import TaskStatus
 from handrail.cluster import Cluster
-from handrail.cluster.servers import free_port
 from handrail.web.tokens import RIGHTS, Tokens
 
 

@@ -12,10 +12,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
+from local_servers import free_port
 from servers import eventually, sql
 
 from handrail import AgentResult, BaseAgent, Coordinator, InputError, StoreError, TaskStatus, tool
-from handrail.cluster.servers import free_port
 from handrail.journal import open_journal
 from handrail.journal.base import RunFilter
 from handrail.journal.postgres import PostgresJournal, schema

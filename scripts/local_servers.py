@@ -12,7 +12,7 @@ from pathlib import Path
 from signal import SIGINT, SIGKILL, SIGQUIT
 from typing import Any, Self
 
-from handrail.protocol.errors import HandrailError
+from handrail import HandrailError
 
 HOST = "127.0.0.1"
 _START_SECONDS = 90
