@@ -20,6 +20,7 @@ from pathlib import Path
 
 import psutil
 from cluster_site import ENTRIES, Site
+from temporalio.client import Client
 
 sys.path.append(str(Path(__file__).parents[1] / "scripts"))
 from local_servers import LocalPostgres, LocalTemporal
@@ -159,7 +160,7 @@ def memory(site, count=100_000):
 
 
 async def open_workflows(site):
-    client = await site.cluster.connect()
+    client = await Client.connect(site.temporal.address)
     return (await client.count_workflows("ExecutionStatus = 'Running'")).count
 
 

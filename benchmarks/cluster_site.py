@@ -89,8 +89,8 @@ class _Post(BaseHTTPRequestHandler):
 class Site:
     def __init__(self, postgres, temporal, folder, concurrency):
         self.postgres, self.temporal, self.folder, self.concurrency = postgres, temporal, folder, concurrency
-        self.destination, self.cluster = Destination(), Cluster(temporal.address)
-        self.desk = self.cluster.attach(app.using(store=postgres.url()))
+        self.destination = Destination()
+        self.desk = Cluster(temporal.address).attach(app.using(store=postgres.url()))
         self.workers = []
 
     def start_worker(self):

@@ -10,6 +10,7 @@ from servers import eventually, postgres, postgres_url, temporal  # noqa: F401
 
 from handrail import TaskStatus
 from handrail.cluster import Cluster
+from handrail.cluster.client import Temporal
 
 APP = f"{Path(__file__).with_name('desk.py')}:make_desk"
 
@@ -18,7 +19,8 @@ class Site:
     """An app with a name of its own on the shared servers, and the processes that work for it."""
 
     def __init__(self, folder, store, address):
-        self.folder, self.cluster, self.workers = folder, Cluster(address), []
+        self.folder, self.workers = folder, []
+        self.cluster, self.temporal = Cluster(address), Temporal(address)
         self.env = {"HANDRAIL_STORE": store, "HANDRAIL_TEMPORAL": address, "HANDRAIL_APP": APP}
         self.local = make_desk().using(store=store)
         self.desk = self.cluster.attach(self.local)

@@ -20,7 +20,7 @@ from handrail.web.tokens import RIGHTS, Tokens
 
 
 def has_workflow(site, run_id):
-    return asyncio.run(site.cluster.has_workflow(site.desk.name, run_id))
+    return asyncio.run(site.temporal.has_workflow(site.desk.name, run_id))
 
 
 @pytest.fixture

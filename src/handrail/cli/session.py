@@ -16,7 +16,7 @@ import typer
 
 from handrail import Coordinator, InputError, NotFound, apps, otel
 from handrail.cli.terminal import line_width, only_json_on_stdout, warn
-from handrail.cluster import Cluster
+from handrail.cluster.client import Temporal
 from handrail.journal import Store, open_journal
 from handrail.journal.base import Journal
 from handrail.protocol.interfaces import Dispatcher
@@ -76,7 +76,7 @@ class Session:
         """With `--temporal`, what hands a run of `--app` to its workers."""
         if self.temporal is None or self.own_app is None:
             return None
-        return Cluster(self.temporal).dispatcher(self.own_app.using(store=self.journal))
+        return Temporal(self.temporal).dispatcher(self.own_app.using(store=self.journal))
 
     def attach(self, coordinator: Coordinator) -> Coordinator:
         """The coordinator on this session's journal, showing its progress. A built-in app has no workers."""

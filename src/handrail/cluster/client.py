@@ -1,4 +1,4 @@
-"""Handing runs to the workers."""
+"""Handing runs to the workers. The command line always imports this, so `temporalio` is imported late."""
 
 from __future__ import annotations
 
@@ -26,26 +26,18 @@ HAND_OVER_SECONDS = 3.0
 _ADDRESS = re.compile(r"([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}")
 
 
-class Cluster:
-    """The workers behind the Temporal server at `address`, which is `HOST:PORT`.
-
-    The namespace, API key and TLS settings come from Temporal's own `TEMPORAL_*` variables and profile.
-    `options` go to `temporalio.client.Client.connect`, and win over those.
-    """
+class Temporal:
+    """One Temporal server, connected to on first use."""
 
     def __init__(self, address: str, **options: Any) -> None:
         require("temporal", "temporalio")
         if not _ADDRESS.fullmatch(address):
             raise InputError(f"Temporal's address must be HOST:PORT, not {secrets.redact(address)!r}.")
-        self.address = address
+        self._address = address
         self._options: dict[str, Any] = _settings() | options | {"target_host": address}
         self._client: Client | None = None
         if key := self._options.get("api_key"):
             secrets.remember(key)
-
-    def attach(self, app: Coordinator) -> Coordinator:
-        """The same coordinator, but it only records what is started or decided, and the workers do the rest."""
-        return app.using(dispatcher=self.dispatcher(app))
 
     def dispatcher(self, app: Coordinator) -> Dispatcher:
         check_shared(app)
@@ -100,7 +92,7 @@ class Cluster:
             try:
                 self._client = await Client.connect(**{"runtime": _runtime(), **self._options})
             except (RuntimeError, ValueError) as error:
-                raise HandrailError(f"Cannot reach Temporal at {self.address}: {_cause(error)}.") from None
+                raise HandrailError(f"Cannot reach Temporal at {self._address}: {_cause(error)}.") from None
         return self._client
 
 

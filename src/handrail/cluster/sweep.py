@@ -8,27 +8,31 @@ import logging
 import time
 from dataclasses import replace
 
-from handrail.cluster.client import Cluster
+from handrail.cluster.client import Temporal
 from handrail.journal.base import Journal, Release, RunFilter, RunSummary
 from handrail.protocol.results import TaskStatus
 from handrail.system import failures
 from handrail.system.pace import Cooperative
 
 INTERVAL = 1.0
+"""Seconds between sweeps."""
 PAGE = 100
 """Runs of each kind that one sweep looks at, so that a long queue costs no more than a short one."""
 HEAD_START = 3.0
 """Seconds for which a run is left to the process that recorded it."""
 AGAIN_AFTER = 30.0
+"""Seconds before a run that has not changed is looked at again."""
+
+log = logging.getLogger("handrail")
 
 
 class Sweeper:
     """Every worker has one, and whichever holds the app's claim does the sweeping."""
 
-    def __init__(self, cluster: Cluster, journal: Journal, app: str) -> None:
-        self._cluster, self._journal, self._app = cluster, journal, app
+    def __init__(self, temporal: Temporal, journal: Journal, app: str) -> None:
+        self._temporal, self._journal, self._app = temporal, journal, app
         self._release: Release | None = None
-        self._pages: dict[str, str | None] = {}
+        self._pages: dict[str, str | None] = {}  # for each kind of run, where the next sweep goes on
         self._seen: dict[RunSummary, float] = {}
 
     async def run(self) -> None:
@@ -40,7 +44,6 @@ class Sweeper:
                     failing = False
                 except Exception as error:
                     if not failing:
-                        log = logging.getLogger("handrail")
                         log.warning("The sweep failed, and will try again: %s", failures.describe(error))
                     failing = True
                 await asyncio.sleep(INTERVAL)
@@ -53,9 +56,9 @@ class Sweeper:
         for row in await Cooperative().call(self._due):
             if row in self._seen:
                 continue
-            # Most are merely queued, and asking costs Temporal far less than being told.
-            if not await self._cluster.has_workflow(self._app, row.run_id):
-                await self._cluster.start(self._app, row.run_id)
+            # Most are merely queued, and describing a workflow costs Temporal far less than signalling it.
+            if not await self._temporal.has_workflow(self._app, row.run_id):
+                await self._temporal.start(self._app, row.run_id)
             elif row.status is TaskStatus.WAITING:
                 continue  # its workflow is ending, and may not have seen the expiry
             self._seen[row] = now

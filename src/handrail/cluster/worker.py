@@ -14,7 +14,7 @@ from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.service import RPCError
 
-from handrail.cluster.client import Cluster, check_shared
+from handrail.cluster.client import Temporal, check_shared
 from handrail.cluster.sweep import Sweeper
 from handrail.cluster.workflow import ACTIVITY, DriveRun, queue_of
 from handrail.journal import open_journal
@@ -34,9 +34,9 @@ log = logging.getLogger("handrail")
 class Worker:
     """Drives up to `concurrency` runs at once, each on a thread of its own."""
 
-    def __init__(self, cluster: Cluster, app: Coordinator, *, concurrency: int, grace: float) -> None:
+    def __init__(self, temporal: Temporal, app: Coordinator, *, concurrency: int, grace: float) -> None:
         check_shared(app)
-        self._cluster, self._concurrency, self._grace = cluster, concurrency, grace
+        self._temporal, self._concurrency, self._grace = temporal, concurrency, grace
         self._journal = open_journal(app.store)
         self._app = app.using(store=self._journal)
         self._leave_at = math.inf
@@ -45,7 +45,7 @@ class Worker:
         """Work until `stop` is set. Then take no more, and give the runs in hand `grace` seconds."""
         poller = await self._connect()
         polling = asyncio.create_task(poller.run())
-        sweeping = asyncio.create_task(Sweeper(self._cluster, self._journal, self._app.name).run())
+        sweeping = asyncio.create_task(Sweeper(self._temporal, self._journal, self._app.name).run())
         stopping = asyncio.create_task(stop.wait())
         log.info("Working for %r, on up to %d runs at once.", self._app.name, self._concurrency)
         if isinstance(self._journal, SQLiteJournal):
@@ -53,22 +53,20 @@ class Worker:
         await asyncio.wait([polling, stopping], return_when=asyncio.FIRST_COMPLETED)
         sweeping.cancel()
         if polling.done() and (error := polling.exception()):
-            raise HandrailError(
-                f"Temporal turned the worker away: {failures.clean(error.__cause__ or error)}"
-            )
+            raise _turned_away(error.__cause__ or error)
         log.info("Stopping. The runs in hand have %g s to finish.", self._grace)
         self._leave_at = time.monotonic() + self._grace
         await asyncio.wait([sweeping, asyncio.create_task(poller.shutdown())], timeout=self._grace + _GOODBYE)
 
     async def _connect(self) -> temporalio.worker.Worker:
         self._app.runs(limit=1)  # a wrong store stops the worker now, instead of failing every run
-        client = await self._cluster.connect()
+        client = await self._temporal.connect()
         try:
             await client.workflow_service.describe_namespace(
                 DescribeNamespaceRequest(namespace=client.namespace)
             )
         except RPCError as error:
-            raise HandrailError(f"Temporal turned the worker away: {failures.clean(error)}") from None
+            raise _turned_away(error) from None
         return temporalio.worker.Worker(
             client,
             task_queue=queue_of(self._app.name),
@@ -103,10 +101,14 @@ class Worker:
             log.warning("Run %s will be tried again: %s", run_id, failures.describe(error))
             raise _try_again(failures.describe(error))
         elif (status := job.result().status) is TaskStatus.IN_PROGRESS:
-            # A dead owner's lease soon lapses. One that lasts belongs to a live process.
+            # A dead owner's lease soon lapses, so ask often at first. One that lasts has a live owner.
             raise _try_again("Another process owns the run.", 1 if activity.info().attempt < 10 else 5)
         else:
             log.info("Run %s: %s.", run_id, status.value)
+
+
+def _turned_away(error: BaseException) -> HandrailError:
+    return HandrailError(f"Temporal turned the worker away: {failures.clean(error)}")
 
 
 def _try_again(why: str, seconds: float | None = None) -> ApplicationError:

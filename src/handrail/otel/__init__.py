@@ -12,7 +12,7 @@ from handrail.system.extras import require
 if TYPE_CHECKING:
     from opentelemetry.trace import TracerProvider
 
-__all__ = ["from_environment", "traced"]
+__all__ = ["traced"]
 
 _CONTENT = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 
@@ -36,7 +36,7 @@ def traced(
 
 
 def from_environment(coordinator: Coordinator) -> Coordinator:
-    """Traced if the standard variables name an OTLP endpoint, and otherwise as it is."""
+    """For the command line: traced if the standard variables name an OTLP endpoint, and otherwise as it is."""
     if not _has_endpoint():
         return coordinator
     try:

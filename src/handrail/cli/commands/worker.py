@@ -11,7 +11,7 @@ import typer
 from handrail import InputError, otel
 from handrail.cli.session import Session, with_session
 from handrail.cli.terminal import warn
-from handrail.cluster import Cluster
+from handrail.cluster.client import Temporal
 
 if TYPE_CHECKING:
     from handrail.cluster.worker import Worker
@@ -41,7 +41,7 @@ def worker(
         raise InputError("Name your coordinator with --app MODULE:ATTRIBUTE, or in HANDRAIL_APP.")
     if session.temporal is None:
         raise InputError("Name the Temporal server with --temporal HOST:PORT, or in HANDRAIL_TEMPORAL.")
-    cluster = Cluster(session.temporal)
+    temporal = Temporal(session.temporal)  # first, because it explains a missing extra
     from handrail.cluster.worker import Worker
 
     if not session.debug:
@@ -50,7 +50,7 @@ def worker(
         log.addHandler(_Lines())
         log.propagate = False
     app = otel.from_environment(session.own_app.using(store=session.journal))
-    asyncio.run(_until_signalled(Worker(cluster, app, concurrency=concurrency, grace=grace)))
+    asyncio.run(_until_signalled(Worker(temporal, app, concurrency=concurrency, grace=grace)))
 
 
 async def _until_signalled(worker: "Worker") -> None:
