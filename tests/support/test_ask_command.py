@@ -12,9 +12,9 @@ DOCS = {
 }
 
 
-def handrail(*arguments):
+def handrail(*arguments, typed=""):
     command = [sys.executable, "-c", "from handrail.cli import main; main()", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    return subprocess.run(command, capture_output=True, text=True, input=typed)
 
 
 def test_a_clarification_goes_on_in_another_process(folder):
@@ -33,6 +33,13 @@ def test_an_escalated_conflict_shows_both_sides_as_text(folder):
     assert done.returncode == 0
     assert all(part in done.stdout for part in ("disagree", "7 days", "14 days", "handrail answer"))
     assert "\x1b" not in done.stdout
+
+
+def test_the_customer_who_clarified_is_not_asked_to_answer_the_escalation(folder):
+    typed = "the grace period after a failed payment\nA year, I say.\n"
+    done = handrail("ask", "How long is it?", "--docs", folder(DOCS), "--escalate", typed=typed)
+    assert (done.returncode, done.stdout.count("Your answer")) == (0, 1)
+    assert "handrail answer" in done.stdout and "Reply from staff" not in done.stdout
 
 
 def test_an_empty_folder_is_one_line(folder):

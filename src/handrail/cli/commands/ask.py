@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 
-from handrail import HandoffContext, RunResult
-from handrail.cli.attend import attend, leave, report
+from handrail import Coordinator, HandoffContext, RunResult
+from handrail.cli.attend import leave, report
 from handrail.cli.session import Session, with_session
-from handrail.cli.terminal import say, warn
+from handrail.cli.terminal import means, read_line, say, warn
 
 _SKIPPED_IN_FULL = 20
 
@@ -50,10 +50,22 @@ def ask(
         "model": session.model,
     }
     run = team.execute(HandoffContext(question, metadata=settings))
-    if run.waiting_for and run.output["outcome"] == "clarify":
-        leave(attend(session, team, run, _show))
-    report(session, run, _show)  # an escalation is for staff, not for whoever asked
+    if not session.json:
+        run = _clarify(team, run)
+    report(session, run, _show)
     leave(run)
+
+
+def _clarify(team: Coordinator, run: RunResult) -> RunResult:
+    """Put the desk's questions to the customer. An escalation is left waiting: it is for staff to answer."""
+    while run.waiting_for and run.output["outcome"] == "clarify":
+        say(run.output["question"])
+        reply = read_line("Your answer: ", fresh=True)
+        if reply is None:
+            break
+        if reply:
+            run = team.answer(run.waiting_for[0].id, reply, via=means())
+    return run
 
 
 def _show(run: RunResult) -> None:
