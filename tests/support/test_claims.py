@@ -45,6 +45,12 @@ def test_unsupported(models, claim):
     assert not verdict.supported and verdict.score < 0.5 and verdict.reason
 
 
+def test_a_decimal_needs_no_leading_zero(models):
+    check = ClaimChecker().check
+    assert check("The fee is .5%.", "The fee is 0.5%.").supported
+    assert not check("The fee is .5%.", "The fee is 5%.").supported
+
+
 def test_support_is_found_at_the_end_of_long_evidence(models):
     evidence = "The garden is watered daily. " * 2000 + "Refunds are paid within two weeks."
     assert ClaimChecker().check("You get a refund within 14 days.", evidence).supported

@@ -36,6 +36,7 @@ _QUANTITY = re.compile(
     rf"""(?P<sign>[$€£])?\ ?(?<![\w.])
     (?P<number>
         (?:\d{{1,3}}(?:,\d{{3}})+|\d{{1,30}})(?:\.\d+)?(?:\ ?{_SCALE})?
+      | \.\d{{1,30}}
       | {_SPELLED}(?:[ -](?:{_SPELLED}|{_SCALE}|(?<=hundred\ )and\ {_SPELLED}))*
       | (?:half\ |(?<=within\ )|(?<=after\ )|(?<=for\ )|(?<=\bin\ )|(?<=up\ to\ ))an?
         (?=\ (?:minute|hour|day|week|month|year)\b)
@@ -100,5 +101,5 @@ def _value(number: str) -> float:
         elif part in _SCALES:
             total, group = total + group * _SCALES[part], 0
         else:
-            group += float(part) if part[0].isdigit() else _NUMBERS.get(part, 0)
+            group += _NUMBERS.get(part, 0) if part.isalpha() else float(part)
     return total + group
