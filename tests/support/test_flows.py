@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from handrail import Budget, HandrailError, InputError, ModelError
+from handrail import Budget, HandrailError, InputError, ModelError, PassingFault
 from handrail.apps.support import FLOWS, Response, SupportDesk
 from handrail.testing import ScriptedModel
 
@@ -66,6 +66,7 @@ def test_every_flow_marks_a_claim_that_stays_unsupported(desk, flow):
         (GRACE, "conflict", {"billing/late.md", "billing/faq.md"}),
         ("When does the link expire?", "clarify", {"access/links.md"}),
         ("How long does it take?", "clarify", set()),
+        ("½?", "no_policy", set()),
         ("Do you ship furniture to Canada?", "no_policy", set()),
     ],
 )
@@ -152,6 +153,11 @@ def test_an_unknown_route_calls_nothing(desk):
     assert run.usage.by_call == []
 
 
+def test_a_route_may_be_called_router(desk):
+    docs = DOCS | {"router/lights.md": "# Router lights\n\nA red light on the router means no signal."}
+    assert desk(draft(RIGHT), docs=docs).ask(REFUND, "routed").routing.routes == ["billing"]
+
+
 def test_a_routes_file_replaces_the_subfolders(desk):
     routes = '[routes.money]\ndocs = ["billing"]\n[routes.login]\ndocs = ["access/*.md"]'
     response = desk(draft(RIGHT), docs=DOCS | {"routes.toml": routes}).ask(REFUND, "routed")
@@ -165,6 +171,7 @@ def test_a_routes_file_replaces_the_subfolders(desk):
         ("[routes", "not valid TOML"),
         ("[routes.a]", "matches no"),
         ("x = 1", "routes"),
+        ('[routes.a]\ndocs = "a.md"', "routes.a.docs: .* list"),
     ],
 )
 def test_bad_routes_are_bad_input(desk, routes, problem):
@@ -265,6 +272,15 @@ def test_a_model_that_fails_is_an_error_unless_a_draft_exists(desk):
         desk(ModelError("down")).ask(REFUND)
     response = desk(draft(WRONG), ModelError("down")).ask(REFUND, "reflective")
     assert (response.stopped, response.revisions[0].after) == ("down", None)
+
+
+@pytest.mark.parametrize("flow", ["reflective", "retry"])
+@pytest.mark.parametrize("outage", [PassingFault("503"), TimeoutError()])
+def test_an_outage_does_not_lose_the_draft(desk, flow, outage):
+    support = desk(draft(WRONG), outage)
+    support.model.retries = 0
+    response = support.ask(REFUND, flow)
+    assert response.stopped and [claim.text for claim in response.claims] == [WRONG]
 
 
 def test_a_bare_yes_is_dropped_because_nothing_can_check_it(desk):

@@ -11,7 +11,6 @@ from handrail.apps.support.index import Index, Progress
 from handrail.apps.support.routes import load_routes
 from handrail.apps.support.schema import Response
 from handrail.apps.support.tools import check_question, check_tool, search_tool
-from handrail.journal import Store
 from handrail.models.local import encoders
 
 
@@ -30,8 +29,8 @@ class SupportDesk:
         tries: int = 3,
         progress: Progress | None = None,
     ) -> None:
-        if max_revisions < 0 or tries < 1:
-            raise InputError("max_revisions must be at least 0, and tries at least 1.")
+        if not (type(max_revisions) is type(tries) is int and max_revisions >= 0 and tries >= 1):
+            raise InputError("max_revisions must be a whole number from 0 up, and tries from 1 up.")
         self.model = model if isinstance(model, Model) else load_model(model)
         self.index = Index(docs, progress)
         routes = functools.cache(lambda: load_routes(self.index))
@@ -67,7 +66,7 @@ def check_flow(name: str) -> str:
     return name
 
 
-def reopen(metadata: dict[str, Any], *, store: Store, model: str | None = None) -> Coordinator:
+def reopen(metadata: dict[str, Any], *, store: Any, model: str | None = None) -> Coordinator:
     """The coordinator of a run that `handrail ask` began."""
     desk = SupportDesk(metadata["docs"], model or metadata["model"])
     return desk.flow(

@@ -16,6 +16,8 @@ from handrail.apps.support.schema import Answer, Response, Trail
 from handrail.apps.support.stages import draft, reflect_on_draft, retry, route, search
 from handrail.apps.support.steering import act, plan
 from handrail.apps.support.tools import check_question
+from handrail.system import failures
+from handrail.system.calls import PASSING
 
 FLOWS: dict[str, dict[str, Stage]] = {
     "fixed": {"searcher": search, "drafter": draft},
@@ -27,6 +29,7 @@ FLOWS: dict[str, dict[str, Stage]] = {
 }
 RESPONDER = "desk"
 MAX_CLARIFICATIONS = 2
+_MODEL_IS_DOWN: tuple[type[Exception], ...] = (ModelError, *PASSING)
 
 
 class StageAgent(BaseAgent):
@@ -39,10 +42,12 @@ class StageAgent(BaseAgent):
         case = Case(**saved) if saved else Case(question=check_question(context.task_description))
         try:
             self._stage(self._kit, case)
-        except (BudgetExceeded, ModelError) as error:
-            if isinstance(error, ModelError) and case.answer is None:
-                raise
+        except BudgetExceeded as error:
             case.stopped = str(error)
+        except _MODEL_IS_DOWN as error:
+            if case.answer is None:
+                raise
+            case.stopped = failures.describe(error)
         unknown_route = case.routing is not None and not case.routing.routes
         target = RESPONDER if case.stopped or unknown_route else self._following
         reason = case.stopped or ("unknown route" if unknown_route else f"{self.name} is done")

@@ -10,10 +10,9 @@ from handrail import InputError, Router
 from handrail.apps.support.folder import ROUTES_FILE
 from handrail.apps.support.index import Index, is_within
 from handrail.apps.support.passages import excerpts
-from handrail.protocol.report import problems
 from handrail.system.tables import read_text
 
-_EXAMPLES = 150  # for each route that has none of its own
+_EXAMPLES = 150  # about how many of each route's passages become examples for the router
 
 
 class _Route(BaseModel, extra="forbid"):
@@ -47,7 +46,9 @@ def load_routes(index: Index) -> Routes:
     shared = [
         glob.escape(doc) for doc in sorted({p.doc for p in index.passages}) if not is_within(doc, routed)
     ]
-    return Routes(Router(examples, declared.unknown), {name: own + shared for name, own in docs.items()})
+    # A router may not share its name with a route, and a subfolder may well be called "router".
+    router = Router(examples, declared.unknown, name="the support desk's router")
+    return Routes(router, {name: own + shared for name, own in docs.items()})
 
 
 def _from_file(index: Index) -> _RoutesFile | None:
@@ -59,7 +60,9 @@ def _from_file(index: Index) -> _RoutesFile | None:
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from error
     except ValidationError as error:
-        raise InputError(f"{path} does not describe routes: {problems(error)}.") from error
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise InputError(f"{path} does not describe routes: {place}: {first['msg']}.") from error
 
 
 def _from_subfolders(index: Index) -> _RoutesFile:

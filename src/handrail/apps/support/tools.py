@@ -18,7 +18,7 @@ NO_CITATION = "it cites nothing that exists"
 _CANDIDATES = 20
 _RESULTS = 8
 
-Query = Annotated[str, Field(pattern=r"\w", max_length=4 * MAX_QUESTION_CHARACTERS)]
+Query = Annotated[str, Field(pattern=r"[\w\p{N}]", max_length=4 * MAX_QUESTION_CHARACTERS)]
 
 
 def search_tool(index: Index) -> Tool:
