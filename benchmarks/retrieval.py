@@ -16,8 +16,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from handrail.apps.support import Index
-from handrail.apps.support.folder import HELP_CENTRE
+from handrail.apps.support.documents.folder import HELP_CENTRE
+from handrail.apps.support.documents.index import Index
 
 SIZES = (1000, 3000, 10_000)
 PASSAGES_A_FILE = 20

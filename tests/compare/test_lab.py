@@ -8,11 +8,10 @@ import pytest
 
 from handrail import Budget, FunctionModel, InputError, ModelError
 from handrail.agents.reflection import Allowance, Defect, Revision
-from handrail.apps.support import Response, SupportDesk, lab
+from handrail.apps.support import Answer, Citation, Claim, Response, SupportDesk, lab
 from handrail.apps.support.lab.gold import Gold
 from handrail.apps.support.lab.judge import Judge
 from handrail.apps.support.lab.revisions import examine
-from handrail.apps.support.schema import Answer, Citation, Claim
 from handrail.compare import Case, compare
 from handrail.models.local import encoders
 from handrail.testing import ScriptedModel

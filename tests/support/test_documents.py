@@ -8,8 +8,8 @@ from pypdf import PdfWriter
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 from handrail import InputError
-from handrail.apps.support import Index
-from handrail.apps.support.passages import PASSAGE_CHARACTERS, cut, excerpts
+from handrail.apps.support.documents.index import Index
+from handrail.apps.support.documents.passages import PASSAGE_CHARACTERS, cut, excerpts
 
 RULE = "A café voucher is refunded within 30 days."
 

@@ -76,6 +76,12 @@ def test_outcomes_other_than_an_answer_need_no_model(desk, question, outcome, ci
     assert {citation.doc for claim in response.claims for citation in claim.citations} == cited
 
 
+def test_the_desk_names_the_files_that_it_skips(desk):
+    assert desk(docs=DOCS | {"logo.png": b"x"}).skipped == {
+        "logo.png": "it is not Markdown, text, HTML or PDF"
+    }
+
+
 def test_equal_figures_in_other_units_are_no_conflict(desk):
     docs = DOCS | {"billing/late.md": "# Late payment\n\nThe grace period after a failed payment is 14 days."}
     assert desk(draft("The grace period is 14 days."), docs=docs).ask(GRACE).outcome == "answer"

@@ -77,7 +77,7 @@ def in_words(app: str, output: Any) -> str | None:
     if app not in apps.BUILT_IN or not isinstance(output, dict):
         return None
     if app == "support" and "outcome" in output:
-        from handrail.apps.support import describe
+        from handrail.apps.support.display import describe
 
         return "\n".join(describe(output))
     text = output.get("text")

@@ -1,42 +1,41 @@
-"""The support desk: cited answers from a folder of documents, or the true reason why there is none."""
+"""The support desk: cited answers from a folder of documents, or the true reason why there is none.
+
+Start at `desk`. One of its `flows` searches the `documents`, lets the `evidence` decide the outcome, has the model
+word an answer, and checks its `claims`. `lab` compares the flows.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from handrail.apps.support.claims import ClaimChecker, Verdict
-    from handrail.apps.support.desk import SupportDesk, reopen
-    from handrail.apps.support.display import describe
-    from handrail.apps.support.flows import FLOWS
-    from handrail.apps.support.index import Index
-    from handrail.apps.support.schema import Answer, Response
+    from handrail.apps.support.desk import SupportDesk
+    from handrail.apps.support.flows.agents import FLOWS
+    from handrail.apps.support.schema import Action, Answer, Citation, Claim, Response, Routing
 
 __all__ = [
     "FLOWS",
+    "Action",
     "Answer",
+    "Citation",
+    "Claim",
     "ClaimChecker",
-    "Index",
     "Response",
+    "Routing",
     "SupportDesk",
     "Verdict",
-    "describe",
-    "reopen",
 ]
 
-_MODULES = {
-    "Answer": "schema",
+# Each name is imported at first use, so that checking a claim or showing a response loads no search library.
+_OUTSIDE_SCHEMA = {
     "ClaimChecker": "claims",
-    "FLOWS": "flows",
-    "Index": "index",
-    "Response": "schema",
-    "SupportDesk": "desk",
     "Verdict": "claims",
-    "describe": "display",
-    "reopen": "desk",
+    "FLOWS": "flows.agents",
+    "SupportDesk": "desk",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_OUTSIDE_SCHEMA.get(name, 'schema')}"), name)

@@ -9,8 +9,8 @@ import re
 from dataclasses import dataclass
 
 from handrail import InputError
-from handrail.apps.support.quantities import quantities, respell
-from handrail.apps.support.words import FILLER, sentences, stem, terms, words
+from handrail.apps.support.english.quantities import quantities, respell
+from handrail.apps.support.english.words import FILLER, sentences, stem, terms, words
 from handrail.models.local.entailment import infer
 
 MAX_CLAIM_CHARACTERS = 10_000

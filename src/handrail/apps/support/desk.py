@@ -5,10 +5,10 @@ import os
 from typing import Any
 
 from handrail import Coordinator, HandrailError, InputError, Model, load_model
-from handrail.apps.support.case import Kit
-from handrail.apps.support.flows import FLOWS, MAX_CLARIFICATIONS, agents
-from handrail.apps.support.index import Index, Progress
-from handrail.apps.support.routes import load_routes
+from handrail.apps.support.documents.index import Index, Progress
+from handrail.apps.support.documents.routes import load_routes
+from handrail.apps.support.flows.agents import FLOWS, MAX_CLARIFICATIONS, team_for
+from handrail.apps.support.flows.case import Kit
 from handrail.apps.support.schema import Response
 from handrail.apps.support.tools import check_question, check_tool, search_tool
 from handrail.models.local import encoders
@@ -17,7 +17,8 @@ from handrail.models.local import encoders
 class SupportDesk:
     """Answers from the documents in `docs`, or from the bundled help centre.
 
-    `reflective` makes at most `max_revisions` revisions, and `retry` at most `tries` drafts.
+    `reflective` makes at most `max_revisions` revisions, and `retry` at most `tries` drafts. While new
+    documents are indexed, `progress` is told how many passages are done, and of how many.
     """
 
     def __init__(
@@ -33,10 +34,23 @@ class SupportDesk:
             raise InputError("max_revisions must be a whole number from 0 up, and tries from 1 up.")
         self.model = model if isinstance(model, Model) else load_model(model)
         self.index = Index(docs, progress)
-        routes = functools.cache(lambda: load_routes(self.index))
-        tools = search_tool(self.index), check_tool(self.index)
-        self._kit = Kit(self.model, *tools, routes, max_revisions, tries, self.index.house_names)
+        self._kit = Kit(
+            model=self.model,
+            search=search_tool(self.index),
+            check_claim=check_tool(self.index),
+            routes=functools.cache(
+                lambda: load_routes(self.index)
+            ),  # only `routed` needs a folder to have any
+            max_revisions=max_revisions,
+            tries=tries,
+            house_names=self.index.house_names,
+        )
         encoders.prepare()  # now, so that no flow is timed with the loading
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """The files that are not searched, by their paths under `docs`, each with the reason."""
+        return dict(self.index.skipped)
 
     def flow(
         self, name: str, /, *, clarify: bool = False, escalate: bool = False, **options: Any
@@ -48,7 +62,7 @@ class SupportDesk:
         """
         if check_flow(name) == "routed":
             self._kit.routes()  # a fault in the routes is bad input, not a failed run
-        team = agents(name, self._kit, clarify, escalate)
+        team = team_for(name, self._kit, clarify, escalate)
         depth = len(team) * (MAX_CLARIFICATIONS + 1)
         return Coordinator(team, depth, **{"name": f"support-{name}", **options})
 

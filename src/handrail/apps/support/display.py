@@ -6,19 +6,16 @@ from handrail.apps.support.schema import Claim, Response
 def describe(output: object) -> list[str]:
     """`output` is a `Response`, or the output of a run."""
     response = Response.model_validate(output)
+    cited = [line for claim in response.claims for line in _citations(claim)]
     lines = []
     if routing := response.routing:
         lines += [f"Route: {' + '.join(routing.routes) or 'unknown'} ({routing.reason})", ""]
     if response.outcome == "answer":
         lines += [line for claim in response.claims for line in (_marked(claim), *_citations(claim))]
     elif response.outcome == "conflict":
-        lines += [
-            "The documents disagree:",
-            *(line for claim in response.claims for line in _citations(claim)),
-        ]
+        lines += ["The documents disagree:", *cited]
     else:
-        lines += [response.question or response.text]
-        lines += [line for claim in response.claims for line in _citations(claim)]
+        lines += [response.question or response.text, *cited]
 
     notes = [f"Not answered: {part}" for part in response.not_covered]
     for revision in response.revisions:

@@ -7,11 +7,11 @@ from pydantic import Field
 
 from handrail import InputError, Tool, tool
 from handrail.apps.support.claims import ClaimChecker, Verdict
-from handrail.apps.support.evidence import rerank
-from handrail.apps.support.index import Index
-from handrail.apps.support.passages import Passage, excerpts
-from handrail.apps.support.question import specifics, without
-from handrail.apps.support.words import stem, terms, words
+from handrail.apps.support.documents.index import Index
+from handrail.apps.support.documents.passages import Passage, excerpts
+from handrail.apps.support.english.question import specifics, without
+from handrail.apps.support.english.words import stem, terms, words
+from handrail.apps.support.evidence.findings import rerank
 
 MAX_QUESTION_CHARACTERS = 4000
 NO_CITATION = "it cites nothing that exists"
@@ -49,9 +49,10 @@ def check_tool(index: Index) -> Tool:
 def _check(claim: str, quote: str, passage: Passage) -> Verdict:
     evidence = _evidence(passage, quote)
     # Entailment overlooks a swapped subject, as when a claim about guests cites the row for members.
-    for subject in specifics(" ".join(words(claim)[:2]))[:1]:
-        if stem(subject) in set(terms(passage.reading())) - set(terms(evidence)):
-            return Verdict(False, 0.0, f'the quote is not about "{subject}"')
+    opening = specifics(" ".join(words(claim)[:2]))
+    only_elsewhere = set(terms(passage.reading())) - set(terms(evidence))
+    if opening and stem(opening[0]) in only_elsewhere:
+        return Verdict(False, 0.0, f'the quote is not about "{opening[0]}"')
     return ClaimChecker().check(claim, evidence)
 
 

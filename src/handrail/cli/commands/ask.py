@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -41,7 +41,7 @@ def ask(
 
     question, flow = check_question(question), check_flow(flow)  # before the wait for indexing
     desk = SupportDesk(docs, session.model, progress=indexing_progress())
-    name_skipped(desk.index.skipped)
+    name_skipped(desk.skipped)
     team = session.attach(desk.flow(flow, clarify=True, escalate=escalate, name="support"))
     settings = {
         "docs": docs and str(desk.index.folder.absolute()),
@@ -69,16 +69,17 @@ def _clarify(team: Coordinator, run: RunResult) -> RunResult:
 
 
 def _show(run: RunResult) -> None:
-    from handrail.apps.support import describe
+    from handrail.apps.support.display import describe
 
     for line in describe(run.output) if run.output else []:
         say(line)
 
 
-def name_skipped(skipped: Sequence[tuple[str, str]]) -> None:
-    for doc, reason in skipped[:_SKIPPED_IN_FULL]:
-        warn(f"Skipped {doc}: {reason}.")
-    if rest := [doc for doc, _ in skipped[_SKIPPED_IN_FULL:]]:
+def name_skipped(skipped: dict[str, str]) -> None:
+    docs = list(skipped)
+    for doc in docs[:_SKIPPED_IN_FULL]:
+        warn(f"Skipped {doc}: {skipped[doc]}.")
+    if rest := docs[_SKIPPED_IN_FULL:]:
         warn(f"Also skipped: {', '.join(rest)}.")
 
 

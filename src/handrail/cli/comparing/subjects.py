@@ -43,7 +43,7 @@ def support_desk(session: Session, options: Options) -> Subject:
     budgets, path = options.limits(lab.DEFAULT_BUDGET), options.cases or lab.LAB_CASES
     lab.read_cases(path)  # a fault in the file shows before the wait for indexing
     desk = SupportDesk(options.docs, session.model, progress=indexing_progress())
-    name_skipped(desk.index.skipped)
+    name_skipped(desk.skipped)
     cases = lab.read_cases(path, {passage.doc for passage in desk.index.passages})
     flows = {name: desk.flow(name) for name in names}
     if isinstance(desk.model, LocalModel) and (options.reuse or not options.replay):

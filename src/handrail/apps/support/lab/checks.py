@@ -33,7 +33,8 @@ def _revisions(trial: Trial, response: Response | None) -> list[bool]:
     noted = [bool(note["data"]["trigger"]) and None not in note["data"]["budget"].values() for note in notes]
     asked = [call["number"] for call, _ in trial.calls("model") if call["agent"] == "reviewer"]
     unannounced = bool(asked) and not any(note["number"] < asked[0] for note in notes)
-    return noted + [False] * max(len(response.revisions if response else ()) - len(notes), unannounced)
+    unnoted = len(response.revisions if response else ()) - len(notes)
+    return noted + [False] * max(unnoted, int(unannounced))
 
 
 def _actions(trial: Trial, response: Response | None) -> list[bool]:

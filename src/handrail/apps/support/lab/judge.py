@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from handrail.apps.support.english.words import NEGATION, terms
 from handrail.apps.support.lab.gold import Gold, alternatives
 from handrail.apps.support.schema import Answer, Claim
-from handrail.apps.support.words import NEGATION, terms
 
 JUDGE = "the gold sources and phrases, not the reviewer's claim check"
 _SHARED_WORDS = 0.7

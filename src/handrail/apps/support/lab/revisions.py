@@ -2,23 +2,23 @@
 
 from typing import Literal
 
-from handrail.agents.reflection import Revision
+from handrail.agents.reflection import Defect, Revision
 from handrail.apps.support.lab.judge import JUDGE, Judge, Judgement
 from handrail.apps.support.schema import Answer
 from handrail.compare import Revised
 
 
 def examine(revision: Revision[Answer], judge: Judge) -> Revised:
-    trigger = "; ".join(
-        defect.kind
-        + ("" if defect.index is None else f" at {defect.index}")
-        + (f": {defect.detail}" if defect.detail else "")
-        for defect in revision.trigger
-    )
+    trigger = "; ".join(map(_in_words, revision.trigger))
     before, after = revision.before, revision.after
     if after is None:
         return Revised(trigger, before.text, None, "same", "it was cut short", JUDGE)
     return Revised(trigger, before.text, after.text, *_effect(judge(before), judge(after)), JUDGE)
+
+
+def _in_words(defect: Defect) -> str:
+    named = defect.kind if defect.index is None else f"{defect.kind} at {defect.index}"
+    return f"{named}: {defect.detail}" if defect.detail else named
 
 
 def _effect(before: Judgement, after: Judgement) -> tuple[Literal["better", "same", "worse"], str]:

@@ -4,11 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 from handrail import bind, note
 from handrail.agents.reflection import reflect
-from handrail.apps.support.case import Case, Kit
-from handrail.apps.support.drafting import write
-from handrail.apps.support.outcome import either
-from handrail.apps.support.question import split_ticket
-from handrail.apps.support.review import defects, review, revise
+from handrail.apps.support.english.question import split_ticket
+from handrail.apps.support.evidence.decision import Decision, either
+from handrail.apps.support.flows.case import Case, Kit
+from handrail.apps.support.flows.drafting import write
+from handrail.apps.support.flows.review import defects, review, revise
 from handrail.apps.support.schema import Answer, Routing
 
 _RETRY_TEMPERATURE = 0.8
@@ -42,6 +42,7 @@ def search(kit: Kit, case: Case) -> None:
     docs = kit.routes().docs
     with ThreadPoolExecutor() as pool:
         searches = [pool.submit(bind(kit.search.call), case.question, docs[r]) for r in case.routing.routes]
+    # A failed search comes last, so that what the others found is kept if the budget ran out.
     for finished in sorted(searches, key=lambda future: future.exception() is not None):
         case.add(finished.result())
 
@@ -75,9 +76,9 @@ def retry(kit: Kit, case: Case) -> None:
     while defects(case.answer, decision) and len(drafts) < kit.tries:
         drafts.append(write(kit, case.question, decision, temperature=_RETRY_TEMPERATURE, seed=len(drafts)))
         case.drafts.append(drafts[-1])
-        case.answer = min(drafts, key=lambda answer: _faults(answer, len(defects(answer, decision))))
+        case.answer = min(drafts, key=lambda answer: _faults(answer, decision))
 
 
-def _faults(answer: Answer, defects: int) -> int:
+def _faults(answer: Answer, decision: Decision) -> int:
     """A claim that the budget left unchecked is no defect, but must not win over a checked one."""
-    return defects + 2 * sum(not claim.supported for claim in answer.claims)
+    return len(defects(answer, decision)) + 2 * sum(not claim.supported for claim in answer.claims)

@@ -4,11 +4,11 @@ from contextlib import suppress
 
 from handrail import BudgetExceeded
 from handrail.agents.reflection import Defect
-from handrail.apps.support.case import Case, Kit
-from handrail.apps.support.drafting import NOT_CHECKED, compose, write
-from handrail.apps.support.outcome import Decision
-from handrail.apps.support.quantities import quantities
-from handrail.apps.support.question import specifics
+from handrail.apps.support.english.quantities import quantities
+from handrail.apps.support.english.question import specifics
+from handrail.apps.support.evidence.decision import Decision
+from handrail.apps.support.flows.case import Case, Kit
+from handrail.apps.support.flows.drafting import NOT_CHECKED, compose, write
 from handrail.apps.support.schema import Answer, Claim
 from handrail.apps.support.tools import NO_CITATION
 
@@ -16,10 +16,8 @@ from handrail.apps.support.tools import NO_CITATION
 def review(kit: Kit, case: Case, answer: Answer) -> list[Defect]:
     """Search once more, then list what is wrong with the answer in the light of all the evidence."""
     arguments = {"query": _second_query(case, answer)}
-    if (
-        answer.outcome in ("answer", "no_policy")
-        and case.admit("reviewer", "search", arguments, ["search"]).valid
-    ):
+    may_change = answer.outcome in ("answer", "no_policy")
+    if may_change and case.admit("reviewer", "search", arguments, ["search"]).valid:
         with suppress(BudgetExceeded):  # the claims can be reviewed all the same
             case.add(kit.search(**arguments))
     decision = kit.decide(case)

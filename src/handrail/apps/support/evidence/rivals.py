@@ -2,10 +2,10 @@
 
 import re
 
-from handrail.apps.support.evidence import Finding, similarity
-from handrail.apps.support.quantities import Quantity, quantities
-from handrail.apps.support.question import specifics
-from handrail.apps.support.words import NEGATION, stem, terms, words
+from handrail.apps.support.english.quantities import Quantity, quantities
+from handrail.apps.support.english.question import specifics
+from handrail.apps.support.english.words import NEGATION, stem, terms, words
+from handrail.apps.support.evidence.findings import Finding, similarity
 from handrail.models.local.entailment import infer
 
 _SAME_SUBJECT = 0.5
@@ -22,6 +22,7 @@ _DENIAL = re.compile(
 
 
 def differ(first: Finding, second: Finding) -> bool:
+    """Figures settle it where both have them. Otherwise it takes a yes against a no, or two different names."""
     one, other = first.excerpt.reading, second.excerpt.reading
     if max(similarity(one, other), similarity(first.text, second.text)) < _SAME_SUBJECT:
         return False
@@ -31,26 +32,25 @@ def differ(first: Finding, second: Finding) -> bool:
             return True
         if not first.part.is_yes_or_no:
             return False
-        if similarity(one, other) > _SYNONYMS and all(map(_has_unmatched, (mine, theirs), (theirs, mine))):
-            return True  # one sentence in two versions
+        alike = similarity(one, other) > _SYNONYMS
+        if alike and _has_unmatched(mine, theirs) and _has_unmatched(theirs, mine):
+            return True  # one sentence in two versions, which share a figure and differ in another
     elif first.part.wants:
-        return False
+        return False  # a number is asked for, and they have none to disagree on
     opposed = _denies(first) != _denies(second)
     if not opposed and not _name_different_things(first, second):
         return False
     # The model sees contradiction between any two facts that are merely unlike, so it only confirms.
-    one, other = (_EXCEPTION.split(text)[0] for text in (one, other))
-    both_ways = infer(one, other).contradicted, infer(other, one).contradicted
+    both_ways = _contradiction(_EXCEPTION.split(one)[0], _EXCEPTION.split(other)[0])
     return min(both_ways) > 0.5 or (opposed and max(both_ways) > 0.85)
 
 
 def contradict_outright(first: Finding, second: Finding) -> bool:
     one, other = first.excerpt.reading, second.excerpt.reading
-    both_ways = infer(one, other).contradicted, infer(other, one).contradicted
-    return similarity(one, other) > 0.7 and min(both_ways) > 0.8
+    return similarity(one, other) > 0.7 and min(_contradiction(one, other)) > 0.8
 
 
-def cases(first: Finding, second: Finding) -> tuple[str, str] | None:
+def separate_cases(first: Finding, second: Finding) -> tuple[str, str] | None:
     """What each is about, if they qualify the same word differently: a monthly plan, an annual plan."""
     openings = [_CONDITION.match(finding.excerpt.reading) for finding in (first, second)]
     if first.passage.doc == second.passage.doc and openings[0] and openings[1]:
@@ -62,8 +62,12 @@ def cases(first: Finding, second: Finding) -> tuple[str, str] | None:
     return None
 
 
+def _contradiction(one: str, other: str) -> tuple[float, float]:
+    return infer(one, other).contradicted, infer(other, one).contradicted
+
+
 def _figures(finding: Finding) -> list[Quantity]:
-    """The quantities in the reader's answer, if it has one; or else all that might be the answer."""
+    """The quantities in the reading model's answer, if it has one; or else all that might be the answer."""
     if finding.part.is_question and not finding.part.is_yes_or_no and finding.answer.margin > -5:
         answered = {quantity.number for quantity in quantities(finding.answer.text)}
         if answered or not finding.part.wants:

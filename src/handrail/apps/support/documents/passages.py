@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from handrail.apps.support.words import ITEM, sentence_spans
+from handrail.apps.support.english.words import ITEM, sentence_spans
 
 PASSAGE_CHARACTERS = 900
 _FRONT_MATTER = re.compile(r"\A\s*(---|\+\+\+)[ \t]*\n(\w[\w-]* ?[:=].*?)\n\1[ \t]*(?:\n|\Z)", re.DOTALL)
 _TITLE = re.compile(r"^title ?[:=] *[\"']?(.+?)[\"']? *$", re.MULTILINE)
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _MARKUP = [
+    # Template tags and HTML; links and images; bullets, quotes and rules; emphasis, code and escapes.
     (re.compile(r"\{%[^%]{0,200}%\}|\{\{[^{}]{0,200}\}\}|</?[a-zA-Z][\w-]*(?:\s[^<>]{0,500})?/?>"), ""),
     (re.compile(r"!?\[([^\[\]]*)\]\([^()\s]*\)"), r"\1"),
     (re.compile(r"^[ \t]*(?:[-*+>\u2022][ \t]|[-|: ]{3,}$)", re.MULTILINE), ""),

@@ -8,11 +8,11 @@ from typing import Any
 from pydantic import BaseModel, Field, create_model
 
 from handrail import BudgetExceeded
-from handrail.apps.support.case import Kit
 from handrail.apps.support.claims import MAX_CLAIM_CHARACTERS
-from handrail.apps.support.evidence import Finding
-from handrail.apps.support.outcome import Decision
-from handrail.apps.support.question import MAX_PARTS
+from handrail.apps.support.english.question import MAX_PARTS
+from handrail.apps.support.evidence.decision import Decision
+from handrail.apps.support.evidence.findings import Finding
+from handrail.apps.support.flows.case import Kit
 from handrail.apps.support.schema import Answer, Citation, Claim
 from handrail.apps.support.tools import NO_CITATION
 

@@ -18,11 +18,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handrail import InputError
-from handrail.apps.support.folder import HELP_CENTRE, Skipped, list_documents
-from handrail.apps.support.formats import read_markdown, size_limit
-from handrail.apps.support.passages import Passage, cut, plain
-from handrail.apps.support.question import specifics
-from handrail.apps.support.words import terms
+from handrail.apps.support.documents.folder import HELP_CENTRE, Skipped, list_documents
+from handrail.apps.support.documents.formats import read_markdown, size_limit
+from handrail.apps.support.documents.passages import Passage, cut, plain
+from handrail.apps.support.english.question import specifics
+from handrail.apps.support.english.words import terms
 from handrail.models.local.embedding import Embedder
 from handrail.system import paths
 
@@ -82,10 +82,10 @@ class Index:
             path = self.folder / doc
             try:
                 key = _key(doc, path)
-                entry = self._cached(key, doc) or (cut(doc, read_markdown(path)), None)
-                if not entry[0]:
+                passages, vectors = self._cached(key, doc) or (cut(doc, read_markdown(path)), None)
+                if not passages:
                     raise InputError("it has no text")
-                entries[key] = entry
+                entries[key] = passages, vectors
             except OSError as error:
                 self.skipped.append(Skipped(doc, f"it cannot be read ({error.strerror})"))
             except InputError as error:
@@ -101,7 +101,8 @@ class Index:
                 batches = []
                 for start in range(0, len(passages), _BATCH):
                     progress(done + start, total)
-                    batches.append(self._embedder.embed([p.reading() for p in passages[start:][:_BATCH]]))
+                    batch = passages[start : start + _BATCH]
+                    batches.append(self._embedder.embed([p.reading() for p in batch]))
                 vectors = np.concatenate(batches)
                 self._store(key, passages, vectors)  # file by file, so that an interruption loses little
                 done += len(passages)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from handrail.apps.support.words import FILLER, sentences, stem, words
+from handrail.apps.support.english.words import FILLER, sentences, stem, words
 
 MAX_PARTS = 3
 _GENERIC = """
@@ -15,7 +15,7 @@ _GENERIC = """
     question quickly really regards requirement right rule say see somebody soon sort still stuff take tell
     thank thing time trouble try two use want way work wrong yes yet
 """
-GENERIC = frozenset(map(stem, _GENERIC.split()))
+_GENERIC_STEMS = frozenset(map(stem, _GENERIC.split()))
 _AUXILIARY = r"(?:can|could|do|does|did|is|are|am|was|will|would|may|must|should|have|has)"
 _ASKING = rf"(?:how|what|when|where|which|who|why|{_AUXILIARY})"
 _SECOND_QUESTION = re.compile(rf",? (?:and|also|plus),? (?:also,? )?(?={_ASKING} )", re.IGNORECASE)
@@ -66,7 +66,7 @@ class Part:
 
 def specifics(text: str) -> list[str]:
     """The words that would not fit in just any question."""
-    return list(dict.fromkeys(w for w in words(text) if w not in FILLER and stem(w) not in GENERIC))
+    return list(dict.fromkeys(w for w in words(text) if w not in FILLER and stem(w) not in _GENERIC_STEMS))
 
 
 def without(names: Collection[str], text: str) -> str:

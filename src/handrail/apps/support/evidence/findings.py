@@ -8,15 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from handrail.apps.support.passages import Excerpt, Passage, excerpts
-from handrail.apps.support.quantities import Quantity, quantities
-from handrail.apps.support.question import Part
-from handrail.apps.support.words import FILLER, stem, terms, words
+from handrail.apps.support.documents.passages import Excerpt, Passage, excerpts
+from handrail.apps.support.english.quantities import Quantity, quantities
+from handrail.apps.support.english.question import Part
+from handrail.apps.support.english.words import FILLER, stem, terms, words
 from handrail.models.local.embedding import Embedder
 from handrail.models.local.encoders import Span, find_answer, relevance
 
-# Fitted on the development questions of benchmarks/support.py.
-WEIGHTS = {
+# The logistic model of `Finding.chance`, fitted on the development questions of benchmarks/support.py.
+_WEIGHTS = {
     "bias": -0.8,
     "relevance": 0.44,
     "similarity": 1.75,
@@ -31,7 +31,7 @@ _EXCERPTS_KEPT = 2
 
 @dataclass(frozen=True)
 class Finding:
-    """An excerpt, as evidence for one part of a ticket. Its dearer measures are taken at first use."""
+    """An excerpt, as evidence for one part of a ticket. Measures that need a model are taken at first use."""
 
     part: Part
     passage: Passage
@@ -49,6 +49,7 @@ class Finding:
 
     @functools.cached_property
     def answer(self) -> Span:
+        """The words of the excerpt that the reading model picks as the answer."""
         return find_answer(self.part.text, self.excerpt.reading)
 
     @functools.cached_property
@@ -57,7 +58,7 @@ class Finding:
         present = sorted(set(words(self.passage.reading())) - FILLER) or [""]
         stems = set(map(stem, present))
         absent = [word for word in self.part.topic if stem(word) not in stems]
-        nearest = (vectors(absent) @ vectors(present).T).max(axis=1) if absent else []
+        nearest = (_vectors(absent) @ _vectors(present).T).max(axis=1) if absent else []
         return dict.fromkeys(self.part.topic, 1.0) | dict(zip(absent, map(float, nearest), strict=True))
 
     @functools.cached_property
@@ -69,8 +70,8 @@ class Finding:
             return [quantity for quantity in found if quantity.kind.endswith("time")]
         return found if self.part.wants else [quantity for quantity in found if quantity.kind != "count"]
 
-    def features(self) -> dict[str, float]:
-        # The reader was not trained on statements, and finds a span for nearly any question of yes or no.
+    def _features(self) -> dict[str, float]:
+        # The reading model was not trained on statements, and finds a span for nearly any question of yes or no.
         margin = min(self.answer.margin, 0 if self.part.is_yes_or_no else 10) if self.part.is_question else 0
         return {
             "bias": 1.0,
@@ -84,8 +85,8 @@ class Finding:
     @functools.cached_property
     def chance(self) -> float:
         """How likely it is that the excerpt answers the question."""
-        features = self.features()
-        return 1 / (1 + math.exp(-sum(weight * features[name] for name, weight in WEIGHTS.items())))
+        features = self._features()
+        return 1 / (1 + math.exp(-sum(weight * features[name] for name, weight in _WEIGHTS.items())))
 
 
 def weigh(part: Part, passages: Sequence[Passage]) -> list[Finding]:
@@ -104,17 +105,17 @@ def rerank(query: str, passages: Sequence[Passage]) -> list[Passage]:
 
 
 def similarity(first: str, second: str) -> float:
-    return float(_vector(first) @ _vector(second))
+    return float(vector(first) @ vector(second))
 
 
-def vectors(texts: Sequence[str]) -> NDArray[np.float32]:
-    return np.array([_vector(text) for text in texts])
+def _vectors(texts: Sequence[str]) -> NDArray[np.float32]:
+    return np.array([vector(text) for text in texts])
 
 
 @functools.lru_cache(maxsize=20_000)
-def _vector(text: str) -> NDArray[np.float32]:
-    vector: NDArray[np.float32] = Embedder().embed([text])[0]
-    return vector
+def vector(text: str) -> NDArray[np.float32]:
+    embedded: NDArray[np.float32] = Embedder().embed([text])[0]
+    return embedded
 
 
 def _by_relevance(findings: list[Finding]) -> list[Finding]:

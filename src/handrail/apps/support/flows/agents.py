@@ -9,17 +9,16 @@ from handrail import (
     ModelError,
     TaskStatus,
 )
-from handrail.apps.support.case import Case, Kit, Stage
-from handrail.apps.support.drafting import NOT_CHECKED, quote
-from handrail.apps.support.question import with_reply
+from handrail.apps.support.flows.case import Case, Kit, Stage
+from handrail.apps.support.flows.drafting import NOT_CHECKED, quote
+from handrail.apps.support.flows.stages import draft, reflect_on_draft, retry, route, search
+from handrail.apps.support.flows.steering import act, plan
 from handrail.apps.support.schema import Answer, Response, Trail
-from handrail.apps.support.stages import draft, reflect_on_draft, retry, route, search
-from handrail.apps.support.steering import act, plan
 from handrail.apps.support.tools import check_question
 from handrail.system import failures
 from handrail.system.calls import PASSING
 
-FLOWS: dict[str, dict[str, Stage]] = {
+STAGES: dict[str, dict[str, Stage]] = {
     "fixed": {"searcher": search, "drafter": draft},
     "routed": {"router": route, "searcher": search, "drafter": draft},
     "reflective": {"searcher": search, "drafter": draft, "reviewer": reflect_on_draft},
@@ -27,6 +26,7 @@ FLOWS: dict[str, dict[str, Stage]] = {
     "react": {"actor": act, "drafter": draft},
     "retry": {"searcher": search, "drafter": draft, "redrafter": retry},
 }
+FLOWS = tuple(STAGES)
 RESPONDER = "desk"
 MAX_CLARIFICATIONS = 2
 _MODEL_IS_DOWN: tuple[type[Exception], ...] = (ModelError, *PASSING)
@@ -73,10 +73,8 @@ class Responder(BaseAgent):
 
         reply = context.outcome.answer if context.outcome else None
         if reply is not None and answer.outcome == "clarify":
-            question = with_reply(case.question, answer.question, reply)
-            again = Case(question=question, clarifications=case.clarifications + 1, actions=case.actions)
-            again.revisions = case.revisions
-            return _hand_on(next(iter(FLOWS[self._flow])), "the customer replied", again)
+            first_stage = next(iter(STAGES[self._flow]))
+            return _hand_on(first_stage, "the customer replied", case.clarified(answer.question, reply))
         if reply is not None:
             response.resolution = reply
         elif self._clarify and answer.outcome == "clarify" and case.clarifications < MAX_CLARIFICATIONS:
@@ -87,9 +85,9 @@ class Responder(BaseAgent):
         return AgentResult(TaskStatus.COMPLETED, response)
 
 
-def agents(flow: str, kit: Kit, clarify: bool, escalate: bool) -> list[BaseAgent]:
-    names = [*FLOWS[flow], RESPONDER]
-    stages = zip(FLOWS[flow].items(), names[1:], strict=True)
+def team_for(flow: str, kit: Kit, clarify: bool, escalate: bool) -> list[BaseAgent]:
+    names = [*STAGES[flow], RESPONDER]
+    stages = zip(STAGES[flow].items(), names[1:], strict=True)
     team = [StageAgent(name, stage, kit, following) for (name, stage), following in stages]
     return [*team, Responder(flow, kit, clarify, escalate)]
 

@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from handrail import Model, Tool, note
-from handrail.apps.support.outcome import Decision, decide
-from handrail.apps.support.passages import Passage
-from handrail.apps.support.question import split_ticket
-from handrail.apps.support.routes import Routes
+from handrail.apps.support.documents.passages import Passage
+from handrail.apps.support.documents.routes import Routes
+from handrail.apps.support.english.question import split_ticket, with_reply
+from handrail.apps.support.evidence.decision import Decision, decide
 from handrail.apps.support.schema import Action, Answer, Trail
 from handrail.apps.support.tools import Query
 
@@ -43,6 +43,15 @@ class Case(Trail):
 
     def add(self, passages: Iterable[Passage]) -> None:
         self.passages = list(dict.fromkeys([*(self.passages or []), *passages]))
+
+    def clarified(self, asked: str, reply: str) -> "Case":
+        """The case to start again with. Its evidence is dropped, but not the record of what was done."""
+        return Case(
+            question=with_reply(self.question, asked, reply),
+            clarifications=self.clarifications + 1,
+            actions=self.actions,
+            revisions=self.revisions,
+        )
 
     def admit(
         self, by: str, tool: str, arguments: dict[str, Any], allowed: Collection[str], objection: str = ""

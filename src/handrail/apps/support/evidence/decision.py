@@ -3,22 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from handrail.apps.support.conditions import open_condition, separate_conditions
-from handrail.apps.support.evidence import Finding, weigh
-from handrail.apps.support.passages import Passage, joined
-from handrail.apps.support.question import Part, specifics
-from handrail.apps.support.rivals import cases, contradict_outright, differ
+from handrail.apps.support.documents.passages import Passage, joined
+from handrail.apps.support.english.question import Part, specifics
+from handrail.apps.support.english.words import stem, terms
+from handrail.apps.support.evidence.conditions import open_condition, separate_conditions
+from handrail.apps.support.evidence.findings import Finding, weigh
+from handrail.apps.support.evidence.rivals import contradict_outright, differ, separate_cases
 from handrail.apps.support.schema import Outcome
-from handrail.apps.support.words import stem, terms
 
 _CANDIDATES = 6
 _ANSWERS = 0.5  # the chance from which an excerpt is taken to answer
 _RIVALS = 0.4  # the same for its rival, as a missed conflict costs more than a needless one
-_HOPELESS = 0.1
+_HOPELESS = 0.1  # below this, it is not even worth a question to the customer
 # In logits of relevance:
-_CLOSE = 3.0
-_SURE = 5.0
+_CLOSE = 3.0  # an excerpt within this of the most relevant is about as good
+_SURE = 5.0  # from here, even a very short question has found its page
 _IRRELEVANT = -6.0
+_AMBIGUOUS_FROM = {1: 2, 2: 2, 3: 3}  # by a question's number of topic words, how many pages must fit it
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,11 @@ def decide(parts: Sequence[Part], passages: Sequence[Passage]) -> Decision:
     if chosen.outcome == "no_policy":
         return chosen
     shown = [d for d in decisions if d is chosen or d.outcome == chosen.outcome == "answer"]
+    sources_each = 2 if len(shown) == 1 else 1
     return replace(
         chosen,
         findings=[finding for decision in shown for finding in decision.findings],
-        sources=[source for decision in shown for source in decision.sources[: 2 if len(shown) == 1 else 1]],
+        sources=[source for decision in shown for source in decision.sources[:sources_each]],
         not_covered=[part.asked for part, d in zip(parts, decisions, strict=True) if d not in shown],
     )
 
@@ -89,7 +91,9 @@ def _sources(best: Finding, others: list[Finding]) -> list[Finding]:
 def _on_topic(other: Finding, best: Finding) -> bool:
     """A far less relevant excerpt is no rival if it also lacks a word that the question turns on."""
     lacks = any(match < 0.5 and best.matches[word] == 1 for word, match in other.matches.items())
-    likely = other.chance >= _RIVALS or (other.chance >= _HOPELESS and cases(best, other) is not None)
+    likely = other.chance >= _RIVALS or (
+        other.chance >= _HOPELESS and separate_cases(best, other) is not None
+    )
     return likely and not (lacks and other.relevance < best.relevance - _CLOSE)
 
 
@@ -100,7 +104,7 @@ def _overlap(one: Finding, other: Finding) -> bool:
 def _is_picked(one: Finding, other: Finding) -> bool:
     """Whether the two cover different cases, and the ticket names the first one's alone."""
     asked = set(terms(one.part.text))
-    mine, theirs = (set(terms(phrase)) for phrase in cases(one, other) or ("", ""))
+    mine, theirs = (set(terms(phrase)) for phrase in separate_cases(one, other) or ("", ""))
     return bool(asked & (mine - theirs)) and not asked & (theirs - mine)
 
 
@@ -108,7 +112,7 @@ def _between(best: Finding, rival: Finding) -> Decision | None:
     """What two different answers amount to; nothing, if the question itself picks the first."""
     sides = [best, rival]
     asked = set(map(stem, specifics(best.part.text)))
-    if named := cases(best, rival):
+    if named := separate_cases(best, rival):
         if _is_picked(best, rival) or best.part.is_yes_or_no:
             return None
         return Decision("clarify", sides, question=f"Which do you mean: {either(named)}?")
@@ -128,5 +132,5 @@ def _competing_topics(part: Part, close: list[Finding]) -> list[str]:
     """The titles of the documents that a very short question fits about equally, if there are several."""
     fitting = [finding for finding in close if min(finding.matches.values(), default=0) > 0.6]
     titles = list(dict.fromkeys(finding.passage.heading.split(" > ")[0] for finding in fitting))
-    enough = {1: 2, 2: 2, 3: 3}.get(len(specifics(part.text)))
+    enough = _AMBIGUOUS_FROM.get(len(specifics(part.text)))
     return titles[:4] if enough and len(titles) >= enough and close[0].relevance < _SURE else []

@@ -1,16 +1,18 @@
 """The stages in which the model steers: by a plan made in advance, or by one action at a time."""
 
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, Field
 
 from handrail import BudgetExceeded, ToolError, validate_plan
-from handrail.agents.plans import Perform, Step, run_plan
-from handrail.apps.support.case import Case, Kit
-from handrail.apps.support.drafting import write
-from handrail.apps.support.passages import Passage, plain
+from handrail.agents.plans import run_plan
+from handrail.apps.support.documents.passages import Passage, plain
+from handrail.apps.support.flows.case import Case, Kit
+from handrail.apps.support.flows.drafting import write
+from handrail.apps.support.flows.stages import reflect_on_draft
 from handrail.apps.support.schema import Answer
-from handrail.apps.support.stages import reflect_on_draft
 
 MAX_ACTIONS = 3
 _PLAN_TOOLS: list[Any] = ["search", "draft", "review"]
@@ -73,7 +75,7 @@ def plan(kit: Kit, case: Case) -> None:
         case.admit("planner", "plan", {"steps": steps}, ["plan"], str(error))
         return
     case.admit("planner", "plan", {"steps": steps}, ["plan"])
-    for step in run_plan(steps, dict.fromkeys(_PLAN_TOOLS, _performer(kit, case))):
+    for step in run_plan(steps, dict.fromkeys(_PLAN_TOOLS, partial(_perform, kit, case))):
         if step.state == "out_of_budget":
             case.stopped = step.reason
         elif isinstance(step.result, Answer):
@@ -84,31 +86,34 @@ def plan(kit: Kit, case: Case) -> None:
         raise BudgetExceeded(case.stopped)
 
 
-def _performer(kit: Kit, case: Case) -> Perform:
-    def perform(step: Step, earlier: dict[str, Any]) -> list[Passage] | Answer:
-        searches = [result for result in earlier.values() if isinstance(result, list)]
-        drafts = [result for result in earlier.values() if isinstance(result, Answer)]
-        tool = step["tool"]
-        needs = {"draft": "" if searches else "search", "review": "" if drafts else "draft"}.get(tool)
-        arguments = {"query": step["query"] or case.question} if tool == "search" else {}
-        action = case.admit(
-            "planner", tool, arguments, _PLAN_TOOLS, f"It follows no {needs}." if needs else ""
-        )
-        if not action.valid:
-            raise ToolError(action.reason)
-        if tool == "search":
-            return list(kit.search(**arguments))
-        own = Case(question=case.question, answer=drafts[-1] if drafts else None)  # steps may run at once
-        own.add(passage for found in searches for passage in found)
-        if tool == "draft":
-            return write(kit, own.question, kit.decide(own))
-        reflect_on_draft(kit, own)
-        case.actions.extend(own.actions)
-        case.revisions.extend(own.revisions)
-        case.stopped = own.stopped or case.stopped
-        return own.answer or drafts[-1]
+def _perform(
+    kit: Kit, case: Case, step: Mapping[str, Any], earlier: dict[str, Any]
+) -> list[Passage] | Answer:
+    """One step of a plan. It sees only what the steps that it follows have found and drafted."""
+    searches = [result for result in earlier.values() if isinstance(result, list)]
+    drafts = [result for result in earlier.values() if isinstance(result, Answer)]
+    tool = step["tool"]
+    objection = ""
+    if tool == "draft" and not searches:
+        objection = "It follows no search."
+    elif tool == "review" and not drafts:
+        objection = "It follows no draft."
+    arguments = {"query": step["query"] or case.question} if tool == "search" else {}
+    action = case.admit("planner", tool, arguments, _PLAN_TOOLS, objection)
+    if not action.valid:
+        raise ToolError(action.reason)
+    if tool == "search":
+        return list(kit.search(**arguments))
 
-    return perform
+    own = Case(question=case.question, answer=drafts[-1] if drafts else None)  # steps may run at once
+    own.add(passage for found in searches for passage in found)
+    if tool == "draft":
+        return write(kit, own.question, kit.decide(own))
+    reflect_on_draft(kit, own)
+    case.actions.extend(own.actions)
+    case.revisions.extend(own.revisions)
+    case.stopped = own.stopped or case.stopped
+    return own.answer or drafts[-1]
 
 
 def act(kit: Kit, case: Case) -> None:
@@ -126,10 +131,10 @@ def act(kit: Kit, case: Case) -> None:
         observation = f"Refused: {action.reason}"
         if action.valid:
             searched.add(move.query.casefold())
-            case.add(found := kit.search(move.query))
-            observation = "\n".join(
-                ["Results:", *(f"- {p.heading}: {plain(p.text)[:200]}" for p in found[:2])]
-            )
+            found = kit.search(move.query)
+            case.add(found)
+            results = [f"- {passage.heading}: {plain(passage.text)[:200]}" for passage in found[:2]]
+            observation = "\n".join(["Results:", *results])
         messages += [
             {"role": "assistant", "content": move.model_dump_json()},
             {"role": "user", "content": observation},

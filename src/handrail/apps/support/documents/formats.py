@@ -13,6 +13,15 @@ MAX_TEXT_BYTES = 5_000_000
 MAX_PDF_BYTES = 100_000_000
 _UNSEEN = "head, script, style, template, noscript, nav, svg, [hidden]"
 _BLOCKS = "p, div, section, article, main, header, footer, aside, blockquote, pre, ul, ol, dl, dd, table"
+_MARKS = {  # the Markdown that goes before and after each kind of element
+    **{f"h{level}": (f"\n\n{'#' * level} ", "\n\n") for level in range(1, 7)},
+    "li": ("\n- ", ""),
+    "tr": ("\n", " |"),
+    "td, th": (" | ", ""),
+    "br": ("\n", ""),
+    "dt, summary": ("\n\n###### ", "\n\n"),
+    _BLOCKS: ("\n\n", "\n\n"),
+}
 _LOOKS_LIKE_HEADING = re.compile(r"(?:\d[\d.]* )?[A-Z][^\d.:;,|]{1,60}")
 
 
@@ -39,16 +48,16 @@ def _from_html(path: Path) -> str:
     page = BeautifulSoup(re.sub(r"\s+", " ", _from_markdown(path)) + "<p>", "html.parser")
     title = f"# {page.title.get_text()}\n\n" if page.title and not page.h1 else ""
     for tag in page.select(_UNSEEN):
-        # With its end tag left out, a head holds the whole page.
-        tag.extract() if tag.name != "head" or not tag.body else tag.unwrap()
+        if tag.name == "head" and tag.body:  # with its end tag left out, a head holds the whole page
+            tag.unwrap()
+        else:
+            tag.extract()
     for tag in page.select("title"):
         tag.extract()
-    marks = {f"h{level}": (f"\n\n{'#' * level} ", "\n\n") for level in range(1, 7)}
-    marks |= {"li": ("\n- ", ""), "tr": ("\n", " |"), "td, th": (" | ", ""), "br": ("\n", "")}
-    marks |= {"dt, summary": ("\n\n###### ", "\n\n"), _BLOCKS: ("\n\n", "\n\n")}
-    for selector, (before, after) in marks.items():
+    for selector, (before, after) in _MARKS.items():
         for tag in page.select(selector):
-            if selector != _BLOCKS or tag.name in ("ul", "ol") or not tag.find_parent(["li", "td", "th"]):
+            is_paragraph = selector == _BLOCKS and tag.name not in ("ul", "ol")
+            if not (is_paragraph and tag.find_parent(["li", "td", "th"])):  # it would split its item or row
                 tag.insert(0, before)
                 tag.append(after)
     lines = (" ".join(line.split()) for line in page.get_text().split("\n"))

@@ -2,10 +2,10 @@
 
 import re
 
-from handrail.apps.support.evidence import Finding
-from handrail.apps.support.passages import excerpts, plain
-from handrail.apps.support.question import specifics
-from handrail.apps.support.words import ITEM, sentences, stem, terms
+from handrail.apps.support.documents.passages import excerpts, plain
+from handrail.apps.support.english.question import specifics
+from handrail.apps.support.english.words import ITEM, sentences, stem, terms
+from handrail.apps.support.evidence.findings import Finding
 
 _SETS_CONDITIONS = re.compile(r"\b(?:if|unless|eligible|qualif\w+|provided|as long as)\b", re.IGNORECASE)
 _IF = re.compile(r"\b(?:if|unless):? ([^,.;]{5,150})", re.IGNORECASE)

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from handrail import InputError
-from handrail.apps.support.formats import SUFFIXES
+from handrail.apps.support.documents.formats import SUFFIXES
 
-HELP_CENTRE = Path(__file__).with_name("help_centre")
+HELP_CENTRE = Path(__file__).parents[1] / "help_centre"
 ROUTES_FILE = "routes.toml"
 MAX_FILES = 100_000
 
