@@ -9,8 +9,10 @@ Tasks go to the service at API_BASE_URL, and only once you have typed y.
 
 import os
 import sys
+from pathlib import Path
 
 from google import genai
+from platformdirs import user_data_path
 
 from handrail import (
     AgentResult,
@@ -22,19 +24,23 @@ from handrail import (
     HandoffRequest,
     HandrailError,
     ModelRequest,
+    Proposal,
     RunResult,
     TaskStatus,
     tool,
 )
 from handrail.apps.study import SyllabusPlan
 from handrail.connectors import HttpService, Response
-from handrail.system.display import visible
-from handrail.system.paths import home
 
 MODEL = os.environ.get("GEMINI_MODEL", "gemini-3.5-flash")
 KEY = os.environ.get("GOOGLE_API_KEY") or os.environ.get("GEMINI_API_KEY")
 # The SDK wants a key at once, and has no time-out unless it is given one, in milliseconds.
 client = genai.Client(api_key=KEY or "not-set", http_options={"timeout": 120_000})
+
+
+def visible(text: str) -> str:
+    """Spell out control characters, so that a model's text cannot redraw what the approver sees."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def generate(request: ModelRequest) -> str | None:
@@ -50,8 +56,8 @@ def choose_route(request: ModelRequest) -> str:
 
 
 # Through these, each call of the client is charged to the run's budget and recorded.
-gemini = FunctionModel(generate, name=MODEL, max_tokens=8192)
-router = FunctionModel(choose_route, name=MODEL, max_tokens=8192)
+gemini = FunctionModel(generate, name=MODEL, max_tokens=8192, source="live")
+router = FunctionModel(choose_route, name=MODEL, max_tokens=8192, source="live")
 
 
 def triage_router(prompt: str) -> str:
@@ -112,28 +118,37 @@ def supervisor() -> Coordinator:
         Planner("PLAN", [], tools=[add_task]),
         Auditor("AUDIT", [], tools=[list_tasks]),
     ]
-    return Coordinator(team, name="example", store=home() / "journal.db", budget=Budget(model_calls=6))
+    # The command line's own journal, so that `handrail runs` and `handrail pending` show these runs.
+    home = Path(os.environ.get("HANDRAIL_HOME") or user_data_path("handrail")).expanduser()
+    return Coordinator(team, name="example", store=home / "journal.db", budget=Budget(model_calls=6))
+
+
+def ask_approval(desk: Coordinator, proposal: Proposal) -> RunResult:
+    print(visible(f"{proposal.reason}, to {proposal.writes[0].destination}:"))
+    for write in proposal.writes:
+        print(visible("  {title} ({hours:g} h)".format(**write.arguments)))
+    try:
+        answer = input("Write these tasks? (y/n): ")
+    except (EOFError, KeyboardInterrupt):
+        print(f"\nNothing was written. Proposal {proposal.id} is still pending.")
+        return desk.result(proposal.run_id)
+    if answer.strip().lower() != "y":
+        print("Nothing was written.")
+        return desk.reject(proposal.id)
+    run = desk.approve(proposal.id, digest=proposal.digest)
+    print(visible(f"Tasks {run.proposals[0].report()}."))
+    return run
 
 
 def run_coordinator(prompt: str) -> RunResult:
     desk = supervisor()
     run = desk.execute(prompt)
     if run.proposals:
-        [proposal] = run.proposals
-        print(visible(f"{proposal.reason}, to {proposal.writes[0].destination}:"))
-        for write in proposal.writes:
-            print(visible("  {title} ({hours:g} h)".format(**write.arguments)))
-        try:
-            approved = input("Write these tasks? (y/n): ").strip().lower() == "y"
-        except (EOFError, KeyboardInterrupt):
-            print(f"\nNothing was written. Proposal {proposal.id} is still pending.")
-            return run
-        run = desk.approve(proposal.id, digest=proposal.digest) if approved else desk.reject(proposal.id)
-        print(visible(f"Tasks {run.proposals[0].report()}.") if approved else "Nothing was written.")
-    elif run.error:
+        return ask_approval(desk, run.proposals[0])
+    if run.error:
         print(visible(f"Error: {run.error}"), file=sys.stderr)
     else:
-        print(visible(run.output, keep="\n"))
+        print(*map(visible, run.output.splitlines()), sep="\n")
     return run
 
 

@@ -27,9 +27,8 @@ class Planner(BaseAgent):
 
     def handle(self, context):
         plan = self.model.ask(context.task_description, output=Plan)
-        return AgentResult(
-            TaskStatus.HANDED_OFF, plan, handoff_request=HandoffRequest("coder", "it is planned")
-        )
+        request = HandoffRequest("coder", "it is planned")
+        return AgentResult(TaskStatus.HANDED_OFF, plan, handoff_request=request)
 
 
 class Coder(BaseAgent):
@@ -47,10 +46,8 @@ class Coder(BaseAgent):
 
 class Tester(BaseAgent):
     def handle(self, context):
-        wanted, source = (
-            context.intermediate_results["planner"]["function"],
-            context.intermediate_results["source"],
-        )
+        wanted = context.intermediate_results["planner"]["function"]
+        source = context.intermediate_results["source"]
         if wanted not in functions_in(source):
             return AgentResult(TaskStatus.FAILED, source, f"{wanted} is not defined")
         return AgentResult(TaskStatus.COMPLETED, source)

@@ -31,9 +31,8 @@ class Review(BaseAgent):
         # An agent's output is kept under its name, beside the updates that came with each handoff.
         draft, order = context.intermediate_results["billing"], context.intermediate_results["order"]
         if order not in draft:
-            return hand_off(
-                "billing", "the draft is vague", feedback=f"Name order {order}, and say what was done."
-            )
+            feedback = f"Name order {order}, and say what was done."
+            return hand_off("billing", "the draft is vague", feedback=feedback)
         return AgentResult(TaskStatus.COMPLETED, draft)
 
 

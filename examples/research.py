@@ -30,9 +30,8 @@ class Analysis(BaseAgent):
         branches = context.outcome.branches
         found = [branch.output for branch in branches if branch.status is TaskStatus.COMPLETED]
         means = {item["channel"]: sum(item["hours"]) / len(item["hours"]) for item in found}
-        request = HandoffRequest(
-            "writing", "figures are ready", {"gaps": [b.error for b in branches if b.error]}
-        )
+        gaps = [branch.error for branch in branches if branch.error]
+        request = HandoffRequest("writing", "figures are ready", {"gaps": gaps})
         return AgentResult(TaskStatus.HANDED_OFF, means, handoff_request=request)
 
 
@@ -40,9 +39,8 @@ class Writing(BaseAgent):
     def handle(self, context):
         results = context.intermediate_results
         lines = [f"{channel}: {hours:g} hours on average" for channel, hours in results["analysis"].items()]
-        return AgentResult(
-            TaskStatus.COMPLETED, "\n".join(lines + [f"No data: {gap}" for gap in results["gaps"]])
-        )
+        lines += [f"No data: {gap}" for gap in results["gaps"]]
+        return AgentResult(TaskStatus.COMPLETED, "\n".join(lines))
 
 
 team = Coordinator(
