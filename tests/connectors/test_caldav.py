@@ -4,7 +4,7 @@ import icalendar
 import pytest
 from connectors.servers import PASSWORD, USERNAME
 
-from handrail import HandrailError, WriteRefused
+from handrail import HandrailError, WriteNotSent, WriteRefused
 from handrail.connectors.caldav import Calendar, Item
 
 DUE, LATER = date(2031, 3, 3), date(2031, 3, 10)
@@ -29,6 +29,24 @@ def test_an_item_is_made_once_then_moved_and_deleted(calendar_url, stored, event
     assert stored(kind) == []
     with pytest.raises(WriteRefused, match="no longer"):
         calendar.change("one", "Read", DUE)
+
+
+def test_notes_are_kept_unless_they_are_given(calendar_url, stored):
+    calendar = Calendar(calendar_url, **LOGIN)
+    calendar.add("one", "Read", DUE, "Chapter 2")
+    for notes, expected in ((None, "Chapter 2"), ("Chapter 3", "Chapter 3"), ("", None)):
+        calendar.change("one", "Read", DUE, notes)
+        assert stored("VTODO")[0].get("DESCRIPTION") == expected
+    assert list(calendar.items("one")) == ["one"]
+
+
+@pytest.mark.parametrize("due", ["2031-03-03", datetime(2031, 3, 3, 9)])
+def test_a_due_date_must_be_a_day(scripted, due):
+    server = scripted((201,))
+    for write in (Calendar(server.url).add, Calendar(server.url).change):
+        with pytest.raises(WriteNotSent, match="must be a date"):
+            write("one", "Read", due)
+    assert server.seen == []
 
 
 def test_a_title_stays_text(calendar_url, stored):

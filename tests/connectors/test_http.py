@@ -8,7 +8,16 @@ from urllib.parse import parse_qs, quote
 import pytest
 from connectors.servers import PASSWORD, USERNAME, drip, flood, free_port, hang, hang_up
 
-from handrail import AgentResult, BaseAgent, Coordinator, HandrailError, InputError, PassingFault, tool
+from handrail import (
+    AgentResult,
+    BaseAgent,
+    Coordinator,
+    HandrailError,
+    InputError,
+    PassingFault,
+    WriteNotSent,
+    tool,
+)
 from handrail.connectors import HttpService, Response
 
 TOKEN = "tok-3f9a1c7e55"
@@ -160,6 +169,23 @@ def test_a_login_that_fails_sends_nothing(scripted, send, reply):
     assert "the login at" in write.error
 
 
+@pytest.mark.parametrize(("reply", "passing"), [(hang_up, True), ((503,), True), ((401,), False)])
+def test_a_read_is_worth_another_try_if_its_login_is(scripted, reply, passing):
+    with pytest.raises(HandrailError, match="the login at") as caught:
+        HttpService(scripted(reply).url, **LOGIN).read("/tasks")
+    assert isinstance(caught.value, PassingFault) == passing
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "headers"), [("/tasks", "POST", {}), ("POST", "/tasks", {"X-Count": 1})]
+)
+def test_a_request_that_cannot_be_made_is_not_sent(scripted, method, path, headers):
+    server = scripted((201,))
+    with pytest.raises(WriteNotSent):
+        HttpService(server.url).write(method, path, headers=headers)
+    assert server.seen == []
+
+
 def test_loopback_goes_round_a_proxy(scripted, send, monkeypatch):
     server, proxy = scripted((201,)), scripted((502,))
     for name in ("http_proxy", "HTTP_PROXY", "ALL_PROXY"):
@@ -249,7 +275,10 @@ def test_bad_settings_are_named(monkeypatch, name, value, said):
         HttpService.from_env("http://127.0.0.1:8000")
 
 
-@pytest.mark.parametrize("path", ["http://127.0.0.1:1/tasks", "/tasks/../../admin", "/tasks\n"])
+@pytest.mark.parametrize(
+    "path",
+    ["http://127.0.0.1:1/tasks", "/tasks/../../admin", "/tasks/%2e%2e/%2E%2E", "/tasks/1#2", "/tasks\n"],
+)
 def test_a_path_cannot_leave_the_service(scripted, path):
     server = scripted((200,))
     with pytest.raises(InputError):

@@ -128,6 +128,11 @@ def test_a_server_that_cannot_start_says_why():
         McpServer([sys.executable, "-c", "import sys; sys.exit('no such ' + 'database')"]).tools()
 
 
+def test_a_command_given_as_one_string_is_shown_the_right_form():
+    with pytest.raises(InputError, match="a command as a list"):
+        McpServer("python notes_server.py")
+
+
 def test_over_http(file, notes, propose):
     port = servers.free_port()
     with McpServer(f"http://127.0.0.1:{port}/mcp", token=KEY, timeout=2) as server:

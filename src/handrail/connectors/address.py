@@ -5,6 +5,7 @@ from __future__ import annotations
 import ipaddress
 import re
 from dataclasses import dataclass, field
+from urllib.parse import unquote
 
 import httpx
 
@@ -44,7 +45,10 @@ class Address:
 
     def join(self, path: str) -> str:
         """The URL of a path below this address. No path leads anywhere else."""
-        if "://" in path.partition("?")[0] or ".." in re.split(r"[/?]", path):
+        if "#" in path:  # what follows it would be dropped, and the request would go to another resource
+            raise InputError(f"The path {path!r} cannot have a '#'. Write it as %23.")
+        before_query = path.partition("?")[0]
+        if "://" in before_query or ".." in map(unquote, before_query.split("/")):
             raise InputError(f"{path!r} is not a path below {self.url}.")
         return f"{self.url}/{path.lstrip('/')}" if path else self.url
 

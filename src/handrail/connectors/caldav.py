@@ -15,7 +15,7 @@ from handrail.connectors.exchange import RawReply
 from handrail.connectors.http import TIMEOUT, HttpService
 from handrail.protocol.errors import HandrailError, InputError, WriteNotSent, WriteRefused
 
-__all__ = ["Calendar"]
+__all__ = ["Calendar", "Item"]
 
 _CALDAV = "urn:ietf:params:xml:ns:caldav"
 _ICS = {"Content-Type": "text/calendar; charset=utf-8"}
@@ -24,6 +24,8 @@ _BATCH = 200
 
 @dataclass(frozen=True, slots=True)
 class Item:
+    """A task or event as the calendar has it now. An item may be `done` without saying on which day."""
+
     title: str
     due: date | None
     done: bool
@@ -46,10 +48,16 @@ class Calendar:
         timeout: float = TIMEOUT,
     ) -> None:
         self._server = _Server(url, username, password, timeout)
-        self.url, self._events = self._server.url, events
+        self._events = events
+
+    @property
+    def url(self) -> str:
+        """The address without its login, fit to be a tool's `destination`."""
+        return self._server.url
 
     def add(self, uid: str, title: str, due: date, notes: str = "") -> dict[str, str]:
         """Create an item. `uid` must be this write's own, such as its idempotency key."""
+        _check_due(due)
         item = icalendar.Event() if self._events else icalendar.Todo()
         item.add("uid", uid)
         if self._events:
@@ -66,7 +74,8 @@ class Calendar:
         return {"uid": uid}
 
     def change(self, uid: str, title: str, due: date, notes: str | None = None) -> dict[str, str]:
-        """Set these, and keep whatever else the item has gained, such as an alarm."""
+        """Set these, and keep whatever else the item has gained, such as an alarm. `None` keeps its notes."""
+        _check_due(due)
         try:
             current = self._server.download("GET", _path(uid), accept=(404, 410))
             document = self._parse(current.body) if current.status < 300 else None
@@ -81,21 +90,22 @@ class Calendar:
         return {"uid": uid}
 
     def delete(self, uid: str) -> dict[str, str]:
+        """An item that is gone already counts as deleted."""
         self._server.write("DELETE", _path(uid), accept=(404, 410))
         return {"uid": uid}
 
     def items(self, uids: Iterable[str]) -> dict[str, Item]:
         """Those of these items that are still there, by uid."""
-        wanted, found = list(uids), {}
+        wanted, found = [uids] if isinstance(uids, str) else list(uids), {}
         for start in range(0, len(wanted), _BATCH):
             for text in self._multiget(wanted[start : start + _BATCH]):
                 item = _main_item(self._parse(text.encode()))
                 done_on = _day(item, "COMPLETED")
                 found[str(item.get("UID"))] = Item(
-                    self._server.scrub(str(item.get("SUMMARY", ""))),
-                    _day(item, "DUE" if item.name == "VTODO" else "DTSTART"),
-                    done_on is not None or str(item.get("STATUS")).upper() == "COMPLETED",
-                    done_on,
+                    title=self._server.scrub(str(item.get("SUMMARY", ""))),
+                    due=_due(item),
+                    done=done_on is not None or str(item.get("STATUS")).upper() == "COMPLETED",
+                    done_on=done_on,
                 )
         return found
 
@@ -130,6 +140,8 @@ class Calendar:
 
 
 class _Server(HttpService):
+    """Logs in by HTTP Basic, and can give a reply as it came."""
+
     def __init__(self, url: str, username: str | None, password: str | None, timeout: float) -> None:
         super().__init__(url, timeout=timeout)
         if bool(username) != bool(password):
@@ -150,8 +162,17 @@ def _path(uid: str) -> str:
     return f"/{quote(uid, safe='')}.ics"
 
 
+def _check_due(due: date) -> None:
+    if not isinstance(due, date) or isinstance(due, datetime):
+        raise WriteNotSent(f"due must be a date, with no time of day, not {due!r}")
+
+
 def _main_item(document: Any) -> Any:
     return (document.walk("VTODO") + document.walk("VEVENT"))[0]
+
+
+def _due(item: Any) -> date | None:
+    return _day(item, "DUE" if item.name == "VTODO" else "DTSTART")
 
 
 def _day(item: Any, name: str) -> date | None:
@@ -170,7 +191,9 @@ def _fill(item: Any, title: str, due: date, notes: str | None) -> None:
     values["SEQUENCE"] = int(item.get("SEQUENCE", -1)) + 1
     if notes:
         values["DESCRIPTION"] = notes
-    if (was := _day(item, "DUE" if item.name == "VTODO" else "DTSTART")) is not None:
+    elif notes is not None:
+        item.pop("DESCRIPTION", None)
+    if (was := _due(item)) is not None:
         # Moved as a whole, so that a start or a time of day that the person has set stays valid.
         values |= {
             name: item[name].dt + (due - was) for name in ("DTSTART", "DTEND", "DUE") if _day(item, name)

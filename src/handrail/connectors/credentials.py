@@ -13,12 +13,16 @@ from handrail.connectors.exchange import NoReply, exchange
 from handrail.connectors.scrubbing import Scrubber
 from handrail.protocol.errors import HandrailError, InputError
 
-LONGEST_LOGIN = 15.0
+_LONGEST_LOGIN = 15.0
 _TOKEN = re.compile(r"[!-~]+")
 
 
 class LoginFailed(HandrailError):
     """No token could be had, so the request that needed one was not made."""
+
+    def __init__(self, message: str, may_pass: bool) -> None:
+        super().__init__(message)
+        self.may_pass = may_pass
 
 
 class Credentials:
@@ -54,14 +58,17 @@ def basic(username: str, password: str, scrubber: Scrubber) -> str:
 
 
 class PasswordLogin(Credentials):
-    """Logs in when a token is first needed, and again when it expires. Tokens are kept in memory only."""
+    """Logs in when a token is first needed, and again when it expires. Tokens are kept in memory only.
+
+    `first` is a header to use until the server refuses it.
+    """
 
     def __init__(
         self, url: str, username: str, password: str, first: str | None, scrubber: Scrubber, timeout: float
     ) -> None:
         super().__init__(first)
         scrubber.add(password)
-        self._url, self._scrubber, self._timeout = url, scrubber, min(timeout, LONGEST_LOGIN)
+        self._url, self._scrubber, self._timeout = url, scrubber, min(timeout, _LONGEST_LOGIN)
         self._form = {"grant_type": "password", "username": username, "password": password}
         self._good_until = math.inf
         self._lock = threading.Lock()
@@ -86,9 +93,9 @@ class PasswordLogin(Credentials):
         try:
             reply = exchange(request, self._timeout)
         except NoReply as error:
-            raise self._failed(self._scrubber.line(str(error))) from None
+            raise self._failed(self._scrubber.line(str(error)), may_pass=True) from None
         if not httpx.codes.is_success(reply.status):
-            raise self._failed(replies.explain(reply, self._scrubber))
+            raise self._failed(replies.explain(reply, self._scrubber), replies.may_pass(reply))
         grant = replies.content(reply)
         token = grant.get("access_token") if isinstance(grant, dict) else None
         if not isinstance(token, str) or not _TOKEN.fullmatch(token):
@@ -98,5 +105,5 @@ class PasswordLogin(Credentials):
         # Renewed a little early, so that a token does not expire on its way.
         self._good_until = time.time() + 0.9 * lifetime if isinstance(lifetime, int | float) else math.inf
 
-    def _failed(self, why: str) -> LoginFailed:
-        return LoginFailed(f"the login at {self._url} failed: {why}")
+    def _failed(self, why: str, may_pass: bool = False) -> LoginFailed:
+        return LoginFailed(f"the login at {self._url} failed: {why}", may_pass)

@@ -11,7 +11,7 @@ import httpx
 from handrail.connectors.address import is_loopback
 from handrail.system.pace import Blocking, finish
 
-LARGEST_REPLY = 10_000_000
+_LARGEST_REPLY = 10_000_000
 _BOUNDED_ENCODINGS = ("identity", "gzip", "deflate")  # others, or two stacked, can swell without limit
 
 
@@ -67,6 +67,7 @@ class _Exchange:
             return self._reply
 
     async def _watch(self, step: str, details: dict[str, Any]) -> None:
+        """httpx reports each step. Opening a tunnel through a proxy sends nothing of the request."""
         if step.endswith("send_request_headers.started") and details["request"].method != b"CONNECT":
             self._sent = True
 
@@ -77,8 +78,8 @@ async def _read(response: httpx.Response) -> bytes:
     body = bytearray()
     async for chunk in response.aiter_bytes():
         body += chunk
-        if len(body) > LARGEST_REPLY:
-            raise ValueError(f"it is larger than {LARGEST_REPLY // 1_000_000} MB")
+        if len(body) > _LARGEST_REPLY:
+            raise ValueError(f"it is larger than {_LARGEST_REPLY // 1_000_000} MB")
     return bytes(body)
 
 

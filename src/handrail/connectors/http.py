@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
@@ -19,11 +20,12 @@ from handrail.protocol.errors import HandrailError, InputError, PassingFault, Wr
 
 TIMEOUT = 30.0
 LARGEST_RECEIPT = 100_000
-MOST_WAITS = 3
-LONGEST_WAIT = 60.0
+_MOST_WAITS = 3
+_LONGEST_WAIT = 60.0  # seconds, for all the waits of one write together
 
 # A server may answer 302 or 303 after taking a write. These ask for the same request to be made elsewhere.
 _MOVED = (301, 307, 308)
+_METHOD = re.compile(r"[A-Za-z-]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,20 +63,15 @@ class HttpService:
         if not timeout > 0:
             raise InputError("The timeout must be above 0 seconds.")
         self._address = address = Address.parse(url)
-        self.url, self.idempotent, self.timeout = address.url, idempotent, timeout
+        self._idempotent, self._timeout = idempotent, timeout
         self._scrubber = scrubber = Scrubber()
         header = bearer(token, scrubber) if token else None
+        self._credentials = Credentials(header)
         if username and password:
-            is_whole = "://" in token_url
-            login = Address.parse(token_url, "The token URL").url if is_whole else address.join(token_url)
-            login += "/" if is_whole and token_url.endswith("/") else ""
-            self._credentials: Credentials = PasswordLogin(
-                login, username, password, header, scrubber, timeout
-            )
-        elif not header and (address.username or address.password):
+            login_url = _login_url(address, token_url)
+            self._credentials = PasswordLogin(login_url, username, password, header, scrubber, timeout)
+        elif not token and (address.username or address.password):
             self._credentials = Credentials(basic(address.username, address.password, scrubber))
-        else:
-            self._credentials = Credentials(header)
 
     @classmethod
     def from_env(cls, default_url: str | None = None) -> HttpService:
@@ -92,6 +89,16 @@ class HttpService:
 
     def __repr__(self) -> str:
         return f"HttpService({self.url!r})"
+
+    @property
+    def url(self) -> str:
+        """The address without its login, fit to be a tool's `destination`."""
+        return self._address.url
+
+    @property
+    def idempotent(self) -> bool:
+        """Whether the server is said to honour keys. Pass it on to the tools that write here."""
+        return self._idempotent
 
     def write(
         self,
@@ -111,9 +118,8 @@ class HttpService:
         """
         key = {"Idempotency-Key": idempotency_key} if idempotency_key else {}
         try:
-            reply = self._send_patiently(
-                self._request(method, path, json, content, {**key, **(headers or {})})
-            )
+            request = self._request(method, path, json, content, {**key, **(headers or {})})
+            reply = self._send_patiently(request)
         except (InputError, LoginFailed) as error:
             raise WriteNotSent(str(error)) from None
         except NoReply as error:
@@ -122,6 +128,7 @@ class HttpService:
             if len(reply.body) > LARGEST_RECEIPT:
                 reply.body = b""
             return self._response(reply)
+        # To a request with a key, 409 can mean that an earlier try at it is still being carried out.
         may_be_in_flight = reply.status == 409 and bool(key)
         refused = reply.status in _MOVED or (400 <= reply.status < 500 and not may_be_in_flight)
         raise (WriteRefused if refused else PassingFault)(self._explain(reply))
@@ -145,18 +152,22 @@ class HttpService:
             reply = self._send(request)
         except NoReply as error:
             raise PassingFault(self._silence(error)) from None
+        except LoginFailed as error:
+            raise (PassingFault if error.may_pass else HandrailError)(str(error)) from None
         if httpx.codes.is_success(reply.status) or reply.status in accept:
             if reply.flaw:
                 flaw = self._scrubber.line(reply.flaw)
                 raise HandrailError(f"the reply from {self.url} cannot be read: {flaw}")
             return reply
-        if reply.status == 429 or reply.status >= 500:
+        if replies.may_pass(reply):
             raise PassingFault(self._explain(reply), replies.retry_after(reply))
         raise HandrailError(self._explain(reply))
 
     def _request(
         self, method: str, path: str, json: Any, content: bytes | None, headers: Mapping[str, str]
     ) -> httpx.Request:
+        if not _METHOD.fullmatch(method):
+            raise InputError(f"{method!r} is not an HTTP method, such as POST.")
         usual = {"Accept": "application/json, */*;q=0.5", "Accept-Encoding": "gzip", "User-Agent": "handrail"}
         if json is not None:
             content, usual["Content-Type"] = encode(to_json(json, "json")), "application/json"
@@ -165,15 +176,15 @@ class HttpService:
         except httpx.InvalidURL:
             raise InputError(f"{path!r} is not a valid path.") from None
         for name, value in headers.items():
-            if not (line := name + value).isascii() or not line.isprintable():
-                raise InputError(f"The header {name!r} has a character that a header cannot carry.")
+            if not (isinstance(value, str) and (name + value).isascii() and (name + value).isprintable()):
+                raise InputError(f"The header {name!r} must be text, in printable ASCII.")
             request.headers[name] = value
         return request
 
     def _send_patiently(self, request: httpx.Request) -> RawReply:
         """A 429 says that the request was not acted on, so it is safe to make it again."""
-        patience = LONGEST_WAIT
-        for waits in range(MOST_WAITS):
+        patience = _LONGEST_WAIT
+        for waits in range(_MOST_WAITS):
             reply = self._send(request)
             told = replies.retry_after(reply)
             wait = 2.0**waits if told is None else told
@@ -186,7 +197,7 @@ class HttpService:
     def _send(self, request: httpx.Request, may_renew: bool = True) -> RawReply:
         if header := self._credentials.header():
             request.headers["Authorization"] = header
-        reply = exchange(request, self.timeout)
+        reply = exchange(request, self._timeout)
         if reply.status == 401 and may_renew and self._credentials.forget(header):
             return self._send(request, may_renew=False)
         return reply
@@ -206,3 +217,10 @@ class HttpService:
     def _silence(self, error: NoReply) -> str:
         what = "no reply from" if error.sent else "cannot connect to"
         return f"{what} {self._address.origin}: {self._scrubber.line(str(error))}"
+
+
+def _login_url(service: Address, token_url: str) -> str:
+    if "://" not in token_url:
+        return service.join(token_url)
+    # A final slash is kept: without it some servers redirect, and no redirect is followed.
+    return Address.parse(token_url, "The token URL").url + ("/" if token_url.endswith("/") else "")

@@ -47,6 +47,11 @@ def _reason(data: Any) -> str:
     return f"{place[-1]}: {said}" if place and isinstance(place, list) else said
 
 
+def may_pass(reply: RawReply) -> bool:
+    """Whether the server is busy or broken, so that the same request may go better later."""
+    return reply.status == 429 or reply.status >= 500
+
+
 def retry_after(reply: RawReply) -> float | None:
     """`Retry-After` in seconds. It may be given as a date."""
     told = reply.headers.get("Retry-After", "").strip()

@@ -42,7 +42,9 @@ class Connection:
             if _SECRET_NAME.search(name):
                 self.scrubber.add(value)
         if isinstance(server, str):
-            address = Address.parse(server, "An MCP server that is not a command, given as a list,")
+            if "://" not in server:
+                raise InputError('An MCP server is a URL, or a command as a list: ["python", "server.py"].')
+            address = Address.parse(server, "The MCP server's URL")
             self.name = address.url + ("/" if server.endswith("/") else "")
             login = address.username and basic(address.username, address.password, self.scrubber)
             self._authorization = bearer(token, self.scrubber) if token else login
@@ -68,7 +70,7 @@ class Connection:
 
     def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
         """Raises `Unreachable` if the call was never made. After any other error, it may have been."""
-        self.tools()
+        self.tools()  # finds a dead server now, while it is certain that nothing was sent
         return self._run(lambda client: client.call_tool(name, arguments))
 
     def close(self) -> None:
