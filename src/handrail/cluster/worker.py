@@ -85,16 +85,16 @@ class Worker:
     async def _drive(self, run_id: str) -> None:
         pace = Cooperative()
         job = pace.start(partial(self._app.drive, run_id))
-        while not job.done():
+        while not job.done:
             if time.monotonic() >= self._leave_at:
                 log.warning("Run %s is left to another worker.", run_id)
                 raise _try_again("Its worker has stopped.", self._journal.lease)
             # Temporal cancels an activity that it has lost sight of. The run goes on, and keeps its place here.
             with suppress(asyncio.CancelledError):
                 await pace.pause(HEARTBEAT)
-                if not job.done():
+                if not job.done:
                     activity.heartbeat()
-        error = job.exception()
+        error = job.error
         if isinstance(error, NotFound):
             log.warning("Run %s is not this worker's: %s", run_id, error)
         elif error:

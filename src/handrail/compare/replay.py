@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import msgspec
 
 from handrail.compare.trials import Event, Slot, Trial
-from handrail.models.base import Model, Source, _ModelCall
+from handrail.models.base import Model, ModelCall, Source
 from handrail.models.messages import ModelRequest, Reply
 from handrail.protocol.errors import ModelError
 from handrail.protocol.events import Failure
@@ -58,7 +58,7 @@ class Playback:
         return _StandIn(self, model)
 
     def recorded(self, model: Model, request: ModelRequest) -> Reply | None:
-        digest = _ModelCall(model, request).digest()
+        digest = ModelCall(model, request).digest
         with self._lock:
             self._seen[digest] += 1
             settled = self._recording.find(self._slot, digest, self._seen[digest])

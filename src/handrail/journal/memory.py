@@ -26,17 +26,22 @@ class MemoryJournal(Journal):
 
     def append(self, run_id: str, position: int, event: Event, summary: RunSummary | None) -> bool:
         with self._lock:
-            if position != len(self._events.get(run_id, ())):
+            events = self._events.get(run_id) or []
+            if position != len(events):
                 return False
-            self._events.setdefault(run_id, []).append(event)
+            events.append(event)
             if summary:
-                self._index[run_id] = summary
-                self._finished.pop(run_id, None)
-                if summary.status not in UNFINISHED and not summary.needs_person:
-                    self._finished[run_id] = None
-                    if len(self._finished) > self._keep_finished:
-                        self._delete(next(iter(self._finished)))
+                self._events[run_id] = events
+                self._update_index(summary)
             return True
+
+    def _update_index(self, summary: RunSummary) -> None:
+        self._index[summary.run_id] = summary
+        self._finished.pop(summary.run_id, None)
+        if summary.status not in UNFINISHED and not summary.needs_person:
+            self._finished[summary.run_id] = None
+            if len(self._finished) > self._keep_finished:
+                self._delete(next(iter(self._finished)))
 
     def read(self, run_id: str, position: int = 0) -> Sequence[Event]:
         return self._events.get(run_id, [])[position:]

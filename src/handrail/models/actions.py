@@ -37,8 +37,8 @@ def offered(request: ModelRequest, native: bool) -> ModelRequest:
 
 
 def understood(reply: Reply, request: ModelRequest, native: bool) -> Reply:
-    """The reply to `offered(request)`, as a reply to `request`."""
-    if not request.tools or (native and request.schema is None):
+    """The reply to `offered(request)`, as a reply to `request`, which has tools."""
+    if native and request.schema is None:
         return reply
     if not native and not reply.tool_calls and (call := _as_call(reply.text)):
         reply = replace(reply, text="", tool_calls=[call])

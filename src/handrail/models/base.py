@@ -18,7 +18,7 @@ from handrail.protocol import history
 from handrail.protocol.data import encode, to_json
 from handrail.protocol.errors import InputError, ModelError
 from handrail.protocol.report import problems
-from handrail.system.calls import PASSING, Call, Spent
+from handrail.system.calls import PASSING, Call, Spent, call_digest
 from handrail.system.failures import describe
 from handrail.system.pace import Blocking, Cooperative, Pace, finish
 
@@ -98,22 +98,25 @@ class Model(ABC):
         seed: int | None = None,
         repairs: int | None = None,
     ) -> Any:
-        messages = as_messages(prompt)
-        schema = None if output is str else output_schema(output)
         repairs = self.repairs if repairs is None else repairs
         if repairs < 0 or (max_tokens or 0) < 0:
             raise InputError("repairs and max_tokens cannot be negative.")
-        correction: list[history.Item] = []
+        schema = None if output is str else output_schema(output)
+        request = ModelRequest(
+            _messages(prompt), max_tokens or self.max_tokens, schema, [], temperature, seed
+        )
+        if output is not str:
+            return await self._ask_for(output, pace, request, repairs)
+        reply = await self._reply(pace, request)
+        if problem := unusable(reply, request):
+            raise ModelError(f"{self.name} gave no usable reply: {problem}.")
+        return reply.text
+
+    async def _ask_for(self, output: Any, pace: Pace, first: ModelRequest, repairs: int) -> Any:
+        request = first
         for _ in range(repairs + 1):
-            request = ModelRequest(
-                messages + correction, max_tokens or self.max_tokens, schema, [], temperature, seed
-            )
             reply = await self._reply(pace, request)
             problem = unusable(reply, request)
-            if output is str:
-                if problem:
-                    raise ModelError(f"{self.name} gave no usable reply: {problem}.")
-                return reply.text
             try:
                 if not problem:
                     return parse_output(reply.text, output)
@@ -126,12 +129,13 @@ class Model(ABC):
                     "content": f"That reply is invalid: {problem}. Reply with corrected JSON only.",
                 },
             ]
+            request = replace(first, messages=first.messages + correction)
         raise ModelError(f"{self.name} gave no valid reply in {repairs + 1} tries: {problem}.")
 
     async def _reply(self, pace: Pace, request: ModelRequest) -> Reply:
         """One metered call, with its retries. A blocked reply is an error, because asking again is no use."""
         await self._get_ready(pace)
-        call = _ModelCall(self, self._adapted(request))
+        call = ModelCall(self, self._adapted(request))
         try:
             reply = msgspec.convert(await call.make(pace), Reply)
         except _UNAVAILABLE as error:
@@ -140,7 +144,7 @@ class Model(ABC):
             return await self._fall_back(self.fallback, pace, request, error)
         if reply.blocked:
             raise ModelError(f"{self.name} blocked the reply: {reply.blocked.rstrip('.')}.")
-        return actions.understood(reply, request, self.native_tools)
+        return actions.understood(reply, request, self.native_tools) if request.tools else reply
 
     def _adapted(self, request: ModelRequest) -> ModelRequest:
         if not request.tools and history.is_only_text(request.messages):
@@ -165,7 +169,7 @@ class Model(ABC):
         return None if price is None else (input_tokens * price[0] + output_tokens * price[1]) / 1e6
 
 
-class _ModelCall(Call):
+class ModelCall(Call):
     kind = "model"
 
     def __init__(self, model: Model, request: ModelRequest) -> None:
@@ -173,8 +177,12 @@ class _ModelCall(Call):
         self.name, self.retries, self.request = model.name, model.retries, request
         content = request.messages[-1]["content"]
         self.summary = content[:_SUMMARY_LENGTH] if type(content) is str else None
-        prompt = encode((request.messages, request.schema, request.tools))
-        self.identity = prompt + encode((self.name, request.max_tokens, request.temperature, request.seed))
+        try:
+            prompt = encode((request.messages, request.schema, request.tools))
+        except (TypeError, UnicodeEncodeError):  # a subclass of str, or text that is not valid Unicode
+            prompt = encode((to_json(request.messages, "prompt"), request.schema, request.tools))
+        settings = encode((self.name, request.max_tokens, request.temperature, request.seed))
+        self.digest = call_digest(prompt + settings)
         self._input_tokens = estimate_tokens(prompt)
         self.tokens = self._input_tokens + request.max_tokens
         self.cost = model._cost(self._input_tokens, request.max_tokens)
@@ -209,10 +217,10 @@ def estimate_tokens(text: str | bytes) -> int:
     return -(-len(text) // 3)
 
 
-def as_messages(prompt: Prompt) -> list[history.Item]:
+def _messages(prompt: Prompt) -> list[history.Item]:
     if prompt and isinstance(prompt, str):
         return [{"role": "user", "content": to_json(prompt, "prompt")}]
-    if messages := history.paired(history.checked(prompt or [], "prompt")):
+    if prompt and (messages := history.as_prompt(prompt)):
         return messages
     raise InputError("The prompt is empty.")
 

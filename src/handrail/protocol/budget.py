@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -73,21 +72,20 @@ class Usage:
     by_call: list[CallUsage] = field(default_factory=list, repr=False)
 
     @classmethod
-    def of(cls, calls: Iterable[CallUsage], turns: int = 0, seconds: float | None = None) -> Usage:
-        calls = list(calls)
-        model_calls = sum(call.kind == "model" for call in calls)
-        costs = [call.cost for call in calls if call.cost is not None]
-        return cls(
-            model_calls,
-            len(calls) - model_calls,
-            sum(call.input_tokens for call in calls),
-            sum(call.output_tokens for call in calls),
-            sum(call.tokens for call in calls),
-            math.fsum(costs) if len(costs) == len(calls) else None,
-            turns,
-            sum(call.seconds for call in calls) if seconds is None else seconds,
-            calls,
-        )
+    def of(cls, calls: list[CallUsage], turns: int = 0, seconds: float | None = None) -> Usage:
+        model_calls = read = written = tokens = 0
+        costs = []
+        for call in calls:
+            model_calls += call.kind == "model"
+            read += call.input_tokens
+            written += call.output_tokens
+            tokens += call.tokens
+            if call.cost is not None:
+                costs.append(call.cost)
+        cost = math.fsum(costs) if len(costs) == len(calls) else None
+        if seconds is None:
+            seconds = sum(call.seconds for call in calls)
+        return cls(model_calls, len(calls) - model_calls, read, written, tokens, cost, turns, seconds, calls)
 
     @property
     def by_agent(self) -> dict[str, Usage]:
@@ -110,13 +108,6 @@ class Ledger:
     tokens: int = 0
     cost: float = 0.0
     unpriced_calls: int = 0
-
-    def charge(self, tokens: int, cost: float | None, sign: int = 1) -> None:
-        self.tokens += sign * tokens
-        if cost is None:
-            self.unpriced_calls += sign
-        else:
-            self.cost += sign * cost
 
     def refuses_turn(self) -> str | None:
         limit = self.budget.turns

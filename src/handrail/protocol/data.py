@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import date, time, timedelta
 from enum import Enum
 from hashlib import sha256
@@ -19,6 +19,8 @@ MAX_TEXT = 16_000_000
 _MOST_BITS = 13_288
 
 encode = msgspec.json.Encoder().encode
+copy_json: Callable[[Any], Any] = msgspec.to_builtins
+"""A deep copy of what is already JSON data."""
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 _WRITTEN_AS_TEXT = {"decimal", "fractions", "ipaddress", "pydantic", "pydantic_core", "uuid"}
 
@@ -33,18 +35,13 @@ class _Unfit(Exception):
 
 def to_json(value: object, name: str) -> Any:
     """Copy `value` as plain JSON data, or raise an error that names the field under `name` that cannot be."""
+    if value is None or (type(value) is str and value.isascii() and len(value) <= MAX_TEXT):
+        return value
     try:
         return _convert(value, MAX_DEPTH)
     except _Unfit as unfit:
         path = "".join(f"[{step!r}]" for step in unfit.path[::-1][:8])
         raise InputError(f"{name}{path} cannot be stored as JSON: {unfit.problem}.") from None
-
-
-def copy_json(value: Any) -> Any:
-    kind = type(value)
-    if kind is dict:
-        return {key: copy_json(item) for key, item in value.items()}
-    return [copy_json(item) for item in value] if kind is list else value
 
 
 def digest_of(value: Any) -> str:
@@ -127,6 +124,8 @@ def _simplified(value: Any) -> Any:
         return value.model_dump(by_alias=True)
     if dataclasses.is_dataclass(kind):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, msgspec.Struct):
+        return dict(zip(value.__struct_encode_fields__, msgspec.structs.astuple(value), strict=True))
     if isinstance(value, date | time | timedelta):
         return msgspec.to_builtins(value)
     package = kind.__module__.partition(".")[0]

@@ -4,9 +4,11 @@ An item has `role` and `content`. An assistant's item may have `tool_calls` (eac
 `arguments`), and each of those is answered by a later item with the role `tool` and its `tool_call_id`.
 """
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypedDict
 
-from handrail.protocol.data import MAX_TEXT, copy_json, encode, to_json
+import msgspec
+
+from handrail.protocol.data import MAX_TEXT, encode, to_json
 from handrail.protocol.errors import InputError
 
 Item = dict[str, Any]
@@ -18,27 +20,35 @@ class HistoryLimit(NamedTuple):
     characters: int
 
 
+class _TextItem(TypedDict):
+    role: str
+    content: Annotated[str, msgspec.Meta(max_length=MAX_TEXT)]
+
+
+class _TextItems(msgspec.Struct, array_like=True):
+    """msgspec remembers how to check a struct, but would work a bare list type out at every call."""
+
+    items: list[_TextItem]
+
+
 def checked(items: object, name: str = "conversation_history", first: int = 0) -> list[Item]:
     """The items from `first` on, as JSON."""
-    if not isinstance(items, list | tuple):
+    if not isinstance(items, (list, tuple)):
         raise InputError(f"{name} must be a list, not {type(items).__name__}.")
-    # A whole history is checked at each model call, and most items are just a role and some ASCII text.
-    return [
-        item.copy()
-        if type(item) is dict
-        and len(item) == 2
-        and item.get("role") in _ROLES
-        and type(text := item.get("content")) is str
-        and text.isascii()
-        and len(text) <= MAX_TEXT
-        else _converted(item, f"{name}[{position}]")
-        for position, item in enumerate(items[first:], first)
-    ]
-
-
-def is_only_text(items: list[Item]) -> bool:
-    """Whether no item has more than its role and content."""
-    return sum(map(len, items)) == 2 * len(items)
+    copies: list[Item] = []
+    for item in items[first:]:
+        if (
+            type(item) is dict
+            and len(item) == 2
+            and item.get("role") in _ROLES
+            and type(text := item.get("content")) is str
+            and text.isascii()
+            and len(text) <= MAX_TEXT
+        ):
+            copies.append(item.copy())
+        else:
+            copies.append(_converted(item, f"{name}[{first + len(copies)}]"))
+    return copies
 
 
 def _converted(item: object, name: str) -> Item:
@@ -48,19 +58,20 @@ def _converted(item: object, name: str) -> Item:
     return converted
 
 
+def is_only_text(items: list[Item]) -> bool:
+    """Whether no item has more than its role and content."""
+    return sum(map(len, items)) == 2 * len(items)
+
+
 def size(item: Item) -> int:
     content = item["content"]
     return len(content) if len(item) == 2 and type(content) is str else len(encode(item))
 
 
-def copies(items: list[Item]) -> list[Item]:
-    return [
-        item.copy() if len(item) == 2 and type(item["content"]) is str else copy_json(item) for item in items
-    ]
-
-
 def window(items: list[Item], sizes: list[int], limit: HistoryLimit) -> list[Item]:
     """The newest items that fit the limit. The last exchange is always there, and always whole."""
+    if len(items) <= limit.items and sum(sizes) <= limit.characters:
+        return items[:]
     start = max(len(items) - limit.items, 0)
     excess = sum(sizes[start:]) - limit.characters
     while excess > 0 and start < len(items) - 1:
@@ -76,6 +87,19 @@ def window(items: list[Item], sizes: list[int], limit: HistoryLimit) -> list[Ite
     while start and items[start]["role"] == "tool" and "tool_call_id" in items[start]:
         start -= 1
     return items[start:]
+
+
+def as_prompt(items: Any) -> list[Item]:
+    """A copy for a model. A whole history goes with every call, so plain text is checked and copied in C.
+
+    Text that cannot be encoded gets past that check: the call finds it, as it encodes the prompt anyway.
+    """
+    try:
+        if is_only_text(items):
+            return msgspec.convert((items,), _TextItems).items  # type: ignore[return-value]
+    except (TypeError, msgspec.ValidationError):
+        pass
+    return paired(checked(items, "prompt"))
 
 
 def paired(items: list[Item]) -> list[Item]:

@@ -9,7 +9,7 @@ from typing import Any
 from handrail.protocol import edits, history
 from handrail.protocol.borrowed import Borrowed
 from handrail.protocol.context import HandoffContext
-from handrail.protocol.data import to_json
+from handrail.protocol.data import copy_json, to_json
 from handrail.protocol.edits import Edit
 from handrail.protocol.errors import InputError
 from handrail.protocol.history import HistoryLimit, Item
@@ -40,21 +40,27 @@ class Memory:
     def apply(self, changes: Iterable[Edit]) -> None:
         for edit in changes:
             part = edit.path[0]
-            if part == RESULTS:
-                edits.apply(self.results, edit.path[1:], edit)
-                self.output_keys.discard(edit.path[1])
-            elif part == HISTORY:
+            if part == HISTORY:
                 if edit.action == "set":
                     self.items, self.sizes = [], []
-                self.say(*edit.value)
+                self.say(edit.value)
+            elif part == RESULTS:
+                edits.apply(self.results, edit.path[1:], edit)
+                self.output_keys.discard(edit.path[1])
             elif part == METADATA:
                 edits.apply(self.metadata, edit.path[1:], edit)
             else:
                 self.task = edit.value
 
-    def say(self, *items: Item) -> None:
-        self.items += items
-        self.sizes += map(history.size, items)
+    def say(self, items: list[Item]) -> None:
+        for item in items:
+            self.items.append(item)
+            self.sizes.append(history.size(item))
+
+    def whole(self, chain: list[str]) -> HandoffContext:
+        """A copy of all of it, for a user to look at."""
+        items, results, metadata = copy_json([self.items, self.results, self.metadata])
+        return HandoffContext(self.task, items, results, metadata, chain[:])
 
     def keep_output(self, agent: str, output: Any, reserved: Iterable[str] = ()) -> None:
         """Keep it under the agent's name, or beside that if an update holds the name or is about to."""
@@ -70,34 +76,30 @@ class Memory:
 class Loan:
     """A context for one turn to change as it likes, and the means to learn what it changed."""
 
-    __slots__ = ("_lent", "_memory", "_window", "context")
+    __slots__ = ("_memory", "_metadata", "_results", "_window", "context")
 
     def __init__(self, memory: Memory, chain: list[str], limit: HistoryLimit | None) -> None:
         self._memory = memory
         self._window = history.window(memory.items, memory.sizes, limit) if limit else memory.items
-        self.context = HandoffContext(
-            memory.task,
-            history.copies(self._window),
-            Borrowed(memory.results),
-            Borrowed(memory.metadata),
-            chain[:],
-        )
-        self._lent = self.context.intermediate_results, self.context.metadata
+        self._results = Borrowed(memory.results) if memory.results else {}
+        self._metadata = Borrowed(memory.metadata) if memory.metadata else {}
+        items = copy_json(self._window)
+        self.context = HandoffContext(memory.task, items, self._results, self._metadata, chain[:])
 
     def changes(self, context: HandoffContext) -> list[Edit]:
         memory, found = self._memory, []
         if context.task_description != memory.task:
             found.append(Edit("set", (TASK,), checked_task(context.task_description)))
-        found += self._history_changes(context.conversation_history)
-        found += _dict_changes(memory.results, context.intermediate_results, self._lent[0], RESULTS)
-        found += _dict_changes(memory.metadata, context.metadata, self._lent[1], METADATA)
-        return found
-
-    def _history_changes(self, items: list[Item]) -> list[Edit]:
-        given = len(self._window)
+        items, given = context.conversation_history, len(self._window)
         if type(items) is not list or items[:given] != self._window:
-            return [Edit("set", (HISTORY,), history.checked(items))]
-        return [Edit("extend", (HISTORY,), history.checked(items, first=given))] if len(items) > given else []
+            found.append(Edit("set", (HISTORY,), history.checked(items)))
+        elif len(items) > given:
+            found.append(Edit("extend", (HISTORY,), history.checked(items, HISTORY, given)))
+        if memory.results or context.intermediate_results != {}:
+            found += _dict_changes(memory.results, context.intermediate_results, self._results, RESULTS)
+        if memory.metadata or context.metadata != {}:
+            found += _dict_changes(memory.metadata, context.metadata, self._metadata, METADATA)
+        return found
 
 
 def checked_task(task: object) -> str:
@@ -105,11 +107,12 @@ def checked_task(task: object) -> str:
         raise InputError(f"The task must be text, not {type(task).__name__}.")
     if not task.strip():
         raise InputError("The task is empty: say what should be done.")
-    return str(to_json(task, TASK))
+    text: str = to_json(task, TASK)
+    return text
 
 
 def _dict_changes(old: dict[str, Any], new: Any, lent: Any, part: str) -> list[Edit]:
-    if new is lent:
+    if new is lent and old:
         if not lent.used:
             return []
         old = {key: old[key] for key in lent.used if key in old}

@@ -9,7 +9,6 @@ from handrail.protocol.budget import Budget, Usage
 from handrail.protocol.context import HandoffContext
 from handrail.protocol.data import copy_json, encode, to_json
 from handrail.protocol.errors import InputError
-from handrail.protocol.memory import Loan
 from handrail.protocol.proposals import SETTLED, Proposal, Question, Write, snapshot
 from handrail.protocol.results import AgentResult, BranchResult, TaskStatus
 from handrail.protocol.state import Branch, Phase, Run, Tree
@@ -71,7 +70,7 @@ def problems(error: Any) -> str:
 def result_of(run: Run, tree: Tree) -> RunResult:
     root = tree.root
     turns, ledger = root.turns(), root.ledgers[-1]
-    calls = (call.usage for call in run.calls if ledger in call.ledgers)
+    calls = [call.usage() for call in run.calls if ledger in call.ledgers]
     proposals = [snapshot(proposal) for proposal in run.proposals.values()] if tree is run.main else []
     starved = next((branch for branch in tree.members if branch.phase is Phase.OUT_OF_BUDGET), None)
     current = (proposal for proposal in proposals if proposal.state != "superseded")
@@ -88,7 +87,7 @@ def result_of(run: Run, tree: Tree) -> RunResult:
             if turn.status is not TaskStatus.FAILED or turn.output is not None
         ],
         branches=[branch_result(child) for child in root.children if child.team == root.team],
-        context=Loan(root.memory, root.chain, None).context,
+        context=root.memory.whole(root.chain),
         budget=ledger.budget,
         usage=Usage.of(calls, ledger.turns, run.seconds - ledger.seconds_at_start),
         proposals=proposals,

@@ -5,11 +5,14 @@ from __future__ import annotations
 from copy import deepcopy
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Any, NamedTuple
+from heapq import heappop
+from typing import Any
+
+from msgspec import Struct
 
 from handrail.protocol.budget import CallUsage, Ledger
 from handrail.protocol.context import Outcome
-from handrail.protocol.events import CallSettled
+from handrail.protocol.events import CallReserved, CallSettled
 from handrail.protocol.history import HistoryLimit
 from handrail.protocol.memory import Loan, Memory
 from handrail.protocol.proposals import Proposal, Question, Write
@@ -38,7 +41,7 @@ ACTIVE = (Phase.TURN, Phase.WRITE, Phase.RECOVER, Phase.AGGREGATE)
 WAITING = (Phase.PERSON, Phase.STUCK, Phase.HALTED)
 
 
-class TurnRecord(NamedTuple):
+class TurnRecord(Struct, frozen=True, gc=False):
     agent: str
     status: TaskStatus
     output: Any
@@ -114,8 +117,10 @@ class Branch:
     has_written: bool = False
 
     def move(self, phase: Phase) -> None:
-        self.phase = phase
         self.step += 1
+        if phase is self.phase:
+            return
+        self.phase = phase
         tree = self.tree
         tree.waiting.pop(self.id, None)
         if phase in ACTIVE:
@@ -127,10 +132,8 @@ class Branch:
 
     def lend(self, limit: HistoryLimit | None) -> Loan:
         loan = Loan(self.memory, self.chain, limit)
-        loan.context.outcome, loan.context.last_error = (
-            self.outcome and deepcopy(self.outcome),
-            self.last_error,
-        )
+        if self.outcome or self.last_error:
+            loan.context.outcome, loan.context.last_error = deepcopy(self.outcome), self.last_error
         return loan
 
     def turns(self) -> list[TurnRecord]:
@@ -146,13 +149,22 @@ class Branch:
         return found
 
 
-@dataclass(slots=True)
-class Call:
-    usage: CallUsage
-    key: str
-    reserved_at: float
+class Call(Struct, gc=False):
+    reserved: CallReserved
     ledgers: list[Ledger]
     attempt_calls: dict[str, CallSettled]
+    """Where a replay of its attempt looks for its result."""
+    settled: CallSettled | None = None
+
+    def usage(self) -> CallUsage:
+        held, settled = self.reserved, self.settled
+        seconds = settled.at - held.at if settled and settled.at > held.at else 0.0
+        if settled is None or settled.tokens is None:
+            return CallUsage(held.agent, held.kind, held.name, held.tokens, held.cost, 0, 0, seconds)
+        read, written = settled.tokens
+        return CallUsage(
+            held.agent, held.kind, held.name, read + written, settled.cost, read, written, seconds
+        )
 
 
 @dataclass(slots=True, eq=False)
@@ -172,6 +184,8 @@ class Run:
     branches: dict[str, Branch] = field(default_factory=dict)
     calls: list[Call] = field(default_factory=list)
     proposals: dict[str, Proposal] = field(default_factory=dict)
+    expiries: list[tuple[float, str]] = field(default_factory=list)
+    """A heap of when each proposal expires, and its id. Decided ones leave as they reach the top."""
     questions: dict[str, Question] = field(default_factory=dict)
     writes: dict[str, Write] = field(default_factory=dict)
     owners: dict[str, Branch] = field(default_factory=dict)
@@ -189,6 +203,14 @@ class Run:
     def open_proposals(self) -> list[Proposal]:
         waits = (branch.waits_on for branch in self.main.waiting.values())
         return [wait for wait in waits if isinstance(wait, Proposal) and wait.state == "pending"]
+
+    def next_to_expire(self) -> Proposal | None:
+        while self.expiries:
+            proposal = self.proposals[self.expiries[0][1]]
+            if proposal.state == "pending":
+                return proposal
+            heappop(self.expiries)
+        return None
 
     def unknown_writes(self) -> list[Write]:
         return [write for write in self.writes.values() if write.state == "unknown"]

@@ -143,7 +143,7 @@ class Coordinator(Operations):
         events: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
         watched = self.using(on_event=events.put)
         job = Blocking().start(lambda: watched.execute(task_description, task_type, **options))
-        job.add_done_callback(lambda _: events.put(None))
+        job.when_done(lambda _: events.put(None))
         yield from iter(events.get, None)
         job.result()
 
@@ -158,7 +158,7 @@ class Coordinator(Operations):
 
         watched = self.using(on_event=put)
         job = Cooperative().start(partial(watched.aexecute, task_description, task_type, **options))
-        job.add_done_callback(lambda _: put(None))
+        job.when_done(lambda _: put(None))
         while event := await events.get():
             yield event
         job.result()

@@ -1,18 +1,33 @@
 """The one loop that moves a run forward. Sync, async, streaming and nested runs all come through it."""
 
 import time
+from typing import Protocol
 
 from handrail.journal.base import Release
 from handrail.protocol import events as e
-from handrail.protocol.state import Branch, Phase, Run
+from handrail.protocol.state import ACTIVE, Branch, Phase, Run
 from handrail.runtime import gate, recovery
 from handrail.runtime.agent import BaseAgent
 from handrail.runtime.log import POLL, Fenced, RunLog
 from handrail.runtime.meter import Attempt, time_limit
 from handrail.runtime.team import SetupError, Team
-from handrail.runtime.turns import Aggregation, Turn, Work
+from handrail.runtime.turns import Aggregation, Turn
 from handrail.runtime.writer import Writer
 from handrail.system.pace import Pace
+
+
+class Work(Protocol):
+    """What the driver does on a branch: a turn, an aggregation, or sending a proposal's writes."""
+
+    deadline: float | None
+
+    def start(self, pace: Pace, alone: bool) -> bool:
+        """Whether it is still under way. Work that has the driver `alone` may be done on the spot."""
+
+    def poll(self) -> bool:
+        """Record the outcome if there is one, and say whether the work is over."""
+
+    def abandon(self) -> None: ...
 
 
 class Driver:
@@ -23,43 +38,54 @@ class Driver:
         self._running: dict[str, Work] = {}
 
     async def drive(self) -> None:
+        log, running = self._log, self._running
         try:
             while True:
-                with self._log.lock:
-                    self._log.check_owner()
+                with log.lock:
+                    log.check_owner()
                     if self._outer:
-                        self._outer.check(self._log.run)
-                    active = self._log.run.branches[self._root].tree.active
-                    if not active and not self._running:
+                        self._outer.check(log.run)
+                    active = log.run.branches[self._root].tree.active
+                    if not active and not running:
                         return
-                    alone = len(active) == 1 and not self._running
+                    alone = len(active) == 1 and not running
                     due, pause = self._due(active)
+                moved_on = False
                 for branch_id in due:
-                    if work := self._prepare(branch_id):
-                        self._running[branch_id] = work
-                        work.start(self._pace, alone)
-                if not self._collect() and not due:
-                    await self._pace.pause(pause)
-                    if not self._collect():
-                        self._log.refresh()
+                    work = self._prepare(branch_id)
+                    if work and work.start(self._pace, alone):
+                        running[branch_id] = work
+                    else:
+                        moved_on = True
+                if not moved_on:
+                    await self._wait(pause)
         finally:
-            for work in self._running.values():
+            for work in running.values():
                 work.abandon()
 
     def _due(self, active: dict[str, Branch]) -> tuple[list[str], float]:
-        """The branches to start now, and how long to wait if there are none."""
+        """The branches to start now, and the seconds until it is worth looking again."""
         due: list[str] = []
-        now, pause = time.time(), POLL
-        for branch in active.values():
-            if work := self._running.get(branch.id):
-                pause = pause if work.deadline is None else min(pause, work.deadline - time.monotonic())
-            elif branch.not_before > now:
-                pause = min(pause, branch.not_before - now)
-            elif len(self._running) + len(due) < self._team.max_parallel:
-                due.append(branch.id)
-            else:
+        pause, room = POLL, self._team.max_parallel - len(self._running)
+        for branch_id in active:
+            if len(due) == room:
                 break
-        return due, max(pause, 0.0)
+            if branch_id not in self._running:
+                not_before = active[branch_id].not_before
+                if not_before and (left := not_before - time.time()) > 0:
+                    pause = min(pause, left)
+                else:
+                    due.append(branch_id)
+        return due, pause
+
+    async def _wait(self, seconds: float) -> None:
+        for work in self._running.values():
+            if work.deadline is not None:
+                seconds = max(min(seconds, work.deadline - time.monotonic()), 0.0)
+        await self._pace.pause(seconds)
+        if not self._collect():
+            self._log.refresh()
+            self._collect()
 
     def _collect(self) -> bool:
         over = [branch_id for branch_id, work in self._running.items() if work.poll()]
@@ -78,30 +104,36 @@ class Driver:
                 step = e.Halted(branch_id, "setup", f"{error} Mend that and resume, or cancel the run.")
             if not isinstance(step, e.Event):
                 return step
-            event, seen = step, branch.step
-            self._log.record(lambda latest: event if latest.branches[branch_id].step == seen else None)
+            self._record_step(branch, step)
             return None
 
+    def _record_step(self, branch: Branch, event: e.Event) -> None:
+        seen = branch.step
+        self._log.record(lambda latest: event if latest.branches[branch.id].step == seen else None)
+
     def _next_step(self, run: Run, branch: Branch) -> Work | e.Event | None:
-        if branch.id not in branch.tree.active:
+        phase = branch.phase
+        if phase not in ACTIVE:
             return None
-        if branch.phase is Phase.WRITE:
+        if phase is Phase.WRITE:
             return Writer(self._log, branch, self._team)
-        team = self._team.below(branch.team)
-        if branch.phase is Phase.RECOVER:
+        team = self._team.below(branch.team) if branch.team else self._team
+        if phase is Phase.RECOVER:
             failed = branch.children[0].result
             assert failed
             return recovery.failed_turn(run, branch, team, failed.error or "", output=failed.output)
-        if (limit := time_limit(run, branch)) and limit[0] <= 0:
-            return limit[1].halt(branch)
-        if branch.phase is Phase.AGGREGATE:
+        limit = time_limit(run, branch)
+        if limit and limit.left <= 0:
+            return limit.refusal.halt(branch)
+        if phase is Phase.AGGREGATE:
             if team.aggregate is None:
                 raise SetupError("The coordinator no longer has an aggregate function.")
-            return Aggregation(self._log, branch, team, team.aggregate, self._outer)
+            return Aggregation(Attempt(self._log, branch, "aggregate", (), self._outer), branch, team, limit)
         member = team.member(branch.agent)
         if isinstance(member, BaseAgent):
             handle = member.handle if self._pace.blocks else getattr(member, "ahandle", member.handle)
-            return Turn(self._log, branch, team, member, handle, self._outer)
+            attempt = Attempt(self._log, branch, member.name, member.tools, self._outer)
+            return Turn(attempt, branch, team, limit, handle, member.timeout)
         inner = member._team
         capable = [] if branch.task_type is None else inner.capable(branch.task_type)
         first = capable[0] if capable else inner.first()

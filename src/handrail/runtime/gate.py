@@ -128,10 +128,8 @@ class Gate:
 
 
 def overdue(run: Run) -> e.Expired | None:
-    now = time.time()
-    return next(
-        (e.Expired(proposal.id) for proposal in run.open_proposals() if proposal.expires_at <= now), None
-    )
+    proposal = run.next_to_expire()
+    return e.Expired(proposal.id) if proposal and proposal.expires_at <= time.time() else None
 
 
 def expire(log: RunLog) -> None:

@@ -61,20 +61,25 @@ class RunLog:
     def record(self, decide: Decide) -> bool:
         """Record what `decide` makes of the latest state, atomically. `False` if it makes nothing of it."""
         with self.lock:
-            self.check_owner()
+            if self._broken or self.epoch != self.run.epoch:
+                self.check_owner()
             event = decide(self.run)
-            recorded = event is not None and self._append(event)
-            while event is not None and not recorded:
-                # Folding anew takes long, and a busy run would win every race that followed it.
-                self.refresh()
-                with self._holding():
-                    self.refresh()
-                    self.check_owner()
-                    event = decide(self.run)
-                    recorded = event is not None and self._append(event)
+            if event is not None and not self._append(event):
+                event = self._record_after_losing(decide)
             if event is not None and self._observer:
                 self._announce(event)
-            return recorded
+            return event is not None
+
+    def _record_after_losing(self, decide: Decide) -> e.Event | None:
+        while True:
+            # Folding anew takes long, and a busy run would win every race that followed it.
+            self.refresh()
+            with self._holding():
+                self.refresh()
+                self.check_owner()
+                event = decide(self.run)
+                if event is None or self._append(event):
+                    return event
 
     def check_owner(self) -> None:
         if self._broken:
@@ -127,5 +132,6 @@ def _index_key(run: Run) -> tuple[TaskStatus, bool, float | None]:
     if run.main.active and not run.main.waiting:
         return _WORKING
     if run.main.waiting:
-        return run.status, True, min((proposal.expires_at for proposal in run.open_proposals()), default=None)
+        proposal = run.next_to_expire()
+        return run.status, True, proposal.expires_at if proposal else None
     return run.status, bool(run.unknown_writes()), None

@@ -26,33 +26,41 @@ class Refusal(NamedTuple):
         return e.Halted(branch.id, "budget" if self.by_run else "team_budget", self.message)
 
 
-def time_limit(run: Run, branch: Branch) -> tuple[float, Refusal] | None:
-    """The seconds left under the tightest limit on working time, and what to say when they are gone."""
+class TimeLimit(NamedTuple):
+    """The seconds left, and what to say when they are gone."""
+
+    left: float
+    refusal: Refusal
+
+
+def time_limit(run: Run, branch: Branch) -> TimeLimit | None:
+    """The tightest limit on the branch's working time."""
     tightest = None
     for ledger in branch.ledgers:
         if ledger.budget.seconds is not None:
             left = ledger.budget.seconds + ledger.seconds_at_start - run.seconds - (time.time() - run.clock)
-            if tightest is None or left < tightest[0]:
+            if tightest is None or left < tightest.left:
                 message = f"the limit of {ledger.budget.seconds:g} seconds of working time is reached"
-                tightest = left, Refusal(message, ledger is branch.ledgers[0])
+                tightest = TimeLimit(left, Refusal(message, ledger is branch.ledgers[0]))
     return tightest
 
 
 class Attempt:
-    revoked: str | None = None
-    starved: Refusal | None = None
-    """Why the budget refused one of its calls."""
-    deadline: float | None = None
-    overran = False
-    """Whether it tried to make a call after its deadline."""
-
     def __init__(
         self, log: RunLog, branch: Branch, agent: str, tools: tuple[Tool, ...], outer: Attempt | None
     ) -> None:
         self.log, self.branch, self.agent, self.tools = log, branch.id, agent, tools
         self.outer = outer
         """The attempt that called `execute`, if this one is inside it."""
+        self.revoked: str | None = None
+        """Why it may make no further call."""
+        self.starved: Refusal | None = None
+        """Why the budget refused one of its calls."""
+        self.deadline: float | None = None
+        self.overran = False
+        """Whether it tried to make a call after its deadline."""
         self._step = branch.step
+        self._recorded = branch.settled_calls
         self._occurrences: dict[str, int] = {}
 
     def current(self, run: Run) -> Branch | None:
@@ -80,10 +88,12 @@ class Attempt:
 
     def recall(self, digest: str) -> tuple[str, e.CallSettled | None]:
         with self.log.lock:
-            self.log.check_owner()
             occurrence = self._occurrences[digest] = self._occurrences.get(digest, 0) + 1
             key = f"{digest}:{occurrence}"
-            return key, self.check(self.log.run).settled_calls.get(key)
+            if recorded := self._recorded.get(key):  # a new call is checked as it is reserved
+                self.log.check_owner()
+                self.check(self.log.run)
+            return key, recorded
 
     def reserve(
         self, kind: CallKind, name: str, key: str, request: Any, tokens: int, cost: float | None
@@ -131,7 +141,7 @@ class Attempt:
         with self.log.lock:
             run = self.log.run
             branch = self.check(run)
-            left: dict[str, Any] = {"seconds": limit[0] if (limit := time_limit(run, branch)) else None}
+            left: dict[str, Any] = {"seconds": limit.left if (limit := time_limit(run, branch)) else None}
             for name in (field.name for field in fields(Budget) if field.name != "seconds"):
                 limits = ((getattr(ledger.budget, name), getattr(ledger, name)) for ledger in branch.ledgers)
                 left[name] = min(
@@ -141,7 +151,7 @@ class Attempt:
             for key, settled in branch.settled_calls.items():
                 digest, _, occurrence = key.partition(":")
                 if int(occurrence) > self._occurrences.get(digest, 0):
-                    call = run.calls[settled.call].usage
+                    call = run.calls[settled.call].usage()
                     for name, spent in (
                         (f"{call.kind}_calls", 1),
                         ("tokens", call.tokens),

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
+from msgspec import Struct
+
 from handrail.protocol import events as e
 from handrail.protocol import history
 from handrail.protocol.context import HandoffContext
@@ -14,6 +16,7 @@ from handrail.protocol.data import to_json
 from handrail.protocol.edits import Edit
 from handrail.protocol.errors import InputError
 from handrail.protocol.fold.turns import receive
+from handrail.protocol.interfaces import Meter, current_turn
 from handrail.protocol.memory import Loan
 from handrail.protocol.proposals import proposal_digest
 from handrail.protocol.report import describe_chain
@@ -34,22 +37,22 @@ MAX_WRITES = 10_000
 MAX_BRANCHES = 10_000
 
 
-class Ending:
-    """A turn that has returned a result other than a failure."""
+class Ending(Struct, gc=False):
+    """A turn that has returned a result other than a failure, with its output and changes as JSON."""
 
-    def __init__(self, run: Run, branch: Branch, team: Team, loan: Loan, result: AgentResult) -> None:
-        self._run, self._branch, self._team, self._result = run, branch, team, result
-        self._output = to_json(result.output, "output")
-        self._changes = loan.changes(loan.context)
+    run: Run
+    branch: Branch
+    team: Team
+    meter: Meter
+    output: Any
+    changes: list[Edit]
 
-    def event(self, seconds: float) -> e.TurnEnded:
-        return e.TurnEnded(
-            self._branch.id, self._branch.agent, seconds, self._next(), self._output, self._changes
-        )
-
-    def _next(self) -> e.Finish | e.HandOff | e.FanOut | e.Propose | e.Ask:
-        status, pause, request = self._result.status, self._result.pause, self._result.handoff_request
-        if request is not None and (pause or status != TaskStatus.HANDED_OFF):
+    def next_step(self, result: AgentResult) -> e.Finish | e.HandOff | e.FanOut | e.Propose | e.Ask:
+        status, pause, request = result.status, result.pause, result.handoff_request
+        if pause is None and status == TaskStatus.HANDED_OFF:
+            handoff = self._handoff(request)
+            return self._too_deep(handoff) or handoff
+        if request is not None:
             raise InputError(
                 f"A handoff_request needs the status HANDED_OFF and no other step, not {status}."
             )
@@ -57,19 +60,14 @@ class Ending:
             # An agent that goes on after a proposal may pass its outcome on as the branch's own.
             if status in (TaskStatus.COMPLETED, TaskStatus.REJECTED, TaskStatus.EXPIRED):
                 return e.Finish(TaskStatus(status))
-            if status != TaskStatus.HANDED_OFF:
-                raise InputError(
-                    f"A turn must end as COMPLETED, FAILED, HANDED_OFF or a pause, not {status}."
-                )
-            handoff = self._handoff(request)
-            return self._too_deep(handoff) or handoff
+            raise InputError(f"A turn must end as COMPLETED, FAILED, HANDED_OFF or a pause, not {status}.")
         if pause.then is not None:
             self._check_agent(pause.then)
         if isinstance(pause, FanningOut):
             _check_count(len(pause.requests), MAX_BRANCHES, "A fan-out", "requests")
             handoffs = [self._handoff(request) for request in pause.requests]
             return self._too_deep(handoffs[0]) or e.FanOut(handoffs, pause.then)
-        if self._branch.tree is not self._run.main:
+        if self.branch.tree is not self.run.main:
             raise InputError(
                 "A run started by execute() inside a turn cannot propose writes or ask a person. "
                 "List its coordinator as an agent and hand off to it instead."
@@ -77,8 +75,8 @@ class Ending:
         return self._ask(pause) if isinstance(pause, Asking) else self._propose(pause)
 
     def _check_agent(self, name: object) -> None:
-        if not isinstance(name, str) or name not in self._team.agents:
-            raise InputError(self._team.no_such_agent(name))
+        if not isinstance(name, str) or name not in self.team.agents:
+            raise InputError(self.team.no_such_agent(name))
 
     def _handoff(self, request: object) -> e.HandOff:
         if not isinstance(request, HandoffRequest):
@@ -93,11 +91,15 @@ class Ending:
         return e.HandOff(handoff.to, handoff.reason, updates, self._filtered(handoff, request.filter))
 
     def _filtered(self, handoff: e.HandOff, keep: Any) -> list[Edit]:
-        memory = self._branch.memory.fork()
-        memory.apply(self._changes)
-        receive(memory, handoff, self._branch.agent, self._output)
-        loan = Loan(memory, [*self._branch.chain, handoff.to], self._team.history_limit)
-        context = keep(loan.context) or loan.context
+        memory = self.branch.memory.fork()
+        memory.apply(self.changes)
+        receive(memory, handoff, self.branch.agent, self.output)
+        loan = Loan(memory, [*self.branch.chain, handoff.to], self.team.history_limit)
+        token = current_turn.set(self.meter)  # or it could make calls outside the budget
+        try:
+            context = keep(loan.context) or loan.context
+        finally:
+            current_turn.reset(token)
         if not isinstance(context, HandoffContext):
             raise InputError(f"A filter must return a HandoffContext or None, not {type(context).__name__}.")
         context.task_description = context.task_description or memory.task
@@ -106,10 +108,10 @@ class Ending:
 
     def _too_deep(self, handoff: e.HandOff) -> e.Finish | None:
         """Not a failure of the agent, so no policy applies, and what the turn produced is kept."""
-        limit = self._team.max_handoff_depth
-        if self._branch.depth < limit:
+        limit = self.team.max_handoff_depth
+        if self.branch.depth < limit:
             return None
-        chain = describe_chain([*self._branch.chain, handoff.to])
+        chain = describe_chain([*self.branch.chain, handoff.to])
         return e.Finish(TaskStatus.FAILED, f"Max handoff depth of {limit} exceeded: {chain}.")
 
     def _ask(self, pause: Asking) -> e.Ask:
@@ -125,9 +127,9 @@ class Ending:
                 raise InputError(
                     f"A write must come from tool.propose(...), not be a {type(request).__name__}."
                 )
-            writes.append(plan_write(self._team.tool_of(self._branch.agent, request.tool), request.arguments))
-        lifetime = self._team.expires_in if pause.expires_in is None else as_seconds(pause.expires_in)
-        return make_proposal(self._run, writes, time.time() + lifetime, str(pause.reason), pause.then)
+            writes.append(plan_write(self.team.tool_of(self.branch.agent, request.tool), request.arguments))
+        lifetime = self.team.expires_in if pause.expires_in is None else as_seconds(pause.expires_in)
+        return make_proposal(self.run, writes, time.time() + lifetime, str(pause.reason), pause.then)
 
 
 def plan_write(tool: Tool, arguments: Mapping[str, Any], undoes: str | None = None) -> e.PlannedWrite:

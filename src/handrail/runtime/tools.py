@@ -13,7 +13,7 @@ from handrail.protocol.data import encode, to_json
 from handrail.protocol.errors import BudgetExceeded, InputError, Revoked, StoreError, ToolError
 from handrail.protocol.interfaces import current_turn
 from handrail.protocol.results import WriteRequest
-from handrail.system.calls import PASSING, Call, Spent
+from handrail.system.calls import PASSING, Call, Spent, call_digest
 from handrail.system.pace import Blocking, Cooperative, Pace, finish
 
 _WRITE_OPTIONS = ("idempotent", "destination", "lookup", "undo")
@@ -150,7 +150,7 @@ class _ReadCall(Call):
     def __init__(self, tool: Tool, arguments: dict[str, Any]) -> None:
         self._tool = tool
         self._arguments, self.summary = tool.signature.validate(arguments)
-        self.name, self.identity = tool.name, encode((tool.name, self.summary))
+        self.name, self.digest = tool.name, call_digest(encode((tool.name, self.summary)))
         self.retries = 2 if tool.retries is None else tool.retries
         self.passing = PASSING + tool.retry_on
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import time
 from abc import ABC, abstractmethod
+from asyncio import CancelledError
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -16,71 +17,58 @@ from handrail.protocol.report import branch_result
 from handrail.protocol.results import AgentResult, BranchResult, TaskStatus
 from handrail.protocol.state import Branch, Run
 from handrail.runtime import recovery
-from handrail.runtime.agent import BaseAgent
-from handrail.runtime.log import RunLog
-from handrail.runtime.meter import Attempt, Refusal, time_limit
+from handrail.runtime.meter import Attempt, Refusal, TimeLimit
 from handrail.runtime.steps import Ending
-from handrail.runtime.team import Aggregate, Team
+from handrail.runtime.team import Team
 from handrail.system import failures
-from handrail.system.pace import Job, Pace, call_plainly
+from handrail.system.jobs import Job
+from handrail.system.pace import Pace, call_plainly, is_async
 
 logger = logging.getLogger("handrail")
+_FAILURES = (Exception, CancelledError)
+"""What fails a turn. Anything else, such as Ctrl-C or `sys.exit`, ends the process as a crash would."""
 
 
-class Work(ABC):
-    """Something that the driver has started on a branch."""
+class MeteredWork(ABC):
+    """Runs a function under an attempt, and records how it ended."""
 
-    job: Job | None = None
-    deadline: float | None = None
+    __slots__ = ("_attempt", "_began", "_function", "_job", "_out_of_time", "_timeout", "deadline")
 
-    @abstractmethod
-    def start(self, pace: Pace, alone: bool) -> None: ...
-
-    @abstractmethod
-    def poll(self) -> bool:
-        """Record the outcome if there is one, and say whether the work is over."""
-
-    @abstractmethod
-    def abandon(self) -> None: ...
-
-
-class MeteredWork(Work):
-    def __init__(self, attempt: Attempt, function: Callable[[], Any], timeout: float | None) -> None:
+    def __init__(
+        self, attempt: Attempt, function: Callable[[], Any], timeout: float | None, limit: TimeLimit | None
+    ) -> None:
         self._attempt, self._function, self._timeout = attempt, function, timeout
         self._began = time.monotonic()
-        run = attempt.log.run
+        self._job: Job | None = None
         self._out_of_time: Refusal | None = None
-        limit = time_limit(run, run.branches[attempt.branch])
-        if limit and (timeout is None or limit[0] < timeout):
+        if limit and (timeout is None or limit.left < timeout):
             timeout, self._out_of_time = limit
-        if timeout is not None:
-            self.deadline = attempt.deadline = self._began + timeout
+        self.deadline = attempt.deadline = None if timeout is None else self._began + timeout
 
-    def start(self, pace: Pace, alone: bool) -> None:
+    def start(self, pace: Pace, alone: bool) -> bool:
         token = current_turn.set(self._attempt)
         try:
-            if not (alone and self.deadline is None and pace.can_inline(self._function)):
-                self.job = pace.start(self._function)
-                return
+            if not (alone and self.deadline is None and pace.blocks and not is_async(self._function)):
+                self._job = pace.start(self._function)
+                return True
             try:
                 result, error = call_plainly(self._function), None
-            except Exception as raised:
+            except BaseException as raised:
                 result, error = None, raised
         finally:
             current_turn.reset(token)
         self._end(result, error)
+        return False
 
     def poll(self) -> bool:
-        job, attempt = self.job, self._attempt
-        if job is None:
+        job, attempt = self._job, self._attempt
+        assert job
+        if job.done and not attempt.overran:
+            self._end(job.result() if job.error is None else None, job.error)
             return True
-        if job.done() and not attempt.overran:
-            error = job.exception()
-            if error is not None and not isinstance(error, Exception):
-                raise error
-            self._end(job.result() if error is None else None, error)
-        elif self.deadline is not None and time.monotonic() >= self.deadline:
+        if self.deadline is not None and time.monotonic() >= self.deadline:
             attempt.starved = self._out_of_time
+            attempt.revoked = "its turn timed out"
             self._end(None, TimeoutError(f"{attempt.agent} timed out after {self._timeout or 0:g} s"))
         else:
             with attempt.log.lock:
@@ -91,33 +79,33 @@ class MeteredWork(Work):
 
     def abandon(self) -> None:
         self._attempt.revoked = self._attempt.revoked or "its run was cancelled or interrupted"
-        if self.job and not self.job.done():
-            self.job.interrupt()
+        if self._job and not self._job.done:
+            self._job.interrupt()
 
     def _end(self, result: Any, error: BaseException | None) -> None:
         attempt, seconds = self._attempt, round(time.monotonic() - self._began, 6)
-        timed_out = self.job is not None and not self.job.done()
-        attempt.revoked = "its turn timed out" if timed_out else "its turn is over (a filter runs after it)"
+        if error is not None and not isinstance(error, _FAILURES):
+            self.abandon()
+            raise error
+        attempt.revoked = attempt.revoked or "its turn is over (a filter runs after it)"
         if error is not None and logger.isEnabledFor(logging.DEBUG):
             logger.debug("%s raised\n%s", attempt.agent, failures.trace(error))
-        failed = error is not None or (isinstance(result, AgentResult) and result.status == TaskStatus.FAILED)
 
         def decide(run: Run) -> e.Event | None:
             branch = attempt.current(run)
             if branch is None:
                 return None
-            if failed and attempt.starved:
+            if attempt.starved and (
+                error is not None or getattr(result, "status", None) == TaskStatus.FAILED
+            ):
                 # Not the agent's failure: its calls are kept, and the turn runs again after a top-up.
                 return attempt.starved.halt(branch)
             if error is not None:
                 return self._failed(run, branch, failures.describe(error), seconds)
-            token = current_turn.set(attempt)  # or a handoff's filter could make calls outside the budget
             try:
                 return self._returned(run, branch, result, seconds)
             except Exception as invalid:
                 return self._failed(run, branch, failures.describe(invalid), seconds)
-            finally:
-                current_turn.reset(token)
 
         attempt.log.record(decide)
 
@@ -129,30 +117,32 @@ class MeteredWork(Work):
 
 
 class Turn(MeteredWork):
+    __slots__ = ("_loan", "_team")
+
     def __init__(
         self,
-        log: RunLog,
+        attempt: Attempt,
         branch: Branch,
         team: Team,
-        agent: BaseAgent,
+        limit: TimeLimit | None,
         handle: Callable[..., Any],
-        outer: Attempt | None,
+        timeout: float | None,
     ) -> None:
         self._team = team
-        self._loan = branch.lend(team.history_limit)
-        attempt = Attempt(log, branch, agent.name, agent.tools, outer)
-        super().__init__(attempt, partial(handle, self._loan.context), agent.timeout or team.timeout)
+        self._loan = loan = branch.lend(team.history_limit)
+        MeteredWork.__init__(self, attempt, partial(handle, loan.context), timeout or team.timeout, limit)
 
     def _returned(self, run: Run, branch: Branch, result: Any, seconds: float) -> e.Event:
         if not isinstance(result, AgentResult):
             problem = f"{branch.agent} returned {type(result).__name__} instead of an AgentResult."
             return self._failed(run, branch, problem, seconds)
+        output = to_json(result.output, "output")
         if result.status == TaskStatus.FAILED:
             error = failures.clean(result.error or f"{branch.agent} failed and gave no reason.")
-            return recovery.failed_turn(
-                run, branch, self._team, error, seconds, to_json(result.output, "output")
-            )
-        return Ending(run, branch, self._team, self._loan, result).event(seconds)
+            return recovery.failed_turn(run, branch, self._team, error, seconds, output)
+        changes = self._loan.changes(self._loan.context)
+        step = Ending(run, branch, self._team, self._attempt, output, changes).next_step(result)
+        return e.TurnEnded(branch.id, branch.agent, seconds, step, output, changes)
 
     def _failed(self, run: Run, branch: Branch, error: str, seconds: float) -> e.Event:
         return recovery.failed_turn(run, branch, self._team, error, seconds)
@@ -161,9 +151,8 @@ class Turn(MeteredWork):
 class Aggregation(MeteredWork):
     """Gets the branches' results if the team ended in a fan-out, and otherwise those of its turns."""
 
-    def __init__(
-        self, log: RunLog, branch: Branch, team: Team, aggregate: Aggregate, outer: Attempt | None
-    ) -> None:
+    def __init__(self, attempt: Attempt, branch: Branch, team: Team, limit: TimeLimit | None) -> None:
+        assert team.aggregate
         if branch.ended_in_fan_out:
             results = [branch_result(child) for child in branch.children]
         else:
@@ -172,9 +161,7 @@ class Aggregation(MeteredWork):
                 for turn in branch.turns()
                 if turn.status is not TaskStatus.FAILED
             ]
-        super().__init__(
-            Attempt(log, branch, "aggregate", (), outer), partial(aggregate, results), team.timeout
-        )
+        super().__init__(attempt, partial(team.aggregate, results), team.timeout, limit)
 
     def _returned(self, run: Run, branch: Branch, result: Any, seconds: float) -> e.Event:
         assert branch.result

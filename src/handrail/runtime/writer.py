@@ -16,13 +16,17 @@ from handrail.protocol.state import Branch, Phase, Run
 from handrail.runtime.log import POLL, RunLog
 from handrail.runtime.team import Team
 from handrail.runtime.tools import Tool
-from handrail.runtime.turns import Work
 from handrail.system import failures
 from handrail.system.calls import LONGEST_WAIT, back_off
-from handrail.system.pace import Pace, call_plainly, finish
+from handrail.system.jobs import Job
+from handrail.system.pace import Pace, call_plainly, finish, is_async
 
 
-class Writer(Work):
+class Writer:
+    """The driver's work on a branch whose proposal is approved."""
+
+    deadline: float | None = None
+
     def __init__(self, log: RunLog, branch: Branch, team: Team) -> None:
         assert isinstance(branch.waits_on, Proposal)
         self._log, self._team = log, team
@@ -30,18 +34,18 @@ class Writer(Work):
         self._position = 0
         self._abandoned = False
 
-    def start(self, pace: Pace, alone: bool) -> None:
+    def start(self, pace: Pace, alone: bool) -> bool:
         if alone and pace.blocks:
             finish(self._send_all(pace))
-        else:
-            self.job = pace.start(pace.as_function(self._send_all))
+            return False
+        self._job = pace.start(pace.as_function(self._send_all))
+        return True
 
     def poll(self) -> bool:
         """A cancelled run still waits here, so that a write in flight is accounted for."""
-        if self.job and not self.job.done():
+        if not self._job.done:
             return False
-        if self.job:
-            self.job.result()
+        self._job.result()
         return True
 
     def abandon(self) -> None:
@@ -114,7 +118,7 @@ class Writer(Work):
             if not self._log.record(partial(self._intent, write)):
                 return None
             try:
-                if tool.timeout is None and pace.can_inline(send):
+                if tool.timeout is None and pace.blocks and not is_async(send):
                     receipt = call_plainly(send)
                 elif await pace.wait(job := pace.start(send), tool.timeout):
                     receipt = job.result()
@@ -134,7 +138,7 @@ class Writer(Work):
             if job is None:
                 release()
             else:
-                job.add_done_callback(partial(self._sender_ended, write, release))
+                job.when_done(partial(self._sender_ended, write, release))
 
     def _intent(self, write: Write, run: Run) -> e.WriteStarted | None:
         due = self._is_due(run) and run.writes[write.id].state not in SETTLED
@@ -154,10 +158,10 @@ class Writer(Work):
                 return None
             await pace.sleep(POLL)
 
-    def _sender_ended(self, write: Write, release: Release, job: Any) -> None:
+    def _sender_ended(self, write: Write, release: Release, job: Job) -> None:
         """A receipt settles a write however late it comes, so it is recorded without owning the run."""
         try:
-            if job.exception() is None:
+            if job.error is None:
                 late = RunLog(self._log.journal, write.run_id)
                 late.refresh()
                 late.record(lambda _: e.WriteEnded(write.id, "written", _storable(job.result())))

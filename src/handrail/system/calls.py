@@ -10,7 +10,7 @@ from handrail.protocol.budget import CallKind
 from handrail.protocol.data import copy_json
 from handrail.protocol.errors import PassingFault
 from handrail.protocol.events import CallSettled, Failure
-from handrail.protocol.interfaces import Meter, current_turn
+from handrail.protocol.interfaces import current_turn
 from handrail.system import failures
 from handrail.system.pace import Pace
 
@@ -26,7 +26,7 @@ class Call(ABC):
 
     kind: CallKind
     name: str
-    identity: bytes
+    digest: str
     """Identifies the call when a turn is replayed."""
     summary: Any
     """What the journal shows of the request."""
@@ -38,48 +38,52 @@ class Call(ABC):
     @abstractmethod
     async def perform(self, pace: Pace) -> Spent: ...
 
-    def digest(self) -> str:
-        return sha256(self.identity).hexdigest()[:24]
-
     async def make(self, pace: Pace) -> Any:
-        meter = current_turn.get()
-        digest = self.digest() if meter else ""
+        meter = current_turn.get() or _Unmetered()
         retries = 0
         while True:
-            key, recorded = meter.recall(digest) if meter else ("", None)
-            if recorded is None:
-                number = await self._reserve(meter, key, pace) if meter else 0
-                settled, error = await self._try(number, pace)
-                if meter:
-                    meter.settle(settled)
-            else:
-                settled, error = recorded, None
+            key, settled = meter.recall(self.digest)
+            is_new, error = settled is None, None
+            if settled is None:
+                charge = self.kind, self.name, key, self.summary, self.tokens, self.cost
+                while (number := meter.reserve(*charge)) is None:
+                    await pace.sleep(0.01)
+                try:
+                    result, tokens, cost = await self.perform(pace)
+                    settled = CallSettled(number, result, None, tokens, cost)
+                except Exception as raised:
+                    settled, error = self._failed(number, raised), raised
+                meter.settle(settled)
             if settled.failure is None:
                 return copy_json(settled.result)
             wait = _wait_after(settled.failure, retries)
             if wait is None or retries >= self.retries:
                 raise error or failures.revive(settled.failure)
-            if recorded is None:
+            if is_new:
                 await pace.sleep(wait)
             retries += 1
 
-    async def _reserve(self, meter: Meter, key: str, pace: Pace) -> int:
-        while (
-            number := meter.reserve(self.kind, self.name, key, self.summary, self.tokens, self.cost)
-        ) is None:
-            await pace.sleep(0.01)
-        return number
+    def _failed(self, number: int, error: Exception) -> CallSettled:
+        # A call that timed out may have been served and billed, so its reservation stays spent.
+        tokens = None if self.kind == "tool" or isinstance(error, TimeoutError) else (0, 0)
+        return CallSettled(number, None, failures.record(error, isinstance(error, self.passing)), tokens)
 
-    async def _try(self, number: int, pace: Pace) -> tuple[CallSettled, Exception | None]:
-        try:
-            result, tokens, cost = await self.perform(pace)
-        except Exception as error:
-            # A call that timed out may have been served and billed, so its reservation stays spent.
-            tokens = None if self.kind == "tool" or isinstance(error, TimeoutError) else (0, 0)
-            return CallSettled(
-                number, None, failures.record(error, isinstance(error, self.passing)), tokens
-            ), error
-        return CallSettled(number, result, None, tokens, cost), None
+
+class _Unmetered:
+    """Outside a run, nothing is recalled, refused or recorded."""
+
+    def recall(self, digest: str) -> tuple[str, CallSettled | None]:
+        return digest, None
+
+    def reserve(self, *charge: Any) -> int | None:
+        return 0
+
+    def settle(self, event: CallSettled) -> None:
+        pass
+
+
+def call_digest(request: bytes) -> str:
+    return sha256(request).hexdigest()[:24]
 
 
 def back_off(retries: int) -> float:

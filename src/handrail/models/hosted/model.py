@@ -16,7 +16,8 @@ from handrail.models.hosted.providers import PROVIDERS, endpoint
 from handrail.models.messages import ModelRequest, Reply
 from handrail.protocol.errors import InputError
 from handrail.system.extras import require
-from handrail.system.pace import Pace, background_loop
+from handrail.system.jobs import background_loop
+from handrail.system.pace import Pace
 
 if TYPE_CHECKING:
     from handrail.models.hosted.client import Client

@@ -32,15 +32,16 @@ TRANSITIONS: dict[type[e.Event], Callable[[Run, Any], None]] = {
     e.Resumed: control.resumed,
     e.Cancelled: control.cancelled,
 }
-_NOT_WORK = (e.Claimed, e.Signed, e.Expired)
+_WORK = {kind for kind in TRANSITIONS if not issubclass(kind, e.Claimed | e.Signed | e.Expired)}
 
 
 def apply(run: Run, event: e.Event) -> None:
+    kind, at = type(event), event.at
     # Time counts between a driver's events. What lies before a claim was a wait or a crash.
-    if run.main.active and event.at > run.clock and not isinstance(event, _NOT_WORK):
-        run.seconds += event.at - run.clock
-        run.clock = event.at
-    TRANSITIONS[type(event)](run, event)
+    if kind in _WORK and run.main.active and at > run.clock:
+        run.seconds += at - run.clock
+        run.clock = at
+    TRANSITIONS[kind](run, event)
     run.length += 1
 
 

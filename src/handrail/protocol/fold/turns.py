@@ -1,6 +1,7 @@
 """Events that start a team or end a turn."""
 
 from dataclasses import replace
+from typing import cast
 
 from handrail.protocol import events as e
 from handrail.protocol.budget import Budget, Ledger
@@ -12,7 +13,7 @@ from handrail.protocol.proposals import Question
 from handrail.protocol.results import TaskStatus
 from handrail.protocol.state import MAIN, Branch, Phase, Run, Tree, TurnRecord
 
-_STATUS_OF_STEP = {
+_STATUS_OF_STEP: dict[type, TaskStatus] = {
     e.HandOff: TaskStatus.HANDED_OFF,
     e.FanOut: TaskStatus.HANDED_OFF,
     e.Propose: TaskStatus.WAITING,
@@ -55,13 +56,13 @@ def team_entered(run: Run, event: e.TeamEntered) -> None:
 
 
 def turn_ended(run: Run, event: e.TurnEnded) -> None:
-    branch, step = run.branches[event.branch], event.next
-    status = step.status if isinstance(step, e.Finish) else _STATUS_OF_STEP[type(step)]
-    _end_attempt(branch, TurnRecord(event.agent, status, event.output))
-    branch.retries, branch.failed_agents, branch.last_error, branch.output = 0, (), None, event.output
+    branch, step, output = run.branches[event.branch], event.next, event.output
+    branch.retries, branch.failed_agents, branch.last_error, branch.output = 0, (), None, output
     branch.memory.apply(event.changes)
+    status = _STATUS_OF_STEP.get(type(step)) or cast(e.Finish, step).status
+    _end_attempt(branch, TurnRecord(event.agent, status, output))
     if isinstance(step, e.HandOff):
-        receive(branch.memory, step, event.agent, event.output)
+        receive(branch.memory, step, event.agent, output)
         branch.agent, branch.outcome = step.to, None
         branch.chain.append(step.to)
         branch.depth += 1
@@ -70,18 +71,19 @@ def turn_ended(run: Run, event: e.TurnEnded) -> None:
     if isinstance(step, e.FanOut):
         _fan_out(run, branch, step)
         return
-    branch.memory.keep_output(event.agent, event.output)
+    branch.memory.keep_output(event.agent, output)
     if isinstance(step, e.Finish):
-        branches.finish(branch, step.status, event.output, step.error)
+        branches.finish(branch, step.status, output, step.error)
     elif isinstance(step, e.Propose):
         writes.open_proposal(run, branch, step)
-    elif isinstance(step, e.Ask):
+    else:
         _ask(run, branch, step, escalation=False)
 
 
 def receive(memory: Memory, handoff: e.HandOff, sender: str, output: object) -> None:
     """Make `memory` what the target of a handoff is given."""
-    memory.keep_output(sender, output, reserved=handoff.updates)
+    if output is not None:
+        memory.keep_output(sender, output, reserved=handoff.updates)
     if handoff.updates:
         memory.apply(Edit("set", (RESULTS, key), value) for key, value in handoff.updates.items())
     if handoff.filtered:
@@ -139,7 +141,7 @@ def answered(run: Run, event: e.Answered) -> None:
     question, branch = run.questions[event.question], run.owners[event.question]
     question.answer = event.text
     branch.memory.say(
-        {"role": "assistant", "content": question.question}, {"role": "user", "content": event.text}
+        [{"role": "assistant", "content": question.question}, {"role": "user", "content": event.text}]
     )
     earlier = branch.outcome if question.escalation and branch.outcome else Outcome()
     branches.go_on(branch, branch.then or branch.agent, replace(earlier, answer=event.text))

@@ -1,5 +1,7 @@
 """Events of proposals and their writes."""
 
+from heapq import heappush
+
 from handrail.protocol import events as e
 from handrail.protocol.context import Outcome
 from handrail.protocol.data import digest_of
@@ -20,6 +22,7 @@ def open_proposal(run: Run, branch: Branch, step: e.Propose) -> None:
     proposal = Proposal(step.id, run.id, branch.agent, step.reason, writes, step.expires_at, step.digest)
     run.proposals[proposal.id] = proposal
     run.owners[proposal.id] = branch
+    heappush(run.expiries, (proposal.expires_at, proposal.id))
     for write in writes:
         write.repeats = run.written.get(_content(write)) if run.written else None
         run.writes[write.id] = write
