@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 import threading
@@ -12,6 +11,7 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from opentelemetry.sdk.trace.sampling import ALWAYS_OFF, ParentBased
 from opentelemetry.trace import StatusCode
+from servers import eventually
 from web import shop
 
 from handrail import AgentResult, BaseAgent, Coordinator, TaskStatus, otel
@@ -149,7 +149,9 @@ def test_the_programs_sampler_is_obeyed(home):
     assert spans.desk().execute("refund A").status == "waiting" and spans.named() == []
 
 
-def test_the_command_line_exports_to_the_endpoint_in_the_environment():
+@pytest.fixture
+def collected(monkeypatch):
+    """The spans that the command line sends to the endpoint in its environment."""
     received = []
 
     class Collector(BaseHTTPRequestHandler):
@@ -163,19 +165,31 @@ def test_the_command_line_exports_to_the_endpoint_in_the_environment():
 
     with HTTPServer(("127.0.0.1", 0), Collector) as collector:
         threading.Thread(target=collector.serve_forever, daemon=True).start()
-        environment = os.environ | {
-            "OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{collector.server_port}",
-            "HANDRAIL_APP": f"{shop.__file__}:build",
-        }
-
-        def handrail(*words):
-            command = [sys.executable, "-c", "from handrail.cli import main; main()", *words, "--json"]
-            return json.loads(
-                subprocess.run(command, env=environment, capture_output=True, check=True).stdout
-            )
-
-        (proposal,) = handrail("run", "refund A")["proposals"]
-        handrail("approve", proposal["id"], "--digest", proposal["digest"])
+        monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", f"http://127.0.0.1:{collector.server_port}")
+        monkeypatch.setenv("OTEL_BSP_SCHEDULE_DELAY", "600000")  # so that they are sent only at exit
+        monkeypatch.setenv("HANDRAIL_APP", f"{shop.__file__}:build")
+        yield received
         collector.shutdown()
-    before, after = (span for span in received if span.name == "invoke_workflow shop")
+
+
+def handrail(*words):
+    return json.loads(subprocess.check_output([sys.executable, "-m", "handrail", *words, "--json"]))
+
+
+def test_the_command_line_exports_to_the_endpoint_in_the_environment(collected):
+    (proposal,) = handrail("run", "refund A")["proposals"]
+    handrail("approve", proposal["id"], "--digest", proposal["digest"])
+    before, after = (span for span in collected if span.name == "invoke_workflow shop")
     assert after.links[0].span_id == before.span_id
+
+
+def test_a_server_that_is_told_to_stop_sends_its_last_spans(collected, home):
+    idle = shop.build(home / "journal.db").using(dispatcher=lambda run_id: None)
+    idle.execute("refund A")
+    with subprocess.Popen([sys.executable, "-m", "handrail", "serve", "--port=0"]) as server:
+        try:
+            eventually(idle.pending)
+        finally:
+            server.terminate()
+    assert "invoke_workflow shop" in [span.name for span in collected]
+    assert server.returncode == 0

@@ -1,5 +1,6 @@
 """`handrail serve`: the inbox and the HTTP API."""
 
+import signal
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -57,6 +58,8 @@ def serve(
             )
         web = server.Server(service, Access(tokens, site))
         _greet(session, service.apps, site, tokens)
+        # Uvicorn raises the signal again once it has stopped. Dying of it would lose the last spans.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
             web.run([listener])
 
