@@ -195,6 +195,14 @@ def test_a_bad_start_gets_one_line_and_records_nothing(site, api, body, cause):
     assert site.desk.runs() == []
 
 
+def test_json_that_is_sent_as_a_form_is_told_what_is_missing(api):
+    """It is what `curl -d` does."""
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    response = api.post("/api/runs", content=b'{"task": "refund A"}', headers=form)
+    assert response.status_code == 422
+    assert "Content-Type: application/json" in response.json()["error"]
+
+
 def test_schemathesis_finds_no_server_error(site, tmp_path, missing):
     program = shutil.which("schemathesis", path=Path(sys.executable).parent) or missing("no schemathesis")
     proposal, question, stuck = site.proposal(), site.desk.execute("ask me"), site.proposal("refund lost")

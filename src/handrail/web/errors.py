@@ -35,6 +35,8 @@ def _parts(error: Exception) -> tuple[int, str, dict[str, str]]:
     if isinstance(error, HTTPException):
         return error.status_code, failures.clean(error.detail), dict(error.headers or {})
     if isinstance(error, RequestValidationError):
+        if isinstance(error.body, bytes):  # it was left unread
+            return 422, "Send the body as JSON, with `Content-Type: application/json`.", {}
         found = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors()[:10])
         return 422, failures.clean("; ".join(found)), {}
     status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 503)
