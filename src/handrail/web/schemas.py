@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from handrail import Budget, Proposal, TaskStatus, Write
 from handrail.protocol.budget import Usage
-from handrail.protocol.proposals import WriteState
+from handrail.protocol.proposals import Decision, ProposalState, WriteState
 from handrail.runtime.records import RUN_ID
 
 Id = Annotated[str, Path(max_length=200)]
@@ -103,6 +103,8 @@ class PendingProposal(_Pending):
     writes: list[Write]
     expires_at: float
     digest: str
+    state: ProposalState
+    decision: Decision | None
 
 
 class PendingQuestion(_Pending):
@@ -110,6 +112,7 @@ class PendingQuestion(_Pending):
     agent: str
     question: str
     escalation: bool
+    answer: str | None
 
 
 class PendingWrite(_Pending):
@@ -119,8 +122,12 @@ class PendingWrite(_Pending):
     arguments: dict[str, Any]
     idempotency_key: str
     state: WriteState
-    last_sent_at: float | None
+    receipt: Any
     error: str | None
+    undoes: str | None
+    repeats: str | None
+    first_sent_at: float | None
+    last_sent_at: float | None
 
 
 class PendingHalt(_Pending):

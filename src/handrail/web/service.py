@@ -104,7 +104,9 @@ class Service:
             raise InputError(
                 f"No agent takes that type of task. The types are: {', '.join(desk.capabilities)}."
             )
-        run_id = os.urandom(6).hex() if key is None else digest_of([by, self.apps, key])[:20]
+        # The built-in apps share their keys, so that one that is reused for another app is refused.
+        scope = app if self._own else None
+        run_id = os.urandom(6).hex() if key is None else digest_of([by, scope, key])[:20]
         if self.journal.runs(RunFilter(run_id=run_id)) and not self._began(run_id, app, context, task_type):
             raise InputError("That idempotency key was already used for a different request.")
         return desk.execute(context, task_type, run_id=run_id)
