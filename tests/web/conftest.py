@@ -9,7 +9,8 @@ from handrail import Coordinator
 from handrail.journal import open_journal
 from handrail.web import server
 from handrail.web.access import Access
-from handrail.web.service import Service, Setup
+from handrail.web.built_in import Settings
+from handrail.web.service import Service
 from handrail.web.site import Site
 from handrail.web.tokens import RIGHTS, Tokens
 
@@ -45,7 +46,9 @@ def serve(home):
     def start(url=None, **setup):
         store, listener, tokens = home / "journal.db", server.listen("127.0.0.1", 0), Tokens()
         address = server.url_of(listener, "127.0.0.1")
-        service = Service(Setup(open_journal(store), **({"own": shop.build()} | setup)))
+        journal = open_journal(store)
+        usual = {"settings": Settings(), "attach": lambda desk: desk.using(store=journal), "workers": 8}
+        service = Service(journal, setup.pop("own", shop.build()), **usual | setup)
         web = server.Server(service, Access(tokens, Site.at(url or address)))
         threading.Thread(target=web.run, args=([listener],), daemon=True).start()
         started.append((Running(address, web, tokens, shop.build(store), []), service))

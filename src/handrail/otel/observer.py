@@ -26,6 +26,8 @@ _DECISIONS = (e.Signed, e.Expired)
 
 
 class Tracing:
+    """An observer. It sees only what this process records, and uses `read` for what other processes have."""
+
     def __init__(
         self,
         read: Callable[[str, int], list[dict[str, Any]]],
@@ -64,6 +66,7 @@ class Tracing:
                 self._end(run_id)
 
     def _begin(self, run_id: str, number: int, event: e.Event) -> Stretch | None:
+        """The stretch that this event opens, if it opens one."""
         if isinstance(event, e.RunStarted):
             # It may be driven elsewhere, so its trace begins with its first work, unless it has none to do.
             run = Run(run_id)
@@ -75,6 +78,7 @@ class Tracing:
         if isinstance(event, e.Claimed):
             apply(run, event)
             return Stretch(self._spans, run, event.at, earlier + _caller())
+        # The process that starts a run drives it without recording a claim.
         return None if run.epoch else Stretch(self._spans, run, run.started_at, _caller())
 
     def _decide(self, run_id: str, number: int, event: e.Signed | e.Expired) -> None:

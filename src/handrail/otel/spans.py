@@ -14,11 +14,15 @@ from opentelemetry.trace import Link, NonRecordingSpan, Span, SpanContext, SpanK
 from handrail.protocol.state import Run
 
 Attributes = dict[str, Any]
+Error = tuple[str, str | None]
+"""Its type and its message."""
 
 _wanted: ContextVar[SpanContext] = ContextVar("handrail_span_ids")
 
 
 class _WantedIds(IdGenerator):
+    """The SDK takes no ids for a new span, but asks its generator for them."""
+
     def generate_trace_id(self) -> int:
         return _wanted.get().trace_id
 
@@ -63,10 +67,8 @@ class Spans:
         finally:
             _wanted.reset(token)
 
-    def end(
-        self, span: Span, at: float, attributes: Attributes, error: tuple[str, str | None] | None = None
-    ) -> None:
-        """`error` is its type and its message. A message may quote anything, so it counts as content."""
+    def end(self, span: Span, at: float, attributes: Attributes, error: Error | None = None) -> None:
+        """An error's message may quote anything, so it counts as content."""
         span.set_attributes(_given(attributes))
         if error:
             span.set_attribute("error.type", error[0])

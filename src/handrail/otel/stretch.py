@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from opentelemetry.trace import SpanContext, SpanKind
 
 from handrail.otel import conventions
-from handrail.otel.spans import Attributes, Spans, child_ids, root_ids
+from handrail.otel.spans import Attributes, Error, Spans, child_ids, root_ids
 from handrail.protocol import events as e
 from handrail.protocol.fold import apply
 from handrail.protocol.results import TaskStatus
@@ -22,7 +22,7 @@ class Stretch:
     """Only the root span is held open. The others are made when they end, with the journal's times."""
 
     def __init__(self, spans: Spans, run: Run, at: float, links: Iterable[SpanContext]) -> None:
-        self.run, self.epoch, self.last_at = run, run.epoch, at
+        self.run, self.last_at = run, at
         self._spans = spans
         attributes = conventions.of_run(run, "invoke_workflow")
         attributes |= {"gen_ai.agent.name": run.app, "gen_ai.workflow.name": run.app}
@@ -32,7 +32,7 @@ class Stretch:
         self._turns: dict[str, tuple[SpanContext, str, float]] = {}  # by branch: ids, agent, first seen
         self._outer_turns: dict[str, SpanContext] = {}  # by the root branch of an `execute` inside a turn
         self._calls: dict[int, tuple[e.CallReserved, SpanContext]] = {}
-        self._writes: dict[str, float] = {}
+        self._writes: dict[str, float] = {}  # when each that is in flight began
 
     @property
     def is_over(self) -> bool:
@@ -77,9 +77,7 @@ class Stretch:
             self._turns[branch] = child_ids(self._ids, f"turn {self.run.length}"), agent, at
         return self._turns[branch][0]
 
-    def _end_turn(
-        self, branch: str, began: float, found: Attributes, error: tuple[str, str | None] | None
-    ) -> None:
+    def _end_turn(self, branch: str, began: float, found: Attributes, error: Error | None) -> None:
         ids, agent, first_seen = self._turns.pop(branch)
         parent = self._outer_turns.get(self.run.branches[branch].tree.root.id, self._ids)
         found |= conventions.of_run(self.run, "invoke_agent")
@@ -93,9 +91,8 @@ class Stretch:
             operation, name, kind = "chat", conventions.model_of(call), SpanKind.CLIENT
         else:
             operation, name, kind = "execute_tool", call.name, SpanKind.INTERNAL
-        found = conventions.of_run(self.run, operation) | conventions.of_call(
-            call, settled, self._spans.content
-        )
+        found = conventions.of_run(self.run, operation)
+        found |= conventions.of_call(call, settled, self._spans.content)
         ids = child_ids(self._ids, f"call {number}")
         span = self._spans.start(f"{operation} {name}", ids, call.at, found, parent=turn, kind=kind)
         failure = settled.failure if settled else None
@@ -104,17 +101,15 @@ class Stretch:
 
     def _end_write(self, write_id: str) -> None:
         write, began = self.run.writes[write_id], self._writes.pop(write_id, self.last_at)
-        found = conventions.of_run(self.run, "execute_tool") | conventions.of_write(
-            write, self._spans.content
-        )
+        found = conventions.of_run(self.run, "execute_tool")
+        found |= conventions.of_write(write, self._spans.content)
         ids = child_ids(self._ids, f"write {write_id} {self.run.length}")
         span = self._spans.start(f"execute_tool {write.tool}", ids, began, found, parent=self._ids)
-        self._spans.end(
-            span, self.last_at, {}, None if write.state == "written" else (write.state, write.error)
-        )
+        error = None if write.state == "written" else (write.state, write.error)
+        self._spans.end(span, self.last_at, {}, error)
 
 
-def _error_of(event: e.TurnEnded | e.TurnFailed) -> tuple[str, str | None] | None:
+def _error_of(event: e.TurnEnded | e.TurnFailed) -> Error | None:
     if isinstance(event, e.TurnFailed):
         return "failed", event.error
     step = event.next

@@ -11,7 +11,7 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 
 from handrail.web.site import Site
-from handrail.web.tokens import Token, Tokens, hash_of
+from handrail.web.tokens import Kind, Token, Tokens, hash_of
 
 MOST_FAILURES = 10
 FAILURE_SECONDS = 60
@@ -22,7 +22,7 @@ _MOST_ADDRESSES = 10_000
 class Caller:
     token: Token
     secret: str
-    kind: str
+    kind: Kind
 
     @property
     def name(self) -> str:
@@ -38,11 +38,13 @@ class Caller:
 
 
 class Access:
+    """Finds the caller of a request, and slows down those who guess."""
+
     def __init__(self, tokens: Tokens, site: Site) -> None:
         self.tokens, self.site = tokens, site
         self._lock = threading.Lock()
         self._failures: dict[str, dict[str, float]] = {}  # by address: when each wrong secret was tried
-        self._proven: set[str] = set()
+        self._proven: set[str] = set()  # the hashes of secrets that have worked
 
     def identify(self, request: Request) -> Caller:
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
@@ -54,7 +56,7 @@ class Access:
             raise _unauthorized("This needs a token. Send it as `Authorization: Bearer TOKEN`.")
         return Caller(token, session, "session")
 
-    def check(self, request: Request, secret: str, kind: str) -> Caller:
+    def check(self, request: Request, secret: str, kind: Kind) -> Caller:
         """Refuse a wrong secret, and any untried one from an address that has been guessing."""
         address, digest = request.client.host if request.client else "", hash_of(secret)
         with self._lock:
@@ -111,7 +113,7 @@ async def _access(request: Request) -> Access:
 
 
 Gatekeeper = Annotated[Access, Depends(_access)]
-Anyone = Annotated[Caller, Depends(_with_right(None))]
+SignedIn = Annotated[Caller, Depends(_with_right(None))]
 Viewer = Annotated[Caller, Depends(_with_right("view"))]
 Starter = Annotated[Caller, Depends(_with_right("start"))]
 Approver = Annotated[Caller, Depends(_with_right("approve"))]

@@ -18,7 +18,7 @@ from handrail.web.schemas import Accepted, AppName, Before, Id, Limit
 from handrail.web.service import Served, Service
 
 VIA = "http api"
-_MOST_EVENTS = 2**31 - 2
+_MOST_EVENTS = 2**31 - 2  # an event's position is a 32-bit column in PostgreSQL
 
 router = APIRouter(
     prefix="/api",
@@ -62,9 +62,8 @@ def list_runs(
     limit: Limit = 50,
 ) -> Response:
     """Runs, newest first. The `Link` header leads to the next page."""
-    rows = service.runs(status, app, before, limit + 1)
-    older = rows[limit - 1].run_id if len(rows) > limit else None
-    return _page(request, to_json(rows[:limit], "runs"), older)
+    rows, older = service.runs(status, app, before, limit)
+    return _page(request, to_json(rows, "runs"), older)
 
 
 @router.get("/runs/{id}", response_model=schemas.Run)
@@ -141,7 +140,9 @@ def answer(caller: Approver, service: Served, id: Id, body: schemas.Answer) -> A
 @router.post("/writes/{id}/resolve", status_code=202)
 def resolve(caller: Approver, service: Served, id: Id, body: schemas.Resolution) -> Accepted:
     """Say what became of a write whose outcome is unknown."""
-    return _accepted(service.resolve(id, body.happened, body.sent_at, body.receipt, by=caller.name, via=VIA))
+    desk = service.desk_of(id)
+    run = desk.resolve(id, body.happened, receipt=body.receipt, sent_at=body.sent_at, by=caller.name, via=VIA)
+    return _accepted(run)
 
 
 @router.post("/runs/{id}/resume", status_code=202)

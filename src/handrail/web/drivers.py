@@ -24,7 +24,7 @@ class Drivers:
         self._changed = threading.Condition()
         self._queued: set[str] = set()
         self._busy: dict[str, bool] = {}  # whether the run was dispatched again while it was being driven
-        self._resting: dict[str, float] = {}
+        self._resting: dict[str, float] = {}  # until when
         self._stopping = threading.Event()
 
     def start(self) -> None:

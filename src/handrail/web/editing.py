@@ -28,10 +28,6 @@ def fields_of(write: Write, number: int) -> list[Field]:
     return found
 
 
-def typed_in(form: Mapping[str, Any]) -> dict[str, str]:
-    return {name: str(text).replace("\r\n", "\n") for name, text in form.items()}
-
-
 def changes_in(typed: Mapping[str, str], proposal: Proposal) -> dict[str, dict[str, Any]]:
     changes: dict[str, dict[str, Any]] = {}
     for number, write in enumerate(proposal.writes, 1):

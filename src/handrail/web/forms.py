@@ -21,7 +21,8 @@ router = APIRouter()
 
 
 async def _typed(request: Request) -> dict[str, str]:
-    return editing.typed_in(await request.form())
+    """Every field, with line breaks as they were typed: a browser sends each as CRLF."""
+    return {name: str(text).replace("\r\n", "\n") for name, text in (await request.form()).items()}
 
 
 Field = Annotated[str, Form()]
@@ -57,9 +58,8 @@ def approve(
 def reject(
     caller: Approver, service: Served, id: Id, digest: Field, reason: Field = "", back: Field = ""
 ) -> Response:
-    return _show(
-        service, service.desk_of(id).reject(id, reason, digest=digest, by=caller.name, via=VIA), back
-    )
+    run = service.desk_of(id).reject(id, reason, digest=digest, by=caller.name, via=VIA)
+    return _show(service, run, back)
 
 
 @router.post("/proposals/{id}/edit")
@@ -70,7 +70,7 @@ def edit(
     proposal = desk.proposal(id)
     try:
         edited = desk.edit(id, editing.changes_in(typed, proposal), digest=digest, by=caller.name, via=VIA)
-    except DecisionError:
+    except DecisionError:  # an InputError too, but typing something else would not help
         raise
     except (InputError, ToolError) as error:
         return page(
@@ -81,9 +81,8 @@ def edit(
 
 @router.post("/questions/{id}/answer")
 def answer(caller: Approver, service: Served, id: Id, typed: Typed, back: Field = "") -> Response:
-    return _show(
-        service, service.desk_of(id).answer(id, typed.get("text", ""), by=caller.name, via=VIA), back
-    )
+    run = service.desk_of(id).answer(id, typed.get("text", ""), by=caller.name, via=VIA)
+    return _show(service, run, back)
 
 
 @router.post("/writes/{id}/resolve")
@@ -95,7 +94,8 @@ def resolve(
     sent_at: Annotated[float, Form()],
     back: Field = "",
 ) -> Response:
-    return _show(service, service.resolve(id, happened, sent_at, by=caller.name, via=VIA), back)
+    run = service.desk_of(id).resolve(id, happened, sent_at=sent_at, by=caller.name, via=VIA)
+    return _show(service, run, back)
 
 
 @router.post("/runs/{id}/resume")

@@ -7,8 +7,8 @@ from handrail.protocol.state import Branch, Phase, Run, TurnRecord
 from handrail.system.display import clipped, counted, visible
 
 MOST_NODES = 100
-_HEIGHT, _ROW, _GAP, _MARGIN = 52, 68, 44, 2
-_LETTER, _LONGEST_NAME = 8.2, 24
+_LONGEST_NAME = 24
+_HEIGHT, _ROW, _GAP, _MARGIN, _LETTER = 52, 68, 44, 2, 8.2  # in pixels
 
 
 @dataclass(eq=False)

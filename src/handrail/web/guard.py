@@ -21,6 +21,7 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
 }
+_STATIC_HEADERS = HEADERS | {"Cache-Control": "no-cache"}
 
 
 class Guard:
@@ -37,9 +38,7 @@ class Guard:
 
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(
-                    HEADERS | ({"Cache-Control": "no-cache"} if is_static else {})
-                )
+                MutableHeaders(scope=message).update(_STATIC_HEADERS if is_static else HEADERS)
             await send(message)
 
         request, respond = Request(scope), self._app

@@ -8,7 +8,6 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Query, Request, Response
 
 from handrail import DecisionError, NotFound, TaskStatus
-from handrail.protocol.state import Phase
 from handrail.web import built_in, editing, graph, story, waiting
 from handrail.web.access import Approver, Starter, Viewer
 from handrail.web.rendering import go_to, page
@@ -45,15 +44,13 @@ def runs(
         return go_to(f"/runs/{service.summary(find.strip()).run_id}")
 
     def link(**changes: str | None) -> str:
-        query = urlencode(
-            {key: value for key, value in ({"status": status, "app": app} | changes).items() if value}
-        )
+        chosen = {"status": status, "app": app} | changes
+        query = urlencode({key: value for key, value in chosen.items() if value})
         return f"/runs?{query}".removesuffix("?")
 
-    rows = service.runs(status, app, before, RUNS_PAGE + 1)
-    older = rows[RUNS_PAGE - 1].run_id if len(rows) > RUNS_PAGE else None
+    rows, older = service.runs(status, app, before, RUNS_PAGE)
     filters = {"status": status, "statuses": _STATUSES, "app": app, "apps": service.apps, "link": link}
-    return page(request, "runs.html", rows=rows[:RUNS_PAGE], older=older, before=before, **filters)
+    return page(request, "runs.html", rows=rows, older=older, before=before, **filters)
 
 
 @router.get("/runs/{id}")
@@ -71,7 +68,6 @@ def run(
         task=state.task,
         words=built_in.in_words(result.app, result.output),
         waits=waiting.items_of(summary, result),
-        is_out_of_budget=any(branch.phase is Phase.OUT_OF_BUDGET for branch in state.main.members),
         graph=graph.draw(state),
         entries=entries,
         after=after,

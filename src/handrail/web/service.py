@@ -3,7 +3,6 @@
 import os
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
@@ -26,32 +25,38 @@ from handrail.web.built_in import Desks, Settings
 from handrail.web.drivers import Drivers
 
 
-@dataclass(frozen=True)
-class Setup:
-    """Either `own`, a user's coordinator, or the built-in apps."""
-
-    journal: Journal
-    own: Coordinator | None = None
-    settings: Settings = field(default_factory=Settings)
-    attach: Callable[[Coordinator], Coordinator] | None = None
-    """Puts a coordinator on the journal, with whatever observer or dispatcher the caller has."""
-    workers: int = 8
-    """How many runs are driven here at once. With 0, driving is left to the dispatcher that `attach` adds."""
-
-
 class Service:
-    def __init__(self, setup: Setup) -> None:
-        self._setup = setup
-        self.journal = setup.journal
-        self.records = Records(setup.journal, setup.own.name if setup.own else None)
-        self.apps = [setup.own.name] if setup.own else list(apps.BUILT_IN)
-        self.task_types = setup.own.capabilities if setup.own else []
-        self.drivers = Drivers(self._drive, self._ready, setup.workers) if setup.workers else None
+    """Serves `own`, a user's coordinator, or else the built-in apps with their `settings`.
+
+    `attach` puts a coordinator on the journal, with whatever observer or dispatcher the caller has. Up to
+    `workers` runs are driven here at once; with 0, driving is left to that dispatcher.
+    """
+
+    def __init__(
+        self,
+        journal: Journal,
+        own: Coordinator | None,
+        *,
+        settings: Settings,
+        attach: Callable[[Coordinator], Coordinator],
+        workers: int,
+    ) -> None:
+        self.journal = journal
+        self.records = Records(journal, own.name if own else None)
+        self.apps = [own.name] if own else list(apps.BUILT_IN)
+        self.task_types = own.capabilities if own else []
+        self.drivers = Drivers(self._drive, self._ready, workers) if workers else None
         self.closing = threading.Event()
-        self._own = setup.own and self._attach(setup.own)
-        self._built_in = Desks(setup.journal, setup.settings.model, self._attach)
+
+        def connect(desk: Coordinator) -> Coordinator:
+            return attach(desk).using(dispatcher=self.drivers.dispatch if self.drivers else None)
+
+        self._own = connect(own) if own else None
+        self._settings = settings
+        self._built_in = Desks(journal, settings.model, connect)
 
     def summary(self, any_id: str) -> RunSummary:
+        """The row of the run that this id belongs to, which is far cheaper to read than the run."""
         run_id, own = run_id_of(any_id), self._own
         found = self.journal.runs(RunFilter(run_id=run_id)) if RUN_ID.fullmatch(run_id) else []
         if not found or (own and own.name != found[0].app):
@@ -60,11 +65,13 @@ class Service:
 
     def runs(
         self, status: TaskStatus | None, app: str | None, before: str | None, limit: int
-    ) -> list[RunSummary]:
+    ) -> tuple[list[RunSummary], str | None]:
+        """A page of runs, and the `before` of the next page if there is one."""
         if self._own and app not in (None, self._own.name):
-            return []
+            return [], None
         records = Records(self.journal, app) if app else self.records
-        return records.runs(status, limit=limit, before=before)
+        rows = records.runs(status, limit=limit + 1, before=before)
+        return rows[:limit], rows[limit - 1].run_id if len(rows) > limit else None
 
     def desk_of(self, any_id: str) -> Coordinator:
         """The coordinator that can decide on, and go on with, the run that this id belongs to."""
@@ -91,14 +98,12 @@ class Service:
         app = app or (self._own.name if self._own else None)
         if app is None or app not in self.apps:
             raise InputError(f"Name the app to start, as one of: {', '.join(self.apps)}.")
-        if (
-            metadata and not self._own
-        ):  # it says where the app reads and writes, which is the operator's choice
-            raise InputError("A built-in app takes its settings from `handrail serve`, and no metadata.")
         if self._own:
             desk, context = self._own, HandoffContext(task, metadata=to_json(metadata or {}, "metadata"))
+        elif metadata:  # it would say where the app reads and writes, which is the operator's choice
+            raise InputError("A built-in app takes its settings from `handrail serve`, and no metadata.")
         else:
-            context = self._setup.settings.context_for(app, task)
+            context = self._settings.context_for(app, task)
             desk = self._built_in.get(app, context.metadata)
         if task_type is not None and not desk.can_handle(task_type):
             raise InputError(
@@ -107,19 +112,14 @@ class Service:
         # The built-in apps share their keys, so that one that is reused for another app is refused.
         scope = app if self._own else None
         run_id = os.urandom(6).hex() if key is None else digest_of([by, scope, key])[:20]
-        if self.journal.runs(RunFilter(run_id=run_id)) and not self._began(run_id, app, context, task_type):
+        if self.journal.runs(RunFilter(run_id=run_id)) and not self._began_as(
+            run_id, app, context, task_type
+        ):
             raise InputError("That idempotency key was already used for a different request.")
         return desk.execute(context, task_type, run_id=run_id)
 
-    def resolve(
-        self, write_id: str, happened: bool, sent_at: float | None, receipt: Any = None, *, by: str, via: str
-    ) -> RunResult:
-        """What a person saw of one attempt says nothing of a later one, so `sent_at` names the attempt."""
-        return self.desk_of(write_id).resolve(
-            write_id, happened, receipt=receipt, sent_at=sent_at, by=by, via=via
-        )
-
-    def _began(self, run_id: str, app: str, context: HandoffContext, task_type: str | None) -> bool:
+    def _began_as(self, run_id: str, app: str, context: HandoffContext, task_type: str | None) -> bool:
+        """A built-in app's metadata is not compared, because it is the server's and not the request's."""
         first = self.records.events(run_id)[0]
         same_metadata = not self._own or self._first_metadata(run_id) == context.metadata
         asked = app, context.task_description, task_type
@@ -127,10 +127,6 @@ class Service:
 
     def _first_metadata(self, run_id: str) -> dict[str, Any]:
         return dict(self.records.context(run_id, after=1).metadata)
-
-    def _attach(self, desk: Coordinator) -> Coordinator:
-        desk = self._setup.attach(desk) if self._setup.attach else desk.using(store=self.journal)
-        return desk.using(dispatcher=self.drivers.dispatch) if self.drivers else desk
 
     def _ready(self) -> list[str]:
         return [run_id for app in self.apps for run_id in Records(self.journal, app).ready()]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, HTTPException, Request, Response
 
-from handrail.web.access import Anyone, Gatekeeper
+from handrail.web.access import Gatekeeper, SignedIn
 from handrail.web.rendering import go_to, page
 from handrail.web.tokens import SESSION_SECONDS
 
@@ -41,7 +41,7 @@ def sign_in(
 
 
 @router.post("/sign-out")
-def sign_out(caller: Anyone, access: Gatekeeper) -> Response:
+def sign_out(caller: SignedIn, access: Gatekeeper) -> Response:
     access.tokens.sign_out(caller.secret)
     response = go_to("/sign-in")
     response.delete_cookie(access.site.cookie, secure=access.site.is_secure, httponly=True)

@@ -60,7 +60,7 @@ def _fold_handoffs(run: Run, event: e.Event) -> list[tuple[str, list[Change]]]:
 
 def _changes(before: Memory, after: Memory) -> list[Change]:
     old, new = _parts(before), _parts(after)
-    if not before.items and after.items:
+    if not before.items and after.items:  # so that a first history shows as added, not as changed
         del old[HISTORY]
     found = []
     for edit in edits.differences(old, new, ()):

@@ -8,11 +8,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from handrail import InputError, NotFound
 from handrail.system.database import Database
 from handrail.system.paths import home
+
+Kind = Literal["token", "link", "session"]
 
 RIGHTS = ("view", "start", "approve")
 LINK_SECONDS = 24 * 3600
@@ -42,7 +44,7 @@ class Token:
 
 
 class Tokens:
-    """A secret is of the kind `token`, `link` or `session`, and is good only as that kind."""
+    """The token file. A secret is good only as the kind that it was issued as."""
 
     def __init__(self, path: Path | None = None) -> None:
         file = path or home() / "tokens.db"
@@ -86,7 +88,7 @@ class Tokens:
         """A code that signs one browser in, once."""
         return self._issue(name, "link", LINK_SECONDS)
 
-    def find(self, secret: str, kind: str) -> Token | None:
+    def find(self, secret: str, kind: Kind) -> Token | None:
         """The token that an unexpired secret stands for, even if it has been revoked."""
         rows = self._database.execute(
             f"SELECT {_COLUMNS} FROM secrets JOIN tokens ON token = number "
@@ -95,7 +97,7 @@ class Tokens:
         )
         return _token(rows[0]) if rows else None
 
-    def sign_in(self, secret: str, kind: str) -> str | None:
+    def sign_in(self, secret: str, kind: Kind) -> str | None:
         """The secret of a new session, for a good token or link. A link is used up."""
         with self._database.transaction():
             token = self.find(secret, kind)
@@ -110,7 +112,7 @@ class Tokens:
     def sign_out(self, session: str) -> None:
         self._database.execute("DELETE FROM secrets WHERE hash = ? AND kind = 'session'", (hash_of(session),))
 
-    def _issue(self, name: str, kind: str, seconds: float | None) -> str:
+    def _issue(self, name: str, kind: Kind, seconds: float | None) -> str:
         secret = f"hr{kind[0]}_{secrets.token_urlsafe(32)}"
         row = hash_of(secret), kind, self._number(name), seconds and time.time() + seconds
         self._database.execute("INSERT INTO secrets VALUES (?, ?, ?, ?)", row)

@@ -44,7 +44,7 @@ def inbox(records: Records, before: str | None, limit: int) -> Inbox:
     for summary, waits in rows[:limit]:
         if waits and not any(isinstance(wait, Write) for wait in waits):
             items += [Item(summary, wait) for wait in waits]
-        else:
+        else:  # a stuck write's proposal, and the reason for a halt, are only in the whole result
             items += items_of(summary, records.result(summary.run_id))
     has_more = rows and len(rows) + len(damaged) > limit
     return Inbox(items, damaged, rows[:limit][-1][0].run_id if has_more else None)

@@ -39,16 +39,15 @@ def serve(
     from handrail.web import server
     from handrail.web.access import Access
     from handrail.web.built_in import Settings
-    from handrail.web.service import Service, Setup
+    from handrail.web.service import Service
 
     own, settings = session.own_app, Settings(session.model, to, docs, flow, escalate)
     if own is None:
         settings.check()
     elif settings != Settings(session.model):
         raise InputError("--to, --docs, --flow and --escalate are for the built-in apps, not for --app.")
-    service = Service(
-        Setup(session.journal, own, settings, session.attach, 0 if session.dispatcher else workers)
-    )
+    workers = 0 if session.dispatcher else workers
+    service = Service(session.journal, own, settings=settings, attach=session.attach, workers=workers)
     service.records.runs(limit=1)  # so that a store that cannot be used is refused now
     with server.listen(host, port) as listener:
         site, tokens = Site.at(url or server.url_of(listener, host)), Tokens()
@@ -76,9 +75,7 @@ def _greet(session: Session, apps: list[str], site: Site, tokens: Tokens) -> Non
     if link:
         say(f"Sign in with this link, which works once: {link}")
         say("For the API, or for a colleague: handrail tokens create NAME --rights view,start,approve")
-    elif name := next(
-        (one.name for one in tokens.all() if "view" in one.rights and not one.revoked_at), None
-    ):
-        say(f"For a sign-in link: handrail tokens link {name} --url {site.origin}")
+    elif viewers := [one.name for one in tokens.all() if "view" in one.rights and not one.revoked_at]:
+        say(f"For a sign-in link: handrail tokens link {viewers[0]} --url {site.origin}")
     else:
         say("No token can sign in. Make one: handrail tokens create NAME --rights view,approve")
