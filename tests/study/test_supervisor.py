@@ -7,8 +7,8 @@ from study.samples import PLAN, REQUEST, TITLES, after, plan_of
 
 from handrail import ModelError, TaskStatus, WriteRefused
 from handrail.apps.study import SyllabusPlan
-from handrail.apps.study.brief import is_revision
 from handrail.apps.study.destinations.local import LocalList
+from handrail.apps.study.revision import is_revision
 from handrail.apps.study.settings import Settings
 
 
@@ -109,6 +109,12 @@ def test_a_reason_makes_the_planner_propose_again(team, reason, name, values):
     run = desk.reject(desk.execute(REQUEST).waiting_for[0].id, reason)
     assert proposed(run, name) == values
     assert len(model.calls) == 1
+
+
+def test_more_time_is_a_week_more_even_if_no_deadline_was_given(team):
+    desk, _ = team()
+    run = desk.reject(desk.execute("Help me learn linear algebra").waiting_for[0].id, "give me more time")
+    assert proposed(run, "due")[-1] == str(after(21))
 
 
 def test_a_reason_about_content_goes_to_the_model(team):

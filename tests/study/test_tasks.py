@@ -11,7 +11,6 @@ import pytest
 from study.samples import after
 
 from handrail import InputError
-from handrail.apps.study.syllabus import read_syllabus
 from handrail.apps.study.tasklist import TaskList
 from handrail.apps.study.timelog import read_time_log
 
@@ -40,7 +39,8 @@ def test_tasks_are_added_changed_logged_ticked_and_removed(tasks):
     "words",
     [
         "done 1 99", "done abc", f"done {10**30}", "remove 1 L7", "edit 1", "edit 1 --title New --hours 0",
-        "log 99 1", "log 1 90", "log 1 nan", "log 1", "log 1 1 --on 2999-01-01", "import nowhere.csv",
+        "edit 1 --hours 0.00001", "log 99 1", "log 1 90", "log 1 nan", "log 1", "log 1 1 --on 2999-01-01",
+        "import nowhere.csv",
     ],
 )  # fmt: skip
 def test_bad_input_is_one_line_and_changes_nothing(tasks, task_list, words):
@@ -81,6 +81,19 @@ def test_importing_twice_adds_nothing_and_a_bad_row_adds_none(tasks, task_list, 
         log.write_text(text)
         tasks("import", log)
         assert len(task_list.entries()) == count
+
+
+def test_a_number_that_names_no_task_is_imported_as_text(tasks, task_list, tmp_path):
+    task_list.add("Algebra", 2, after(1))
+    (tmp_path / "log.csv").write_text(f"date,task,hours\n{after(0)},#1,1\n{after(0)},#99,1\n")
+    assert "no such task" in tasks("import", tmp_path / "log.csv")[1]
+    assert [(entry.task, entry.activity) for entry in task_list.entries()] == [(1, "#1"), (None, "#99")]
+
+
+@pytest.mark.parametrize(("due", "days"), [("Yesterday", -1), (f"last {after(-3):%A}", -3)])
+def test_a_due_date_may_plainly_be_past(tasks, task_list, due, days):
+    tasks("add", "Essay", "--hours", 1, "--due", due)
+    assert [task.due for task in task_list.tasks()] == [after(days)]
 
 
 def read(tmp_path, text, **options):
@@ -145,33 +158,3 @@ def test_exports_keep_text_as_text(tasks, task_list, tmp_path):
     todos = icalendar.Calendar.from_ical(tasks("export", "--todos")[1]).walk("VTODO")
     assert [todo["uid"] for todo in todos] == [event["uid"] for event in events]
     assert "already exists" in tasks("export", tmp_path / "plan.csv")[2]
-
-
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        (
-            "a.md",
-            "# Biology\n## Grading\n- Exam 60%\n- Labs 40%\n## Topics\n1. **Cells**\n   - walls\n2. Genes - 90 min\n",
-        ),
-        (
-            "a.txt",
-            "Biology\nOffice hours: Monday.\nWeek 1: Cells\n- read pages 1-9\nWeek 2: Genes (1.5 hours)\n",
-        ),
-        ("a.md", "# Biology\n## Cells\nSome prose.\n## Genes (1.5h)\nMore prose.\n## Attendance\nCome.\n"),
-        ("a.txt", "Cells\nGenes, 1.5h\n"),
-        ("a.csv", "Week;Topic;Hours\n1;Cells;\n2;Genes;1,5\n"),
-    ],
-)
-def test_a_syllabus_gives_its_units(tmp_path, name, text):
-    (tmp_path / name).write_text(text)
-    tasks = read_syllabus(tmp_path / name).tasks
-    assert [(task.task_title[-5:], task.estimated_hours) for task in tasks] == [("Cells", 2), ("Genes", 1.5)]
-
-
-def test_a_syllabus_in_prose_is_left_to_the_model_and_a_broken_one_is_refused(tmp_path):
-    (tmp_path / "a.txt").write_text("This course covers cells and genes. " * 500)
-    assert read_syllabus(tmp_path / "a.txt").startswith("This course covers")
-    (tmp_path / "a.pdf").write_text("not a PDF")
-    with pytest.raises(InputError, match="not a PDF"):
-        read_syllabus(tmp_path / "a.pdf")

@@ -48,19 +48,21 @@ def what_was_studied(task_list: TaskList, text: str) -> dict[str, Any]:
 
 
 def title(text: str) -> str:
+    from handrail.apps.study.tasklist import MAX_TITLE
+
     text = " ".join(text.encode(errors="replace").decode().split())
-    if not 0 < len(text) <= 200:
-        raise InputError(f"A title takes 1 to 200 characters, not {len(text)}.")
+    if not 0 < len(text) <= MAX_TITLE:
+        raise InputError(f"A title takes 1 to {MAX_TITLE} characters, not {len(text)}.")
     return text
 
 
 def estimate(text: str) -> float:
-    from handrail.apps.study.destinations.base import MAX_TASK_HOURS
     from handrail.apps.study.readings import read_hours
+    from handrail.apps.study.tasklist import MAX_TASK_HOURS
 
-    if not 0 < (hours := read_hours(text)) <= MAX_TASK_HOURS:
+    if not 0 < (hours := round(read_hours(text), 4)) <= MAX_TASK_HOURS:
         raise InputError(f"A task takes more than 0 and at most {MAX_TASK_HOURS} hours, not {hours:g}.")
-    return round(hours, 4)
+    return hours
 
 
 def due_date(text: str) -> date:
@@ -70,7 +72,8 @@ def due_date(text: str) -> date:
     with suppress(ValueError):
         if abs((day := date.fromisoformat(text.strip())) - date.today()) <= LONGEST:
             return day
-    return past_day(text) if re.search(r"yesterday|ago$", text) else read_deadline(text, date.today())
+    looks_back = re.search(r"yesterday|ago$|^last ", text.strip().lower())
+    return past_day(text) if looks_back else read_deadline(text, date.today())
 
 
 def past_day(text: str) -> date:

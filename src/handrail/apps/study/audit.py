@@ -12,13 +12,15 @@ from handrail.apps.study.words import in_hours
 from handrail.apps.study.work import Work, total
 from handrail.system.display import counted
 
-LOOK_BACK = timedelta(days=28)
+_LOOK_BACK = timedelta(days=28)
 _CHARTED_DAYS = 14
 _LATE_DAYS = 3
-_IDLE_DAYS, _IDLE_HOURS = 3, 1.0
-_CRAM_HOURS, _CRAM_SHARE, _CRAM_WINDOW, _MARATHON_HOURS = 4.0, 0.7, 5, 6.0
+_IDLE_DAYS, _IDLE_HOURS = 3, 1.0  # days in a row, and the work that was planned for them
+_CRAM_HOURS, _CRAM_SHARE = 4.0, 0.7  # of the time spent, in the last two days
+_CRAM_WINDOW = 5  # with fewer days than this, the work could hardly have been spread out
+_MARATHON_HOURS = 6.0  # but this much in one day is cramming anyway
 _UNPLANNED_HOURS, _UNPLANNED_SHARE = 1.0, 0.2
-_MISJUDGED_HOURS, _OVER, _UNDER = 1.0, 1.5, 0.5
+_MISJUDGED_HOURS, _OVER, _UNDER = 1.0, 1.5, 0.5  # the least difference, and the ratios of spent to planned
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ class _Checks:
 
     def __init__(self, work: Work, today: date) -> None:
         self.work, self.today = work, today
-        self.since = min([today - LOOK_BACK, *(work.start[task.id] for task in work.tasks if not task.done)])
+        self.since = min([today - _LOOK_BACK, *(work.start[task.id] for task in work.tasks if not task.done)])
         self.tasks = [task for task in work.tasks if not task.done or max(task.done, task.due) >= self.since]
         self.entries = [entry for entry in work.entries if entry.day >= self.since]
         self.by_day: dict[date, list[Entry]] = defaultdict(list)
@@ -151,9 +153,8 @@ class _Checks:
             missed = sum(task.hours / self.work.days_for(task) for day in days for task in waiting[day])
             if idle and len(days) >= _IDLE_DAYS and missed >= _IDLE_HOURS:
                 tasks = sorted({task.id for day in days for task in waiting[day]})
-                around = self.by_day.get(days[0] - timedelta(1), []) + self.by_day.get(
-                    days[-1] + timedelta(1), []
-                )
+                before, after = days[0] - timedelta(1), days[-1] + timedelta(1)
+                around = self.by_day.get(before, []) + self.by_day.get(after, [])
                 label = f"{spell(days[0], self.today)} to {spell(days[-1], self.today)}"
                 figures.append(Figure(label, len(days), f"{len(days)} days", tasks, _ids(around)))
         idle_days = sum(figure.value for figure in figures)

@@ -10,9 +10,8 @@ from dateutil.relativedelta import relativedelta
 from handrail import InputError
 
 LONGEST = timedelta(days=2 * 366)
-_RECENT = timedelta(
-    days=60
-)  # a date without a year that fell this lately is more likely a slip than next year's
+# A date without a year that fell this lately is more likely a slip than next year's.
+_RECENT = timedelta(days=60)
 
 _WORDS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 _NUMBERS: dict[str, float] = {word: value for value, word in enumerate(_WORDS.split(), 1)} | {
@@ -44,6 +43,7 @@ _NEEDS_A_CUE = re.compile(r"^(?:last|yesterday)|ago$|^\d\d?[.-]\d\d?[.-]\d\d$")
 _DEADLINE_CUE = re.compile(
     r"(?:^|\b(?:is|was|due|by|on|for|until|before|deadline|exam|test|quiz|final|midterm):? )(?:the )?$"
 )
+# Such as "2 hours a day", "1-2 h daily", "an hour and a half each evening" or "10 hours of study per week".
 _DAILY = re.compile(
     rf"(?<![\w.]){_NUMBER}(?P<half> and a half)?(?: ?(?:-|to|or) ?\d+)? ?(?P<unit>h|hrs?|hours?|m|mins?|minutes?)"
     r"(?: ?(?P<minutes>\d\d?) ?(?:m|mins?|minutes?)?|(?P<and_half> and a half))?(?: (?!a |per )[a-z]+){0,3}?"
@@ -123,7 +123,7 @@ def spell(day: date, today: date) -> str:
     return f"{day:%a} {day.day} {day:%b}" + (f" {day.year}" if abs((day - today).days) > 120 else "")
 
 
-def month_number(name: str) -> int:
+def _month_number(name: str) -> int:
     return _MONTHS.index(name[:3].lower()) + 1
 
 
@@ -160,6 +160,7 @@ def _count(match: re.Match[str]) -> float:
 
 
 def _dated(year: str | None, month: int, day: int, today: date) -> date:
+    """Without a year, the next such day, unless it has only just passed."""
     if year:
         return date(int(year) + (2000 if len(year) == 2 else 0), month, day)
     for number in range(today.year - 1, today.year + 5):
@@ -172,7 +173,7 @@ def _dated(year: str | None, month: int, day: int, today: date) -> date:
 
 
 def _named_month(match: re.Match[str], today: date) -> date:
-    return _dated(match["year"], month_number(match["month"]), int(match["day"]), today)
+    return _dated(match["year"], _month_number(match["month"]), int(match["day"]), today)
 
 
 def _in_figures(match: re.Match[str], today: date) -> date:
@@ -212,7 +213,7 @@ def _span(match: re.Match[str], today: date) -> date:
 
 def _part_of_month(match: re.Match[str], today: date) -> date:
     day = {"end": 31, "lat": 31, "mid": 15}.get(match[0][:3], 1)
-    month = month_number(match["month"])
+    month = _month_number(match["month"])
     year = int(match["year"] or today.year + (month < today.month))
     return date(year, month, 1) + relativedelta(day=day)
 
@@ -250,6 +251,8 @@ def _phrase(read: Callable[[date], date]) -> _Reader:
 
 _CUE = r"(?:(?<=\bon )|(?<=\bby )|(?<=\bdue )|(?<=\bis )|(?<=\buntil )|(?<=\bbefore )|(?<=\bdeadline ))"
 _SPAN = rf"{_NUMBER}(?: and a half)? ?(?:more )?{_UNIT}(?: and a half)?"
+# Each way to name a day: how precise it is, its pattern, and its reader. Words that one form has matched are
+# hidden from those below it.
 _FORMS = [
     _form(3, r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", lambda match, _: date(*map(int, match.groups()))),
     _form(3, r"(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.](?P<year>\d{4}|\d\d)", _in_figures),

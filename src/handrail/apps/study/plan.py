@@ -6,8 +6,11 @@ from typing import Annotated
 from pydantic import BaseModel, Field, StringConstraints, field_validator
 
 from handrail import Model
-from handrail.apps.study.destinations.base import Hours, Title
+from handrail.apps.study.tasklist import MAX_TASK_HOURS, MAX_TITLE
 from handrail.apps.study.words import title_key
+
+Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_TITLE)]
+Hours = Annotated[float, Field(gt=0, le=MAX_TASK_HOURS)]
 
 MAX_TASKS = 200
 _MOST_HOURS_GUESSED = 12
@@ -42,6 +45,12 @@ class SyllabusPlan(BaseModel):
     @property
     def hours(self) -> float:
         return sum(task.estimated_hours for task in self.tasks)
+
+
+def rescale(plan: SyllabusPlan, factor: float) -> None:
+    """Multiply each estimate, to the nearest quarter of an hour."""
+    for task in plan.tasks:
+        task.estimated_hours = min(max(round(task.estimated_hours * factor * 4) / 4, 0.25), MAX_TASK_HOURS)
 
 
 class _DraftTask(StudyTask):

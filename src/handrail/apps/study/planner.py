@@ -9,6 +9,7 @@ from handrail.apps.study.destinations.base import Destination
 from handrail.apps.study.plan import draft
 from handrail.apps.study.proposing import Offer, offer_catch_up, offer_plan
 from handrail.apps.study.records import StudyRecords
+from handrail.apps.study.revision import revise
 from handrail.apps.study.settings import Settings
 
 _NEVER_MIND = {"n", "no", "cancel", "stop", "quit", "never mind", "nothing"}
@@ -33,19 +34,24 @@ class Planner(BaseAgent):
         if outcome.answer is not None and outcome.answer.strip().lower() in _NEVER_MIND:
             return AgentResult(TaskStatus.COMPLETED, {"text": "No plan was made, and nothing was written."})
         if outcome.answer is not None:
-            brief.hear_answer(outcome.answer, today)
+            _hear_answer(brief, outcome.answer, today)
         elif outcome.reason.strip():
-            brief.revise(outcome.reason, today)
+            revise(brief, outcome.reason, today)
         else:
             return AgentResult(TaskStatus(outcome.decision or "rejected"), kept[self.name])
         return self._go_on(context, brief, today)
 
     def _go_on(self, context: HandoffContext, brief: Brief, today: date) -> AgentResult:
         brief.check_deadline(today)
-        offer = None if brief.question else self._offer(brief, Settings.of(context), today)
+        if gap := brief.next_gap:
+            result = AgentResult.ask_person(brief.gaps[gap])
+        else:
+            result = self._propose(context, brief, today)
         context.intermediate_results["brief"] = brief.model_dump(mode="json")
-        if offer is None:
-            return AgentResult.ask_person(str(brief.question))
+        return result
+
+    def _propose(self, context: HandoffContext, brief: Brief, today: date) -> AgentResult:
+        offer = self._offer(brief, Settings.of(context), today)
         audited: dict[str, Any] = context.intermediate_results.get("auditor", {})
         output = audited | offer.details | {"text": offer.text}
         if not offer.writes:
@@ -66,10 +72,20 @@ class Planner(BaseAgent):
         return offer_plan(brief.plan, brief, listed, self._destination, today)
 
 
+def _hear_answer(brief: Brief, answer: str, today: date) -> None:
+    gap = brief.next_gap
+    assert gap
+    del brief.gaps[gap]
+    if gap == "change":
+        revise(brief, answer, today)
+    else:
+        brief.fill(gap, answer, today)
+
+
 def _first_brief(context: HandoffContext, today: date) -> Brief:
     settings, request = Settings.of(context), context.task_description
     if settings.last and context.intermediate_results.get("revise"):
-        settings.last.revise(request, today)
+        revise(settings.last, request, today)
         return settings.last
     brief = Brief(request=request, deadline=settings.deadline, hours_a_day=settings.hours_a_day)
     if context.intermediate_results.get("catch_up"):

@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Any
 
-from handrail import InputError, Tool
 from handrail.apps.study.brief import Brief
 from handrail.apps.study.deadlines import spell
 from handrail.apps.study.destinations.base import Destination
-from handrail.apps.study.plan import SyllabusPlan
+from handrail.apps.study.plan import StudyTask, SyllabusPlan
 from handrail.apps.study.records import Listed
 from handrail.apps.study.schedule import DEFAULT_DAYS, DEFAULT_HOURS_A_DAY, Schedule, finish_date, spread
 from handrail.apps.study.words import in_hours, title_key
@@ -35,33 +34,42 @@ def offer_plan(plan: SyllabusPlan, brief: Brief, listed: list[Listed], to: Desti
     if not tasks:
         return Offer([], ["Every task of that plan is finished."])
     others = [item for item in listed if item not in old.values() and item.left]
-    deadline, pace = (
-        brief.deadline or today + timedelta(DEFAULT_DAYS),
-        brief.hours_a_day or DEFAULT_HOURS_A_DAY,
-    )
+    deadline = brief.deadline or today + timedelta(DEFAULT_DAYS)
+    pace = brief.hours_a_day or DEFAULT_HOURS_A_DAY
     schedule = spread([task.estimated_hours for task in tasks], today, deadline, pace, _commitments(others))
-    offer = Offer(sentences=[
+    dated = list(zip(tasks, schedule.due, strict=True))
+
+    sentences = [
         f"{plan.topic_name} ({plan.difficulty_level}): {counted(len(tasks), 'task')}, "
-        f"{in_hours(schedule.needed)} by {spell(deadline, today)}, at up to {in_hours(pace)} a day."
-    ])  # fmt: skip
-    for task, due in zip(tasks, schedule.due, strict=True):
-        values = {"title": task.task_title, "hours": task.estimated_hours, "due": due}
-        if (item := old.pop(title_key(task.task_title), None)) is None:
-            offer.writes.append(to.add.propose(**values, topic=plan.topic_name))
-        elif (item.task.hours, item.task.due) != (task.estimated_hours, due):
-            offer.writes.append(_able(to, to.reschedule).propose(task=item.task.id, **values))
-    dropped = [item.task for item in old.values() if not item.task.done]
-    offer.writes += [_able(to, to.remove).propose(task=task.id, title=task.title) for task in dropped]
+        f"{_load(schedule.needed, deadline, pace, today)}."
+    ]
     if not brief.deadline:
-        offer.sentences.append("You gave no deadline, so it takes two weeks.")
-    offer.sentences += _fit(schedule, pace, others, today)
+        sentences.append("You gave no deadline, so it takes two weeks.")
+    sentences += _fit(schedule, pace, others, today)
     if repeats := {title_key(t.task_title) for t in tasks} & {title_key(item.task.title) for item in others}:
-        offer.sentences.append(f"Your list already has {len(repeats)} of these.")
-    dated = [task.model_dump() | {"due": due} for task, due in zip(tasks, schedule.due, strict=True)]
-    offer.details = plan.model_dump() | {
-        "tasks": dated, "deadline": deadline, "hours_a_day": pace, "fits": schedule.fits
-    }  # fmt: skip
-    return offer
+        sentences.append(f"Your list already has {len(repeats)} of these.")
+    details = plan.model_dump() | {
+        "tasks": [task.model_dump() | {"due": due} for task, due in dated],
+        "deadline": deadline,
+        "hours_a_day": pace,
+        "fits": schedule.fits,
+    }
+    return Offer(_differences(dated, plan.topic_name, old, to), sentences, details)
+
+
+def _differences(
+    dated: list[tuple[StudyTask, date]], topic: str, old: dict[str, Listed], to: Destination
+) -> list[Any]:
+    """The writes that turn the `old` tasks into these."""
+    writes, unmatched = [], dict(old)
+    for task, due in dated:
+        values = {"title": task.task_title, "hours": task.estimated_hours, "due": due}
+        if (item := unmatched.pop(title_key(task.task_title), None)) is None:
+            writes.append(to.add.propose(**values, topic=topic))
+        elif (item.task.hours, item.task.due) != (task.estimated_hours, due):
+            writes.append(to.reschedule.propose(task=item.task.id, **values))
+    dropped = [item.task for item in unmatched.values() if not item.task.done]
+    return writes + [to.remove.propose(task=task.id, title=task.title) for task in dropped]
 
 
 def offer_catch_up(brief: Brief, listed: list[Listed], to: Destination, today: date) -> Offer:
@@ -71,7 +79,7 @@ def offer_catch_up(brief: Brief, listed: list[Listed], to: Destination, today: d
         if item.left and item.here:
             behind[item.task.topic or item.task.title].append(item)
     behind = {topic: items for topic, items in behind.items() if items[0].task.due < today}
-    if not behind or not to.reschedule:
+    if not behind:
         return Offer([], ["The overdue tasks cannot be moved from here. Use `handrail tasks edit ID --due`."])
     pace, offer = brief.hours_a_day or DEFAULT_HOURS_A_DAY, Offer()
     others = [item for item in listed if item.left and not any(item in items for items in behind.values())]
@@ -88,9 +96,7 @@ def offer_catch_up(brief: Brief, listed: list[Listed], to: Destination, today: d
                 offer.writes.append(
                     to.reschedule.propose(task=task.id, title=task.title, hours=task.hours, due=due)
                 )
-        offer.sentences.append(
-            f"Catch up on {topic}: {in_hours(sum(left))} by {spell(deadline, today)}, at up to {in_hours(pace)} a day."
-        )
+        offer.sentences.append(f"Catch up on {topic}: {_load(sum(left), deadline, pace, today)}.")
         offer.sentences += _fit(schedule, pace, others, today)
         taken += zip(schedule.due, left, strict=True)
     return offer
@@ -108,6 +114,10 @@ def _commitments(items: list[Listed]) -> list[tuple[date, float]]:
     return [(item.task.due, item.left) for item in items]
 
 
+def _load(hours: float, deadline: date, pace: float, today: date) -> str:
+    return f"{in_hours(hours)} by {spell(deadline, today)}, at up to {in_hours(pace)} a day"
+
+
 def _fit(schedule: Schedule, pace: float, others: list[Listed], today: date) -> list[str]:
     sentences = []
     if schedule.taken > 0.01:
@@ -120,11 +130,3 @@ def _fit(schedule: Schedule, pace: float, others: list[Listed], today: date) -> 
             f"It needs about {enough:.1f} h a day, or until {spell(finish, today)}, or a lighter plan."
         )
     return sentences
-
-
-def _able(to: Destination, tool: Tool | None) -> Tool:
-    if tool is None:
-        raise InputError(
-            f"{to.address} can only add tasks, so a plan that is written there cannot be revised."
-        )
-    return tool

@@ -22,7 +22,7 @@ class Settings(BaseModel):
     syllabus: SyllabusPlan | None = None
     """The plan that a syllabus file spells out."""
     excerpt: str = ""
-    """The start of a syllabus that lists no units, for the model to plan from."""
+    """Part of a syllabus that lists no units, for the model to plan from."""
     last: Brief | None = None
     """In a conversation, the plan that "it" means."""
 

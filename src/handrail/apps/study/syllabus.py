@@ -5,9 +5,9 @@ from collections import defaultdict
 from pathlib import Path
 
 from handrail import InputError
-from handrail.apps.study.destinations.base import MAX_TASK_HOURS
 from handrail.apps.study.plan import MAX_TASKS, StudyTask, SyllabusPlan
 from handrail.apps.study.readings import read_hours
+from handrail.apps.study.tasklist import MAX_TASK_HOURS
 from handrail.system.display import clipped
 from handrail.system.tables import parse_table, read_text
 

@@ -1,7 +1,7 @@
 """The student's task list and time log, in a private SQLite file."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -12,6 +12,8 @@ from handrail.system.database import Database
 from handrail.system.paths import home
 
 LOCAL = "local"
+MAX_TITLE = 200
+MAX_TASK_HOURS = 100
 _APPLICATION_ID = 0x48525453
 _MIGRATIONS = [
     [
@@ -66,13 +68,13 @@ class TaskList:
     def tasks(self) -> list[Task]:
         """Soonest due first."""
         sql = f"SELECT {_TASK_COLUMNS} FROM tasks WHERE NOT removed ORDER BY due, id"
-        return [_task(*row) for row in self._database.execute(sql)]
+        return [_task(row) for row in self._database.execute(sql)]
 
     def task(self, task_id: int) -> Task:
         sql = f"SELECT {_TASK_COLUMNS} FROM tasks WHERE NOT removed AND id = ?"
         if not (rows := self._database.execute(sql, [task_id]) if 0 < task_id < 2**63 else []):
             raise NotFound(f"There is no task {task_id}. `handrail tasks` lists them.")
-        return _task(*rows[0])
+        return _task(rows[0])
 
     def add(
         self,
@@ -168,18 +170,7 @@ class TaskList:
         self._database.execute("DELETE FROM log WHERE id = ?", [entry_id])
 
 
-def _task(
-    task_id: int, title: str, hours: float, due: str, topic: str, added: str, done: str | None, *where: str
-) -> Task:
-    day = date.fromisoformat
-    return Task(
-        task_id,
-        title,
-        hours,
-        day(due),
-        topic,
-        day(added),
-        day(done) if done else None,
-        where[0],
-        json.loads(where[1]),
-    )
+def _task(row: Sequence[Any]) -> Task:
+    task_id, title, hours, due, topic, added, done, destination, receipt = row
+    due, added, done = (day and date.fromisoformat(day) for day in (due, added, done))
+    return Task(task_id, title, hours, due, topic, added, done, destination, json.loads(receipt))

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections import Counter
+from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from pathlib import Path
@@ -22,7 +23,7 @@ from handrail.apps.study.words import title_key
 from handrail.system.display import clipped, counted
 from handrail.system.tables import Row, read_table
 
-MAX_ACTIVITY = 500
+_MAX_ACTIVITY = 500
 _COLUMNS = {
     "date": ("start date", "day", "spent date", "work date", "when", "timestamp", "datetime", "start", "started",
              "started at", "start time", "begin", "from"),
@@ -53,35 +54,36 @@ class TimeLog:
     remarks: list[str] = field(default_factory=list)
 
 
-def read_time_log(path: Path, today: date, order: Order | None = None, unit: Unit | None = None) -> TimeLog:
-    """All of the file, or an error that names the line."""
+def read_time_log(
+    path: Path,
+    today: date,
+    order: Order | None = None,
+    unit: Unit | None = None,
+    task_ids: Container[int] = (),
+) -> TimeLog:
+    """All of the file, or an error that names the line. A `#3` links its row to a task if `task_ids` has it."""
     table = read_table(path, _COLUMNS, required=["date"])
     rows = [row for row in table if not _is_total(row) and _has_figures(row)]
-    if not rows:
-        raise InputError(f"{path} has a header, but no entries.")
-    if not rows[0].values.keys() & {*_UNITS, "duration", "end time"}:
-        raise InputError(
-            f"{path} needs a column named 'hours', 'minutes' or 'duration', or a 'start' and an 'end'."
-        )
     log = TimeLog()
-    if not rows[0].values.keys() & {"project", "task", "description"}:
-        log.remarks.append("No column is named 'task', 'subject' or 'description', so these have no topic.")
+    _check_columns(path, rows, log)
     order, unit = order or _date_order(rows, today, log), unit or _unit(rows, log)
     seen: Counter[str] = Counter()
+    unlinked = 0
     for row in rows:
-        try:
-            start = _start(row, today, order)
-            entry = Entry(start.date(), _hours(row, start, today, order, unit), _activity(row), _task_id(row))
-            if entry.hours:
-                check_entry(entry, today + timedelta(1))  # the tracker may be a time zone ahead
-        except InputError as error:
-            raise error if str(error).startswith(str(path)) else row.error(str(error).rstrip(".")) from None
-        if entry.hours:
-            # Two equal rows in one file are two sittings, so each is known by its occurrence too.
-            content = f"{start:%F %R}|{round(entry.hours * 60)}|{title_key(entry.activity)}|{entry.task}"
-            seen[content] += 1
-            fingerprint = hashlib.sha256(f"{content}|{seen[content]}".encode()).hexdigest()[:32]
-            log.entries.append((replace(entry, source=f"{path.name}, {row.place}"), fingerprint))
+        start, entry = _read_row(row, today, order, unit)
+        if not entry.hours:
+            continue
+        # Two equal rows in one file are two sittings, so each is known by its occurrence too.
+        content = f"{start:%F %R}|{round(entry.hours * 60)}|{title_key(entry.activity)}|{entry.task}"
+        seen[content] += 1
+        fingerprint = hashlib.sha256(f"{content}|{seen[content]}".encode()).hexdigest()[:32]
+        if entry.task is not None and entry.task not in task_ids:  # it may be the tracker's own number
+            entry, unlinked = replace(entry, task=None), unlinked + 1
+        log.entries.append((entry, fingerprint))
+    if unlinked:
+        log.remarks.append(
+            f"Kept the #number of {counted(unlinked, 'row')} as text: your list has no such task."
+        )
     if skipped := len(table) - len(log.entries):
         log.remarks.append(f"Left out {counted(skipped, 'row')} with a total or with no time.")
     return log
@@ -96,8 +98,33 @@ def check_entry(entry: Entry, today: date) -> None:
         raise InputError(f"{entry.day} is in the future, so no time can have been spent on it.")
     if entry.day.year < 1990:
         raise InputError(f"{entry.day} is too long ago. Check the year.")
-    if len(entry.activity) > MAX_ACTIVITY:
-        raise InputError(f"What was studied is over the limit of {MAX_ACTIVITY} characters.")
+    if len(entry.activity) > _MAX_ACTIVITY:
+        raise InputError(f"What was studied is over the limit of {_MAX_ACTIVITY} characters.")
+
+
+def _check_columns(path: Path, rows: list[Row], log: TimeLog) -> None:
+    if not rows:
+        raise InputError(f"{path} has a header, but no entries.")
+    if not rows[0].values.keys() & {*_UNITS, "duration", "end time"}:
+        raise InputError(
+            f"{path} needs a column named 'hours', 'minutes' or 'duration', or a 'start' and an 'end'."
+        )
+    if not rows[0].values.keys() & {"project", "task", "description"}:
+        log.remarks.append("No column is named 'task', 'subject' or 'description', so these have no topic.")
+
+
+def _read_row(row: Row, today: date, order: Order | None, unit: Unit) -> tuple[datetime, Entry]:
+    """When the sitting began, and its entry."""
+    try:
+        start = _start(row, today, order)
+        hours, source = _hours(row, start, today, order, unit), f"{row.path.name}, {row.place}"
+        entry = Entry(start.date(), hours, _activity(row), _task_id(row), source)
+        if hours:
+            check_entry(entry, today + timedelta(1))  # the tracker may be a time zone ahead
+    except InputError as error:
+        names_its_row = str(error).startswith(str(row.path))
+        raise error if names_its_row else row.error(str(error).rstrip(".")) from None
+    return start, entry
 
 
 def _cell(row: Row, column: str) -> str:
@@ -200,7 +227,7 @@ def _hours(row: Row, start: datetime, today: date, order: Order | None, unit: Un
 
 def _activity(row: Row) -> str:
     parts = (" ".join(_cell(row, name).split()) for name in ("project", "task", "description"))
-    return clipped(": ".join(dict.fromkeys(filter(None, parts))), MAX_ACTIVITY)
+    return clipped(": ".join(dict.fromkeys(filter(None, parts))), _MAX_ACTIVITY)
 
 
 def _task_id(row: Row) -> int | None:

@@ -5,11 +5,11 @@ from typing import Any
 
 from handrail import AgentResult, BaseAgent, HandoffContext, HandoffRequest, Router, TaskStatus, note
 from handrail.apps.study import examples
-from handrail.apps.study.brief import is_revision
+from handrail.apps.study.revision import is_revision
 from handrail.apps.study.settings import Settings
 
 PLAN, AUDIT = "PLAN", "AUDIT"
-_CLOSE = 0.05
+_CLOSE = 0.05  # scores that differ by less are a close call
 _AGENTS = {PLAN: "planner", AUDIT: "auditor"}
 
 

@@ -27,7 +27,7 @@ class Work:
         self.unplanned: list[Entry] = []
         for task in tasks:
             self.topics[task.topic or task.title].append(task)
-        named, about = cache(self._tasks_named), cache(self._topic_of)
+        named, about = cache(self._tasks_named), cache(self._topic_of)  # a log repeats its activities
         for entry in entries:
             if entry.task in self.on_task:
                 self.on_task[entry.task].append(entry)
@@ -65,6 +65,7 @@ class Work:
         return [task for task in found if len(title_key(task.title)) == longest]
 
     def _topic_of(self, activity: str) -> str | None:
+        """A word of the topic's own name counts twice as much as a word of its tasks."""
         shared = {
             topic: 2 * shared_words(activity, topic)
             + shared_words(activity, " ".join(t.title for t in tasks))

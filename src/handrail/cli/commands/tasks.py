@@ -5,9 +5,8 @@ from __future__ import annotations
 import sys
 from dataclasses import replace
 from datetime import date
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Literal
 
 import typer
 
@@ -19,9 +18,9 @@ from handrail.system.display import counted
 from handrail.system.paths import write_private
 
 Ids = Annotated[list[str], typer.Argument(metavar="ID...")]
-Order = StrEnum("Order", ["dmy", "mdy"])
-Unit = StrEnum("Unit", ["hours", "minutes", "seconds"])
-Format = StrEnum("Format", ["csv", "ics"])
+Order = Literal["dmy", "mdy"]
+Unit = Literal["hours", "minutes", "seconds"]
+Format = Literal["csv", "ics"]
 
 
 def register(cli: typer.Typer) -> None:
@@ -47,10 +46,8 @@ def add(
     topic: Annotated[str, typer.Option(help="Tasks of one topic are audited as one plan.")] = "",
 ) -> None:
     """Add a task of your own."""
-    values, task_list = (
-        (rows.title(title), rows.estimate(hours), rows.due_date(due), topic and rows.title(topic)),
-        rows.open_list(),
-    )
+    values = rows.title(title), rows.estimate(hours), rows.due_date(due), topic and rows.title(topic)
+    task_list = rows.open_list()
     rows.tell(session, "Added", [task_list.task(task_list.add(*values))])
 
 
@@ -64,7 +61,10 @@ def done(
     task_list, day = rows.open_list(), rows.past_day(on)
     chosen = [task_list.task(rows.task_id(text)) for text in ids]
     for task in chosen:
-        task_list.mark_done(task.id, None if undo else task.done if task.done and on == "today" else day)
+        if undo:
+            task_list.mark_done(task.id, None)
+        elif not task.done or on != "today":  # ticking it off again keeps the day that it has
+            task_list.mark_done(task.id, day)
     rows.tell(session, "Open again" if undo else "Done", [task_list.task(task.id) for task in chosen])
 
 
@@ -141,9 +141,9 @@ def import_log(
     """Add a CSV file to the time log. Importing it again adds nothing."""
     from handrail.apps.study.timelog import read_time_log
 
-    choices: list[Any] = [choice and choice.value for choice in (dates, unit)]
-    read = read_time_log(file, date.today(), *choices)
-    added = rows.open_list().log_all(read.entries)
+    task_list = rows.open_list()
+    read = read_time_log(file, date.today(), dates, unit, {task.id for task in task_list.tasks()})
+    added = task_list.log_all(read.entries)
     known = len(read.entries) - added
     if session.json:
         return say_json({"added": added, "already_there": known, "remarks": read.remarks})

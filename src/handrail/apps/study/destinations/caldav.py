@@ -5,14 +5,13 @@ from datetime import date
 from functools import cached_property
 
 from handrail.apps.study.destinations.addresses import parse, typed_url
-from handrail.apps.study.destinations.remote import DAY, Receipt, Remote, nothing_sent, their_title
+from handrail.apps.study.destinations.base import FOR_GOOD
+from handrail.apps.study.destinations.remote import Receipt, Remote, nothing_sent, their_title
 from handrail.apps.study.tasklist import Task, TaskList
 from handrail.connectors import settings
 from handrail.connectors.address import Address
 from handrail.connectors.caldav import Calendar, Item
 from handrail.connectors.http import TIMEOUT
-
-_FOR_GOOD = 100 * 365 * DAY  # the item itself is what stops a second one
 
 
 class TaskCalendar(Remote):
@@ -22,10 +21,11 @@ class TaskCalendar(Remote):
         at, options = parse(address.partition("+")[2], name, ("events",))
         self._url, self._events = at.url, "events" in options
         address = f"caldav+{at.url}/"
-        super().__init__(task_list, address, f"{address}#events" if self._events else address, _FOR_GOOD)
+        # The item itself is what stops a second one, so its key never runs out.
+        super().__init__(task_list, address, f"{address}#events" if self._events else address, FOR_GOOD)
 
     def settle(self) -> str:
-        _ = self._calendar
+        _ = self._calendar  # building it checks the login
         return self.add.where()
 
     @cached_property

@@ -61,8 +61,8 @@ def keeping_copies(team: Coordinator) -> Coordinator:
 def _catch_up(writes: Iterable[Write]) -> None:
     task_list = TaskList()
     for write in writes:
-        is_due = write.state == "written" and "://" in write.destination
-        if is_due and (change := _noted(task_list, write.idempotency_key)):
+        reached_a_server = write.state == "written" and "://" in write.destination
+        if reached_a_server and (change := _noted(task_list, write.idempotency_key)):
             keep(task_list, write.idempotency_key, change, write.receipt)
 
 

@@ -12,9 +12,9 @@ from urllib.parse import quote
 
 from handrail import InputError, WriteRefused
 from handrail.apps.study.destinations.addresses import parse, typed_url
-from handrail.apps.study.destinations.base import MAX_TASK_HOURS
-from handrail.apps.study.destinations.remote import DAY, Receipt, Remote, nothing_sent, their_title
-from handrail.apps.study.tasklist import Task, TaskList
+from handrail.apps.study.destinations.base import DAY
+from handrail.apps.study.destinations.remote import Receipt, Remote, nothing_sent, their_title
+from handrail.apps.study.tasklist import MAX_TASK_HOURS, Task, TaskList
 from handrail.connectors import HttpService, settings
 from handrail.connectors.address import Address
 from handrail.connectors.http import TIMEOUT
@@ -26,7 +26,11 @@ _LIST_FIELDS = ("tasks", "items", "data", "results")
 
 
 class TaskService(Remote):
-    """Its options: `idempotent`, and `overrides=`, a digest of the `API_BASE_URL` that `--to` stood in for."""
+    """The option `idempotent` says that the server honours idempotency keys.
+
+    The option `overrides=` is not typed by users. It marks the `API_BASE_URL` that was set when `--to` named
+    another server: the environment's credentials may go to that server only while the variable stays the same.
+    """
 
     def __init__(self, task_list: TaskList, address: str, name: str) -> None:
         at, self._options = parse(address, name, ("idempotent", "overrides="))
@@ -37,7 +41,7 @@ class TaskService(Remote):
             self._options["overrides"] = _mark(configured)
         if settings.switch("API_IDEMPOTENT"):
             self._options["idempotent"] = ""
-        _ = self._api
+        _ = self._api  # building it checks the credentials
         options = ",".join(f"{name}={value}".rstrip("=") for name, value in sorted(self._options.items()))
         return f"{self.address}#{options}".rstrip("#")
 
@@ -106,13 +110,14 @@ class TaskService(Remote):
         return reply.data if reply.status < 300 and isinstance(reply.data, dict) else None
 
     def _unclaimed(self, rows: list[Row]) -> list[Row]:
+        """Those that no local copy names by id, and that a copy without an id may therefore stand for."""
         claimed = {_id_in(copy.receipt) for copy in self.own_copies()} - {None}
         return [row for row in rows if _id(row) not in claimed]
 
     def _path_of(self, task: Task) -> str | None:
         """`None` if it is gone. Without an id in its receipt, it must be the only one of its title and hours."""
         with nothing_sent():
-            _ = self._api
+            _ = self._api  # so that bad settings stop the write here
             if remote_id := _id_in(task.receipt):
                 return _path(remote_id)
             rows = self._rows()

@@ -6,10 +6,9 @@ from functools import partial
 from typing import Any
 
 from handrail import NotFound, StoreError, Tool, WriteRefused
-from handrail.apps.study.destinations.base import Destination, Hours, Title
+from handrail.apps.study.destinations.base import FOR_GOOD, Destination
+from handrail.apps.study.plan import Hours, Title
 from handrail.apps.study.tasklist import LOCAL, Task, TaskList
-
-_FOR_GOOD = 100 * 365 * 24 * 3600.0  # the list never forgets a key
 
 
 class LocalList(Destination):
@@ -20,7 +19,7 @@ class LocalList(Destination):
     def __init__(self, task_list: TaskList) -> None:
         super().__init__(task_list)
         write = partial(
-            Tool, writes=True, idempotent=True, key_lifetime=_FOR_GOOD, destination=str(task_list.path)
+            Tool, writes=True, idempotent=True, key_lifetime=FOR_GOOD, destination=str(task_list.path)
         )
         self.add = write(self._add, name="add_task", undo=write(self._take_back, name="take_back_task"))
         self.reschedule = write(

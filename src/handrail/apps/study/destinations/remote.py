@@ -10,11 +10,11 @@ from typing import Any
 
 from handrail import HandrailError, NotFound, Tool, WriteNotSent, WriteRefused
 from handrail.apps.study.destinations import copies
-from handrail.apps.study.destinations.base import Destination, Hours, Title
+from handrail.apps.study.destinations.base import Destination
+from handrail.apps.study.plan import Hours, Title
 from handrail.apps.study.tasklist import Task, TaskList
 
 Receipt = dict[str, Any]
-DAY = 24 * 3600.0
 _RETRIES = 2
 
 
@@ -66,31 +66,31 @@ class Remote(Destination):
     def _take_back(
         self, title: Title, hours: Hours, due: date, receipt: Any, *, idempotency_key: str
     ) -> Receipt:
-        def plan() -> copies.Change:
-            if isinstance(receipt, dict) and "key" in receipt:
-                found = [task for task in self.own_copies() if task.receipt["key"] == receipt["key"]]
+        key = idempotency_key
+        change = copies.note(self.task_list, key, lambda: self._removal(title, hours, due, receipt))
+        return self._delete(change, key)
+
+    def _removal(self, title: str, hours: float, due: date, receipt: Any) -> copies.Change:
+        """The change that takes back the write which gave this receipt."""
+        if isinstance(receipt, dict) and "key" in receipt:
+            found = [task for task in self.own_copies() if task.receipt["key"] == receipt["key"]]
+            if not found:  # the student has removed the copy, but the server still has the task
                 unlisted = Task(0, title, hours, due, "", due, receipt=receipt)
-                return {
-                    "do": "remove",
-                    "task": found[0].id if found else None,
-                    "was": _noted((found or [unlisted])[0]),
-                }
-            # A write that a person resolved has no receipt of ours.
+                return {"do": "remove", "task": None, "was": _snapshot(unlisted)}
+        else:  # a write that a person resolved has no receipt of ours
             found = [task for task in self.own_copies() if (task.title, task.due) == (title, due)]
             if len(found) != 1:
                 raise WriteRefused(
                     "it has no receipt and no one copy in the task list, so delete it on the server"
                 )
-            return {"do": "remove", "task": found[0].id, "was": _noted(found[0])}
-
-        return self._delete(copies.note(self.task_list, idempotency_key, plan), idempotency_key)
+        return {"do": "remove", "task": found[0].id, "was": _snapshot(found[0])}
 
     def _reschedule(
         self, task: int, title: Title, hours: Hours, due: date, *, idempotency_key: str
     ) -> Receipt:
         key, values = idempotency_key, {"task": task, "title": title, "hours": hours, "due": str(due)}
         change = copies.note(self.task_list, key, lambda: {"do": "edit", "was": self._before(task), **values})
-        old = _task(change["was"])
+        old = _from_snapshot(change["was"])
         self.update(old, replace(old, title=title, hours=hours, due=due), key)
         copies.keep(self.task_list, key, change, None)
         return _values(task, old)
@@ -115,7 +115,7 @@ class Remote(Destination):
         )
 
     def _delete(self, change: copies.Change, key: str) -> Receipt:
-        old = _task(change["was"])
+        old = _from_snapshot(change["was"])
         self.delete(old, key)
         copies.keep(self.task_list, key, change, None)
         return _values(change["task"], old)
@@ -130,7 +130,7 @@ class Remote(Destination):
             raise WriteRefused(f"task {task_id} was written to {task.destination}, not here")
         with suppress(HandrailError):
             task = (self.read_back([task]) or [task])[0]
-        return _noted(task)
+        return _snapshot(task)
 
 
 @contextmanager
@@ -157,15 +157,13 @@ def _values(task_id: int | None, task: Task) -> Receipt:
     }
 
 
-def _noted(task: Task) -> dict[str, Any]:
+def _snapshot(task: Task) -> dict[str, Any]:
     return _values(task.id, task) | {"receipt": task.receipt}
 
 
-def _task(noted: dict[str, Any]) -> Task:
-    due = date.fromisoformat(noted["due"])
-    return Task(
-        noted["task"], noted["title"], noted["hours"], due, noted["topic"], due, receipt=noted["receipt"]
-    )
+def _from_snapshot(was: dict[str, Any]) -> Task:
+    due = date.fromisoformat(was["due"])
+    return Task(was["task"], was["title"], was["hours"], due, was["topic"], due, receipt=was["receipt"])
 
 
 def _earlier(receipt: Any) -> dict[str, Any]:
