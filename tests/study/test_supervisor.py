@@ -100,6 +100,13 @@ def test_a_plain_rejection_ends_the_run(team, task_list):
         ("drop geometry and the last one", "title", ["Algebra", "Calculus"]),
         ("lighter please, I have football", "hours", [1.5] * 4),
         ("skip the mock exam and add a task on Fourier series", "title", [*TITLES[:3], "Fourier series"]),
+        ("no geometry please", "title", ["Algebra", "Calculus", "Mock exam"]),
+        ("I already know algebra and geometry", "title", TITLES[2:]),
+        ("drop algebra but keep geometry", "title", TITLES[1:]),
+        ("focus on geometry", "hours", [2, 4, 2, 2]),
+        ("more time on calculus and less on algebra", "hours", [1, 2, 4, 2]),
+        ("too much geometry", "hours", [2, 1, 2, 2]),
+        ("no more algebra", "title", TITLES[1:]),
         ("remove task 1", "title", TITLES[1:]),
         ("the exam is in 3 days", "due", [str(after(days)) for days in range(4)]),
     ],
@@ -124,6 +131,22 @@ def test_a_reason_about_content_goes_to_the_model(team):
     assert proposed(run, "hours") == [1, 1]
     assert proposed(run, "title") == ["Sines", "Cosines"]
     assert "trigonometry" in model.calls[1].messages[-1]["content"]
+
+
+@pytest.mark.parametrize(
+    "wish", ["only focus on geometry", "focus on hyperbolic geometry", "don't focus on geometry"]
+)
+def test_a_wish_that_the_model_ignores_is_not_passed_off_as_met(team, wish):
+    desk, _ = team(PLAN, PLAN)
+    run = desk.reject(desk.execute(REQUEST).waiting_for[0].id, wish)
+    assert "the same tasks again" in run.waiting_for[0].reason
+
+
+def test_a_revision_that_the_model_fails_keeps_the_plan(team):
+    desk, _ = team(PLAN, *["not JSON"] * 3)
+    run = desk.reject(desk.execute(REQUEST).waiting_for[0].id, "focus on proofs")
+    assert proposed(run, "title") == TITLES
+    assert "unchanged, because the model failed" in run.waiting_for[0].reason
 
 
 def test_revising_a_written_plan_changes_it_in_place(team, task_list):

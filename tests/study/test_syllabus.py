@@ -47,9 +47,7 @@ def test_a_syllabus_in_prose_is_left_to_the_model_and_a_broken_one_is_refused(tm
 def test_house_rules_do_not_crowd_the_subject_out_of_long_prose(tmp_path):
     rules = "Late work loses a grade. Attendance is required. " * 100
     (tmp_path / "a.txt").write_text(f"Biology 101. {rules} We study cells and genes.")
-    excerpt = read_syllabus(tmp_path / "a.txt")
-    assert excerpt.startswith("Biology 101. We study cells and genes.")
-    assert len(excerpt) <= 2000
+    assert read_syllabus(tmp_path / "a.txt") == "Biology 101. We study cells and genes."
 
 
 def test_a_bare_list_keeps_a_unit_that_reads_like_a_heading(tmp_path):

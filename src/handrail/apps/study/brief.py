@@ -75,7 +75,7 @@ class Brief(BaseModel):
         plan.topic_name = self.plan.topic_name if self.plan else plan.topic_name
         self.plan, self.stale = plan, False
         if self.scale != 1:
-            rescale(plan, self.scale)
+            rescale(plan.tasks, self.scale)
 
     @contextmanager
     def _asking_if_unclear(self, gap: Gap) -> Iterator[None]:

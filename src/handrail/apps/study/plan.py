@@ -19,7 +19,8 @@ _INSTRUCTIONS = (
     "Each task title is very short: a verb and one specific part of the subject, 6 words at most."
 )
 # Denied a comma or a bracket, a small model ends a title where it would have gone on to a list.
-_ONE_CLAUSE = r"^[^,;:()]+$"
+# Unless control characters are denied too, it writes those in place of the brackets of f(x).
+_ONE_CLAUSE = r"^[^,;:()\x00-\x1f]+$"
 
 
 class StudyTask(BaseModel):
@@ -47,9 +48,9 @@ class SyllabusPlan(BaseModel):
         return sum(task.estimated_hours for task in self.tasks)
 
 
-def rescale(plan: SyllabusPlan, factor: float) -> None:
+def rescale(tasks: list[StudyTask], factor: float) -> None:
     """Multiply each estimate, to the nearest quarter of an hour."""
-    for task in plan.tasks:
+    for task in tasks:
         task.estimated_hours = min(max(round(task.estimated_hours * factor * 4) / 4, 0.25), MAX_TASK_HOURS)
 
 

@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Any
 
-from handrail import AgentResult, BaseAgent, HandoffContext, Model, TaskStatus
+from handrail import AgentResult, BaseAgent, HandoffContext, Model, ModelError, TaskStatus
 from handrail.apps.study.brief import Brief, can_be_planned
 from handrail.apps.study.destinations.base import Destination
 from handrail.apps.study.plan import draft
@@ -63,13 +63,26 @@ class Planner(BaseAgent):
         listed = self._records.list_tasks(today)
         if brief.catch_up:
             return offer_catch_up(brief, listed, self._destination, today)
-        if brief.plan is None or brief.stale:
-            request = "\n".join(
-                filter(None, [brief.request, brief.plan.topic_name if brief.plan else "", settings.excerpt])
-            )
-            brief.adopt(draft(self._model, request, brief.wishes))
+        remarks = self._ask_model(brief, settings.excerpt) if brief.plan is None or brief.stale else []
         assert brief.plan
-        return offer_plan(brief.plan, brief, listed, self._destination, today)
+        offer = offer_plan(brief.plan, brief, listed, self._destination, today)
+        offer.sentences += remarks
+        return offer
+
+    def _ask_model(self, brief: Brief, excerpt: str) -> list[str]:
+        """Put the model's plan in the brief. Gives what to tell the student if a revision came to nothing."""
+        last = brief.plan
+        request = "\n".join(filter(None, [brief.request, last.topic_name if last else "", excerpt]))
+        try:
+            brief.adopt(draft(self._model, request, brief.wishes))
+        except ModelError as error:
+            if last is None:
+                raise
+            brief.wishes, brief.stale = brief.wishes[:-1], False
+            return [f"The plan is unchanged, because the model failed: {error}"]
+        if last and brief.plan and last.tasks == brief.plan.tasks:
+            return ["The model gave the same tasks again. You can add or drop one by name."]
+        return []
 
 
 def _hear_answer(brief: Brief, answer: str, today: date) -> None:

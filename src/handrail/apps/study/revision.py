@@ -26,8 +26,19 @@ _HEAVIER = re.compile(
     r"|too (?:light|easy|little|short)|not enough(?: work| hours)?)\b"
 )
 _FEWER = re.compile(r"\b(?:fewer|less|too many) tasks\b")
-_MORE_TIME = re.compile(r"\b(?:more time|(?:another|an extra|one more) week|a week (?:later|longer))\b")
-_DROP = re.compile(r"\b(?:drop|remove|skip|delete|without|leave out|take out|get rid of)\b(.*)")
+_MORE_TIME = re.compile(
+    r"\b(?:more time(?! on\b)|(?:another|an extra|one more) week|a week (?:later|longer))\b"
+)
+_DROP = re.compile(
+    r"(?:\b(?:drop|remove|skip|delete|without|leave out|take out|get rid of|no more|already (?:know|did|covered))\b"
+    r"|^no(?= \w+(?:,? please)?\W*$))(.*)"
+)
+_NEXT_WISH = re.compile(r"\b(?=(?:add|include|focus|keep|but|so|because|more|less)\b)")
+_SHIFT = re.compile(
+    r"\b(?:(?P<less>(?:focus )?less|fewer|too much|not so much)|more|focus|concentrate)"
+    r"(?: (?:more|time|hours|focus|on)\b)* (?P<subject>.+?)(?=[,.;!?]| and (?:less|more|add|drop)\b|$)"
+)
+_NOT_A_SHIFT = re.compile(r"\b(?:only|just|not(?! so much)|no more|don.?t|instead)\b")
 _ABOUT_THE_PLAN = re.compile(
     r"^\W*(?:(?:actually|please|ok|no|now|and|but|can you|could you)\W+)*"
     r"(?:(?:make|change|move|push|spread) (?:it|that|this|them|the (?:plan|deadline|tasks))\b"
@@ -60,6 +71,7 @@ def is_revision(text: str) -> bool:
 def revise(brief: Brief, wish: str, today: date) -> None:
     before = brief.model_copy(deep=True)
     words = _move_dates(brief, wish.lower(), today)
+    words = _shift_time(brief, words)
     words = _resize(brief, words)
     words = _drop_tasks(brief, words)
     words = _add_task(brief, words, wish)
@@ -78,6 +90,22 @@ def _move_dates(brief: Brief, words: str, today: date) -> str:
     return without_times(words)
 
 
+def _shift_time(brief: Brief, words: str) -> str:
+    """More of a part that the plan already has doubles its hours, and less of it halves them."""
+    if not brief.plan or _NOT_A_SHIFT.search(words):
+        return words
+    tasks = brief.plan.tasks
+    for found in _SHIFT.finditer(words):
+        subject = found["subject"]
+        named = [
+            task for task in tasks if shared_words(subject, task.task_title) == len(subject_words(subject))
+        ]
+        if 0 < len(named) < len(tasks):
+            rescale(named, 0.5 if found["less"] else 2)
+            words = words.replace(found[0], " ")
+    return words
+
+
 def _resize(brief: Brief, words: str) -> str:
     if brief.plan and _FEWER.search(words):
         brief.plan.tasks = brief.plan.tasks[: max(1, int(len(brief.plan.tasks) * _STEP))]
@@ -86,7 +114,7 @@ def _resize(brief: Brief, words: str) -> str:
         factor = 0.5
     if factor and brief.plan:
         brief.scale *= factor
-        rescale(brief.plan, factor)
+        rescale(brief.plan.tasks, factor)
     elif factor:  # catching up has no plan to scale, so the pace changes
         brief.hours_a_day = min(max(round((brief.hours_a_day or DEFAULT_HOURS_A_DAY) * factor, 1), 0.25), 24)
     return _FEWER.sub(" ", _HEAVIER.sub(" ", _LIGHTER.sub(" ", words)))
@@ -108,7 +136,7 @@ def _drop_tasks(brief: Brief, words: str) -> str:
     found = _DROP.search(words)
     if not found or not brief.plan:
         return words
-    named, *after = re.split(r"\b(?=add|include|focus)", found[1], maxsplit=1)
+    named, *after = _NEXT_WISH.split(found[1], maxsplit=1)
     dropped = _tasks_named(named, brief.plan.tasks)
     if not 0 < len(dropped) < len(brief.plan.tasks):
         return words

@@ -25,7 +25,7 @@ _ESTIMATE = re.compile(
 )
 _HOUSE_RULES = re.compile(
     r"\b(?:attend|absen[ct]|grad(?:e|ing)|late\b|plagiari|cheat|dishonest|misconduct|accommodation|disabilit"
-    r"|office|e-?mail|phone|laptop|polic(?:y|ies)|deadline|penalt|submi[st]|withdraw)|[%@]",
+    r"|office|e-?mail|phone|laptop|deadline|penalt|submi[st]|withdraw)|[%@]",
     re.I,
 )
 _QUIET = logging.NullHandler()  # or pypdf prints each flaw that it works around
@@ -61,11 +61,11 @@ def _plan(path: Path, name: str, units: list[tuple[str, float]]) -> SyllabusPlan
 
 
 def _excerpt(text: str) -> str:
-    """Of a long text, sentences about house rules are the first to go, so that the subject matter gets in."""
+    """Of a long text, the sentences about house rules are left out, so that the subject matter gets in."""
     whole = " ".join(text.split())
     if len(whole) > _EXCERPT_LENGTH:
         opening, *others = re.split(r"(?<=[.!?]) ", whole)
-        whole = " ".join([opening, *sorted(others, key=lambda sentence: bool(_HOUSE_RULES.search(sentence)))])
+        whole = " ".join([opening, *(sentence for sentence in others if not _HOUSE_RULES.search(sentence))])
     return clipped(whole, _EXCERPT_LENGTH)
 
 
