@@ -32,7 +32,9 @@ def fill(home: Path, runs: int) -> None:
             f"INSERT INTO runs (id, {columns}) SELECT ?1, {columns} FROM runs WHERE id = ?2", copies
         )
         database.executemany(
-            "INSERT INTO events SELECT ?1, position, replace(body, ?2, ?1) FROM events WHERE run_id = ?2",
+            """INSERT INTO events SELECT (copy.number << 32) + position, ?1, position, replace(body, ?2, ?1)
+            FROM runs copy, runs source JOIN events ON place BETWEEN source.number << 32 AND (source.number << 32) + 99
+            WHERE copy.id = ?1 AND source.id = ?2""",
             copies,
         )
 

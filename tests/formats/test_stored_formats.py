@@ -2,8 +2,10 @@
 
 import json
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -38,15 +40,32 @@ RUNS = {
 }
 
 
+@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("run_id", RUNS)
-def test_each_run_of_a_format_1_journal_can_be_finished(run_id, tmp_path):
+def test_each_run_of_a_stored_journal_can_be_finished(run_id, version, tmp_path):
     status, finish, writes, prompts = RUNS[run_id]
     landed, asked = [], []
-    desk = build(shutil.copy(HERE / "journal-1.sqlite", tmp_path), landed, asked)
+    desk = build(shutil.copy(HERE / f"journal-{version}.sqlite", tmp_path), landed, asked)
     run = desk.result(run_id)
     assert (run.status, run.context.task_description, run.usage.model_calls) == (status, run_id, 1)
     assert finish(desk, run_id).status == "completed"
     assert (landed, asked) == (writes, prompts)
+
+
+def test_a_migration_keeps_every_event_and_pruning_still_takes_them(tmp_path):
+    store = shutil.copy(HERE / "journal-1.sqlite", tmp_path)
+
+    def stored():
+        with closing(sqlite3.connect(store)) as database:
+            return database.execute("SELECT run_id, position, body FROM events ORDER BY 1, 2").fetchall()
+
+    before = stored()
+    desk = build(store, [], [])
+    assert len(desk.runs()) == len(RUNS)
+    assert stored() == before
+    pruned = desk.prune(0)
+    assert "finished" in pruned
+    assert stored() == [row for row in before if row[0] not in pruned]
 
 
 def test_a_format_1_task_list_opens_whole(home):

@@ -146,7 +146,7 @@ def test_the_journal_is_private_versioned_and_in_wal_mode(tmp_path):
     desk.execute("task")
     assert {path.stat().st_mode & 0o077 for path in [store.parent, *store.parent.iterdir()]} == {0}
     assert run_sql(store, "PRAGMA journal_mode") == [("wal",)]
-    assert run_sql(store, "PRAGMA user_version") == [(1,)]
+    assert run_sql(store, "PRAGMA user_version") == [(2,)]
 
 
 def test_secrets_in_an_error_never_reach_the_journal(store, monkeypatch):

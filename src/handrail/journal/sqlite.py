@@ -26,9 +26,25 @@ MIGRATIONS = [
             run_id TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE, position INTEGER NOT NULL,
             body TEXT NOT NULL, PRIMARY KEY (run_id, position)) WITHOUT ROWID""",
     ],
+    [
+        # Keyed by the run's number and the position in one integer. A new run's events then go at the end of
+        # the table, and a commit syncs one page; keyed by random ids, it often had to rebalance several.
+        """CREATE TABLE placed_events (
+            place INTEGER PRIMARY KEY, run_id TEXT NOT NULL, position INTEGER NOT NULL, body TEXT NOT NULL)""",
+        """INSERT INTO placed_events SELECT (number << 32) + position, run_id, position, body
+            FROM runs JOIN events ON run_id = id ORDER BY 1""",
+        "DROP TABLE events",
+        "ALTER TABLE placed_events RENAME TO events",
+        """CREATE TRIGGER events_go_with_their_run AFTER DELETE ON runs BEGIN
+            DELETE FROM events WHERE place >= old.number << 32 AND place < (old.number + 1) << 32; END""",
+    ],
 ]
 
-_ADD_EVENT = "INSERT INTO events VALUES (?, ?, ?)"
+# A pruned run gives a NULL id, which the table refuses as it does a place that is taken.
+_ADD_EVENT = """INSERT INTO events VALUES (
+    (SELECT (number << 32) + ?2 FROM runs WHERE id = ?1), (SELECT id FROM runs WHERE id = ?1), ?2, ?3)"""
+_READ_EVENTS = """SELECT position, CAST(body AS BLOB) FROM runs JOIN events
+    ON place >= (number << 32) + ?2 AND place < (number + 1) << 32 WHERE id = ?1 ORDER BY place"""
 _ADD_RUN = f"INSERT INTO runs ({rows.SUMMARY_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
 _UPDATE_RUN = "UPDATE runs SET status = ?4, needs_person = ?5, expires_at = ?6, updated_at = ?8 WHERE id = ?1"
 
@@ -53,10 +69,7 @@ class SQLiteJournal(Journal):
         return True
 
     def read(self, run_id: str, position: int = 0) -> Sequence[Event]:
-        query = (
-            "SELECT position, CAST(body AS BLOB) FROM events WHERE run_id = ? AND position >= ? ORDER BY 1"
-        )
-        return rows.events_of(run_id, position, self._database.execute(query, (run_id, position)))
+        return rows.events_of(run_id, position, self._database.execute(_READ_EVENTS, (run_id, position)))
 
     def runs(self, wanted: RunFilter) -> list[RunSummary]:
         return [rows.summary_of(row) for row in self._database.execute(*rows.listing(wanted, "?"))]

@@ -80,6 +80,8 @@ class Database:
             version = self._version(connection)  # first, so that a file we refuse is left as it was
             _use_wal(connection)
             connection.execute("PRAGMA synchronous = FULL")
+            # A short log is soon written over, and that is cheaper to sync than a file that grows.
+            connection.execute("PRAGMA wal_autocheckpoint = 128")
             connection.execute("PRAGMA foreign_keys = ON")
             if version < len(self._migrations):
                 self._migrate(connection)
