@@ -4,11 +4,12 @@ import datetime
 import json
 import sys
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from kit import agent, done, spread, to
-from pydantic import BaseModel, SecretStr
+from pydantic import BaseModel, Field, SecretStr
 
 from handrail import Budget, Coordinator, HandoffContext, InputError, Retry, TaskStatus
 
@@ -203,3 +204,14 @@ def test_over_a_thousand_handoffs_the_input_is_bounded_and_the_journal_linear():
         return len(json.dumps(desk.events(run.run_id)))
 
     assert journal_size(1000) < 10.5 * journal_size(100)
+
+
+def test_a_struct_crosses_a_handoff_and_a_two_way_alias_is_kept():
+    class Size(msgspec.Struct, rename="camel"):
+        in_cm: int
+
+    class Letter(BaseModel):
+        sender: str = Field(alias="from")
+
+    run = passed_on(lambda c: to("b", size=Size(3), letter=Letter(**{"from": "Oslo"})))
+    assert run.output["intermediate_results"] == {"size": {"inCm": 3}, "letter": {"from": "Oslo"}}

@@ -4,7 +4,7 @@ import threading
 from typing import Annotated
 
 import pytest
-from kit import Crash, Service, agent, done, to
+from kit import Crash, Service, agent, approve, done, to
 from pydantic import AfterValidator, BaseModel, Field, SecretStr
 
 from handrail import (
@@ -179,3 +179,36 @@ def test_arguments_that_change_at_each_validation_cannot_be_proposed():
 
     with pytest.raises(ToolError, match="change each time"):
         tool(pay, writes=True).propose(9)
+
+
+class Parcel(BaseModel):
+    sender: str = Field("nobody", alias="from")
+    weight: int = Field(0, serialization_alias="weightInGrams")
+    zone: int = Field(0, validation_alias="postalZone")
+
+
+class Shipment(BaseModel):
+    parcels: list[Parcel]
+
+
+def test_a_model_with_aliases_reaches_a_tool_and_an_output_whole(store):
+    sent = []
+    shipment = Shipment(parcels=[{"from": "Oslo", "weight": 250, "postalZone": 4}])
+
+    @tool(writes=True)
+    def ship(what: Shipment) -> None:
+        sent.append(what)
+
+    @tool
+    def check(what: Shipment) -> Shipment:
+        return what
+
+    def handle(context):
+        return AgentResult.propose(ship.propose(check(shipment)), then="b")
+
+    desk = Coordinator(
+        [agent("a", handle, tools=[ship, check]), agent("b", lambda c: done(shipment))], store=store
+    )
+    desk.execute("task")
+    assert approve(desk).output_as(Shipment) == shipment
+    assert sent == [shipment]

@@ -41,7 +41,7 @@ class RunResult(AgentResult):
         from pydantic import TypeAdapter, ValidationError
 
         try:
-            return TypeAdapter(kind).validate_json(encode(self.output))
+            return TypeAdapter(kind).validate_json(encode(self.output), by_name=True)
         except ValidationError as error:
             raise InputError(
                 f"The output of this {self.status} run does not fit: {problems(error)}"

@@ -67,7 +67,7 @@ class Signature:
             if value is not None or key not in self._none_by_default
         }
         try:
-            checked = self._model.model_validate_json(encode(to_json(given, "arguments")))
+            checked = self._model.model_validate_json(encode(to_json(given, "arguments")), by_name=True)
             typed = dict(zip(self.parameters, vars(checked).values(), strict=True))
             return typed, to_json(typed, "arguments")
         except (ValidationError, InputError) as error:
