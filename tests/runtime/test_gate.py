@@ -3,7 +3,7 @@ import sqlite3
 import warnings
 
 import pytest
-from kit import Service, agent, approve, done, fail, spread, states
+from kit import Service, agent, approve, done, fail, spread, states, until
 
 from handrail import AgentResult, Coordinator, DecisionError, NotFound, Retry, TaskStatus, ToolError, tool
 
@@ -209,3 +209,40 @@ def test_an_agent_cannot_approve_its_own_runs_proposal(service, store):
     )
     assert "cannot take a person's decision" in desk.execute("task").branches[1].error
     assert service.landed == []
+
+
+def test_proposals_of_one_run_expire_each_at_its_own_time(service, any_store):
+    def propose(context):
+        n = context.intermediate_results["n"]
+        return AgentResult.propose(service.put.propose(n=n), expires_in=0 if n % 3 == 2 else 3600 - n)
+
+    team = [agent("lead", lambda c: spread(*["buyer"] * 9)), agent("buyer", propose, tools=[service.put])]
+    desk = Coordinator(team, store=any_store, max_parallel=1)
+    with warnings.catch_warnings(action="ignore"):
+        run = desk.execute("task")
+        assert [p.state for p in desk.resume(run.run_id).proposals] == ["pending", "pending", "expired"] * 3
+        while desk.pending():
+            assert desk.runs()[0].expires_at == min(p.expires_at for p in desk.pending())
+            approve(desk)
+    assert service.landed == [0, 1, 3, 4, 6, 7]
+
+
+def test_a_listing_by_status_files_an_overdue_run_as_expired(service, store):
+    desk = Coordinator([service.proposer(1)], store=store, expires_in=0.2)
+    desk.execute("task", run_id="r")
+    until(lambda: not desk.pending())
+    assert desk.runs("waiting") == []
+    assert [row.run_id for row in desk.runs("expired")] == ["r"]
+
+
+def test_a_decision_from_on_event_does_not_wait_for_its_own_driver(service, store, monkeypatch):
+    monkeypatch.setattr("handrail.runtime.operations.PATIENCE", float("inf"))
+    seen = []
+
+    def watch(event):
+        if event["type"] == "turn_ended":
+            seen.append(approve(desk).status)
+
+    desk = Coordinator([service.proposer(2)], store=store, on_event=watch)
+    assert desk.execute("task").status == "completed"
+    assert (seen, service.landed) == (["in_progress"], [1, 2])

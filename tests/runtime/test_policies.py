@@ -14,7 +14,12 @@ async def hang(context):
     await asyncio.sleep(60)
 
 
+def cancelled(context):
+    raise asyncio.CancelledError
+
+
 FAILURES = {
+    "cancelled": cancelled,
     "exception": fail,
     "result": lambda c: AgentResult(TaskStatus.FAILED, error="no"),
     "invalid": lambda c: "just text",

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import msgspec
@@ -21,6 +22,8 @@ Decide = Callable[[Run], e.Event | None]
 """Looks at the state and returns the event to record, or `None`, or raises. It may be asked again."""
 POLL = 0.2
 """Seconds between looks at the journal, while waiting, for decisions made by other processes."""
+announcing: ContextVar[str | None] = ContextVar("handrail_announcing", default=None)
+"""The run whose event an `on_event` function is being given. That run stands still until it returns."""
 _WORKING = (TaskStatus.IN_PROGRESS, False, None)
 
 
@@ -44,7 +47,7 @@ class RunLog:
 
     def begin(self, event: e.RunStarted) -> bool:
         """Record a new run. `False` if the id is taken."""
-        if begun := self._append(event):
+        if (begun := self._append(event)) and self._observer:
             self._announce(event)
         return begun
 
@@ -117,11 +120,14 @@ class RunLog:
             raise
 
     def _announce(self, event: e.Event) -> None:
+        assert self._observer
+        token = announcing.set(self.run.id)
         try:
-            if self._observer:
-                self._observer(event_as_dict(self.run.id, self.run.length, event))
+            self._observer(event_as_dict(self.run.id, self.run.length, event))
         except Exception:
             logging.getLogger("handrail").exception("An on_event function raised; the run goes on.")
+        finally:
+            announcing.reset(token)
 
 
 def event_as_dict(run_id: str, number: int, event: e.Event) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from handrail.protocol.proposals import Proposal, snapshot
 from handrail.protocol.report import RunResult, result_of
 from handrail.runtime.driver import own_and_drive
 from handrail.runtime.gate import Gate, expire
-from handrail.runtime.log import RunLog
+from handrail.runtime.log import RunLog, announcing
 from handrail.runtime.meter import current_attempt
 from handrail.runtime.records import Records
 from handrail.runtime.team import Team
@@ -183,7 +183,8 @@ class Operations(Records):
 
     async def _go_on(self, log: RunLog, pace: Pace) -> RunResult:
         if self._dispatcher is None:
-            return await self._drive(log, pace, PATIENCE + self._journal.lease)
+            patience = 0 if announcing.get() == log.run.id else PATIENCE + self._journal.lease
+            return await self._drive(log, pace, patience)
         if log.run.main.active:
             self._dispatcher(log.run.id)
         return _result(log)

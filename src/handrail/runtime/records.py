@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -48,6 +49,8 @@ class Records:
             self._app, None if status is None else TaskStatus(status), before=before, limit=limit
         )
         now = time.time()
+        if status is not None:
+            self._record_expiries(now)  # or the index would file those runs as waiting
         return [
             replace(row, status=self._read(row.run_id).status)
             if row.expires_at and row.expires_at <= now
@@ -110,13 +113,17 @@ class Records:
     def prune(self, older_than: timedelta | float = timedelta(days=30)) -> list[str]:
         """Delete the runs that finished longer ago than this, and return their ids. One that needs a person stays."""
         cutoff = time.time() - as_seconds(older_than)
-        for row in self._journal.runs(RunFilter(self._app, expires_before=cutoff)):
-            gate.expire(self._open(row.run_id))
+        self._record_expiries(cutoff)
         return self._journal.prune(self._app, cutoff)
 
     def close(self) -> None:
         """Let go of the store's connections. A later call opens them again."""
         self._journal.close()
+
+    def _record_expiries(self, before: float) -> None:
+        for row in self._journal.runs(RunFilter(self._app, expires_before=before)):
+            with suppress(NotFound):  # another process has pruned it meanwhile
+                gate.expire(self._open(row.run_id))
 
     def _check(self, any_id: str) -> str:
         """The id of the run, if it exists and is ours."""
