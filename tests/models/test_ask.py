@@ -1,4 +1,6 @@
 import asyncio
+import enum
+import json
 
 import pytest
 from kit import agent, done
@@ -118,3 +120,21 @@ def test_a_bad_prompt_or_setting_is_refused_before_any_call(ask, prompt, setting
     with pytest.raises(InputError):
         ask(model, prompt, **settings)
     assert model.calls == []
+
+
+class Role(enum.StrEnum):
+    USER = "user"
+
+
+@pytest.mark.parametrize("extra", [{}, {"name": "ann"}, {"seen": (1, 2)}])
+def test_a_history_reaches_the_model_as_a_copy_and_bad_text_is_named(ask, extra):
+    model = ScriptedModel(["hello"])
+    item = {"role": Role.USER, "content": "Größe?", **extra}
+    assert ask(model, [item]) == "hello"
+    assert model.calls[0].messages == [json.loads(json.dumps(item))]
+    assert model.calls[0].messages[0] is not item
+    for bad, cause in [("\ud800", "not valid Unicode"), (float("nan"), "it is nan")]:
+        with pytest.raises(InputError, match=rf"prompt\[0\]\['content'\].*{cause}"):
+            ask(model, [item | {"content": bad}])
+    with pytest.raises(InputError, match="must be a dict with 'role' and 'content'"):
+        ask(model, [{"role": "user", "text": "hi", **extra}])

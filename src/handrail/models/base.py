@@ -150,8 +150,8 @@ class Model(ABC):
         if not request.tools and history.is_only_text(request.messages):
             return request
         provider = self.provider
-        own = replace(request, messages=[_only_for(provider, item) for item in request.messages])
-        return actions.offered(own, self.native_tools)
+        own = [_only_for(provider, item) if "private" in item else item for item in request.messages]
+        return actions.offered(replace(request, messages=own), self.native_tools)
 
     async def _fall_back(self, other: Model, pace: Pace, request: ModelRequest, first: Exception) -> Reply:
         if request.max_tokens == self.max_tokens:
@@ -205,9 +205,7 @@ class ModelCall(Call):
 
 
 def _only_for(provider: str, item: history.Item) -> history.Item:
-    private = item.get("private")
-    if private is None:
-        return item
+    private = item["private"] or {}
     public = {key: value for key, value in item.items() if key != "private"}
     return public | {"private": {provider: private[provider]}} if provider in private else public
 

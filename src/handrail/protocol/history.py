@@ -25,10 +25,19 @@ class _TextItem(TypedDict):
     content: Annotated[str, msgspec.Meta(max_length=MAX_TEXT)]
 
 
+class _Item(TypedDict):
+    role: str
+    content: Any
+
+
 class _TextItems(msgspec.Struct, array_like=True):
     """msgspec remembers how to check a struct, but would work a bare list type out at every call."""
 
     items: list[_TextItem]
+
+
+class _Items(msgspec.Struct, array_like=True):
+    items: list[_Item]
 
 
 def checked(items: object, name: str = "conversation_history", first: int = 0) -> list[Item]:
@@ -90,15 +99,18 @@ def window(items: list[Item], sizes: list[int], limit: HistoryLimit) -> list[Ite
 
 
 def as_prompt(items: Any) -> list[Item]:
-    """A copy for a model. A whole history goes with every call, so plain text is checked and copied in C.
+    """A copy for a model. A whole history goes with every call, so what is already JSON is checked and copied in C.
 
-    Text that cannot be encoded gets past that check: the call finds it, as it encodes the prompt anyway.
+    Plain text that cannot be encoded gets past that check: the call finds it, as it encodes the prompt anyway.
     """
     try:
         if is_only_text(items):
             return msgspec.convert((items,), _TextItems).items  # type: ignore[return-value]
-    except (TypeError, msgspec.ValidationError):
-        pass
+        msgspec.convert((items,), _Items)
+        if len(encoded := encode(items)) <= MAX_TEXT and (copy := msgspec.json.decode(encoded)) == items:
+            return paired(copy)
+    except (TypeError, ValueError, RecursionError, msgspec.MsgspecError):
+        pass  # the slow way names the cause
     return paired(checked(items, "prompt"))
 
 

@@ -34,8 +34,8 @@ class Conversation:
             )
         if not any(map(self._is_task, self._items)):
             opening.append(self._task)
-        items = _results_after_calls(history.paired(history.checked(self._items)))
-        return opening + [self._as_shown(item) for item in items]
+        items = _results_after_calls(history.as_prompt(self._items))
+        return opening + [self._as_shown(item) if "private" in item else item for item in items]
 
     def add_reply(self, reply: Reply) -> list[Call]:
         """Returns its calls, with ids that no other call has and in a shape that any provider takes back."""
@@ -120,7 +120,7 @@ class Conversation:
 
     def _as_shown(self, item: Item) -> Item:
         """Another agent's thoughts are signed for its own instructions and tools."""
-        if "private" in item and item.get("name") != self.agent:
+        if item.get("name") != self.agent:
             return {key: value for key, value in item.items() if key != "private"}
         return item
 
@@ -130,7 +130,7 @@ def _results_after_calls(items: list[Item]) -> list[Item]:
     called_at: dict[str, tuple[int, int]] = {}
     places = []
     for position, item in enumerate(items):
-        calls = enumerate(item.get("tool_calls") or (), 1)
-        called_at |= {call["id"]: (position, number) for number, call in calls}
+        for number, call in enumerate(item.get("tool_calls") or (), 1):
+            called_at[call["id"]] = position, number
         places.append(called_at.get(item.get("tool_call_id", ""), (position, 0)))
-    return [item for _, item in sorted(zip(places, items, strict=True), key=lambda pair: pair[0])]
+    return [items[position] for position in sorted(range(len(items)), key=places.__getitem__)]
