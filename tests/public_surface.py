@@ -9,6 +9,11 @@ import typer
 
 import handrail
 from handrail.cli import build
+from handrail.journal.base import RunSummary
+from handrail.protocol.budget import CallUsage, Usage
+from handrail.protocol.proposals import Decision
+from handrail.runtime.coordinator import RunOptions
+from handrail.runtime.operations import Signed
 
 MODULES = [
     "handrail",
@@ -25,6 +30,19 @@ MODULES = [
     "handrail.otel",
     "handrail.testing",
 ]
+# Users never import these, but they read their fields on what they are given.
+RETURNED = {
+    "RunResult.usage": Usage,
+    "RunResult.usage.by_call[]": CallUsage,
+    "Proposal.decision": Decision,
+    "Coordinator.runs()": RunSummary,
+}
+# What each `**` takes.
+KEYWORDS = {
+    "Coordinator **options": RunOptions.__annotations__,
+    "Coordinator **signed": Signed.__annotations__,
+    "Model.ask **settings": list(inspect.signature(handrail.Model._ask).parameters)[4:],
+}
 
 
 def signature(function):
@@ -75,6 +93,10 @@ def api():
                 yield from members(name, value)
             else:
                 yield f"{name}{signature(value) if callable(value) else ''}"
+    for name, kind in RETURNED.items():
+        yield from (f"handrail.{name} has {key}" for key in kind.__dataclass_fields__)
+    for name, keys in KEYWORDS.items():
+        yield from (f"handrail.{name} takes {key}" for key in keys)
 
 
 def commands(command=None, name="handrail"):

@@ -31,7 +31,7 @@ from handrail.protocol.results import (
 )
 from handrail.protocol.state import Branch, Run
 from handrail.runtime.team import Team
-from handrail.runtime.tools import Tool
+from handrail.runtime.tools import Tool, destination_of
 
 MAX_WRITES = 10_000
 MAX_BRANCHES = 10_000
@@ -134,7 +134,7 @@ class Ending(Struct, gc=False):
 
 def plan_write(tool: Tool, arguments: Mapping[str, Any], undoes: str | None = None) -> e.PlannedWrite:
     return e.PlannedWrite(
-        tool.name, tool.where(), tool.signature.validate(arguments)[1], str(uuid.uuid4()), undoes
+        tool.name, destination_of(tool), tool.signature.validate(arguments)[1], str(uuid.uuid4()), undoes
     )
 
 

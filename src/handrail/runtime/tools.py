@@ -90,10 +90,6 @@ class Tool:
         """The JSON Schema of its arguments."""
         return self.signature.schema
 
-    def where(self) -> str:
-        destination = self.destination() if callable(self.destination) else self.destination
-        return str(to_json(str(destination), "destination")) or self.name
-
     def propose(self, /, *args: Any, **kwargs: Any) -> WriteRequest:
         """A validated write for `AgentResult.propose`. Nothing is sent."""
         if not self.writes:
@@ -142,6 +138,11 @@ class Tool:
             raise
         finally:
             _inside_tool.reset(token)
+
+
+def destination_of(tool: Tool) -> str:
+    destination = tool.destination() if callable(tool.destination) else tool.destination
+    return str(to_json(str(destination), "destination")) or tool.name
 
 
 class _ReadCall(Call):

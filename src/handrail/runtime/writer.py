@@ -15,7 +15,7 @@ from handrail.protocol.proposals import SETTLED, Proposal, Write, WriteState, pr
 from handrail.protocol.state import Branch, Phase, Run
 from handrail.runtime.log import POLL, RunLog
 from handrail.runtime.team import Team
-from handrail.runtime.tools import Tool
+from handrail.runtime.tools import Tool, destination_of
 from handrail.system import failures
 from handrail.system.calls import LONGEST_WAIT, back_off
 from handrail.system.jobs import Job
@@ -81,7 +81,7 @@ class Writer:
     def _prepare(self, write: Write) -> tuple[Tool, dict[str, Any]]:
         with self._log.lock:
             tool = self._team.tool_for(self._log.run, write)
-        if (destination := tool.where()) != write.destination:
+        if (destination := destination_of(tool)) != write.destination:
             raise ToolError(f"It was approved for {write.destination}, but would now go to {destination}.")
         arguments, as_json = tool.signature.validate(write.arguments)
         if as_json != write.arguments:

@@ -1,7 +1,6 @@
 """For testing agents without a real model."""
 
-from handrail.models.function import FunctionModel
 from handrail.testing.alone import run_agent
 from handrail.testing.scripted import ScriptedModel
 
-__all__ = ["FunctionModel", "ScriptedModel", "run_agent"]
+__all__ = ["ScriptedModel", "run_agent"]

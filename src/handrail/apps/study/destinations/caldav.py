@@ -26,7 +26,7 @@ class TaskCalendar(Remote):
 
     def settle(self) -> str:
         _ = self._calendar  # building it checks the login
-        return self.add.where()
+        return str(self.add.destination)
 
     @cached_property
     def _calendar(self) -> Calendar:
