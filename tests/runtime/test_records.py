@@ -174,3 +174,20 @@ def test_a_cancellation_gets_through_to_a_run_that_never_rests(any_store):
         until(lambda: desk.runs() and desk.events("r", after=500))
         desk.cancel("r")
     assert running.result().status is TaskStatus.CANCELLED
+
+
+def test_every_run_on_a_loop_notices_its_cancellation(any_store):
+    async def hang(context):
+        await asyncio.Event().wait()
+
+    desk = Coordinator([agent("a", hang)], store=any_store)
+
+    async def cancel_all(batch):
+        runs = [asyncio.create_task(desk.aexecute("task", run_id=f"{batch}{n}")) for n in range(20)]
+        await asyncio.sleep(0)
+        for n in range(20):
+            desk.cancel(f"{batch}{n}")
+        return {run.status for run in await asyncio.gather(*runs)}
+
+    # A second loop must not wait for a timer of the first.
+    assert asyncio.run(cancel_all("a")) == asyncio.run(cancel_all("b")) == {"cancelled"}

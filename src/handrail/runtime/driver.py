@@ -82,7 +82,7 @@ class Driver:
         for work in self._running.values():
             if work.deadline is not None:
                 seconds = max(min(seconds, work.deadline - time.monotonic()), 0.0)
-        await self._pace.pause(seconds)
+        await self._pace.pause(seconds, roughly=seconds == POLL)
         if not self._collect():
             self._log.refresh()
             self._collect()
