@@ -17,6 +17,8 @@ def open_session(graph: Path) -> Any:
     options.intra_op_num_threads = _usable_cores()
     options.log_severity_level = 4  # failures are raised, and need not be printed too
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # Rearranging the weights is most of a load. A release that does not know this key ignores it.
+    options.add_session_config_entry("session.prepack.enable_parallel", "1")
     try:
         return onnxruntime.InferenceSession(str(graph), options, providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no narrower base
