@@ -42,10 +42,16 @@ class Proposer(BaseAgent):
         return AgentResult.propose(put.propose(1))
 
 
+class Spreader(BaseAgent):
+    def handle(self, context):
+        return AgentResult.fan_out(*[HandoffRequest("proposer", "one")] * int(context.task_description))
+
+
 WORK = {
     "hops": lambda desk, count: desk.execute(str(count), "hop"),
     "runs": lambda desk, count: [desk.execute("2", "hop") for _ in range(count)],
     "waiting": lambda desk, count: [desk.execute("write", "write") for _ in range(count)],
+    "branches": lambda desk, count: desk.execute(str(count), "spread"),
 }
 
 
@@ -57,10 +63,12 @@ def cpu(function, *arguments, **options):
 
 def measure(kind, count):
     with tempfile.TemporaryDirectory() as folder:
-        store, team = (
-            Path(folder, "runs.db"),
-            [Hop("hop", ["hop"]), Proposer("proposer", ["write"], tools=[put])],
-        )
+        store = Path(folder, "runs.db")
+        team = [
+            Hop("hop", ["hop"]),
+            Proposer("proposer", ["write"], tools=[put]),
+            Spreader("spreader", ["spread"]),
+        ]
         desk = Coordinator(team, count, store=store, budget=Budget(None, None, None))
         desk.runs()
         found = {"CPU, s": cpu(WORK[kind], desk, count)}
@@ -72,6 +80,9 @@ def measure(kind, count):
             found["approving, ms"] = 1000 * statistics.median(
                 cpu(desk.approve, p.id, digest=p.digest) for p in page
             )
+        if kind == "branches":
+            last = desk.pending()[-1]
+            found["approving, ms"] = 1000 * cpu(desk.approve, last.id, digest=last.digest)
         return found
 
 

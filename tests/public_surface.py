@@ -94,7 +94,8 @@ def api():
             else:
                 yield f"{name}{signature(value) if callable(value) else ''}"
     for name, kind in RETURNED.items():
-        yield from (f"handrail.{name} has {key}" for key in kind.__dataclass_fields__)
+        properties = [key for key, value in vars(kind).items() if isinstance(value, property)]
+        yield from (f"handrail.{name} has {key}" for key in [*kind.__dataclass_fields__, *properties])
     for name, keys in KEYWORDS.items():
         yield from (f"handrail.{name} takes {key}" for key in keys)
 
