@@ -231,7 +231,7 @@ def test_the_caller_goes_on_when_a_nested_teams_own_budget_is_spent(budget):
 def test_a_filter_cannot_make_calls_outside_the_budget():
     model = ScriptedModel(["summary"])
     run = Coordinator([agent("a", lambda c: to("a", keep=lambda _: model.ask("sum up")))]).execute("task")
-    assert "a filter runs after it" in run.error and model.calls == []
+    assert "its turn is over" in run.error and model.calls == []
 
 
 def test_execute_inside_a_turn_reports_its_own_usage():

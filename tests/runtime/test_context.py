@@ -1,3 +1,4 @@
+import contextvars
 import copy
 import dataclasses
 import datetime
@@ -215,3 +216,23 @@ def test_a_struct_crosses_a_handoff_and_a_two_way_alias_is_kept():
 
     run = passed_on(lambda c: to("b", size=Size(3), letter=Letter(**{"from": "Oslo"})))
     assert run.output["intermediate_results"] == {"size": {"inCm": 3}, "letter": {"from": "Oslo"}}
+
+
+@pytest.mark.parametrize("before", [{}, {"kept": 1, "gone": 2}])
+def test_a_turn_keeps_its_changes_when_a_decision_lands_just_before_its_end(any_store, before):
+    def work(context):
+        context.task_description = "changed"
+        context.conversation_history.append({"role": "user", "content": "said"})
+        for part in (context.intermediate_results, context.metadata):
+            part.pop("gone", None)
+            part["new"] = [3]
+        contextvars.Context().run(outsider.resume, "r", budget=Budget(model_calls=7))
+        return to("b")
+
+    desk = Coordinator([agent("a", work), agent("b", lambda c: done(c.to_dict()))], store=any_store)
+    outsider = desk.using(dispatcher=lambda run_id: None)
+    run = desk.execute(HandoffContext("task", [], before, before), run_id="r")
+    after = {"kept": 1, "new": [3]} if before else {"new": [3]}
+    said = [{"role": "user", "content": "said"}]
+    assert run.output == HandoffContext("changed", said, after, after, ["a", "b"]).to_dict()
+    assert run.budget.model_calls == 7

@@ -1,9 +1,10 @@
-"""Random teams, failures and restarts. Each agent's behaviour follows from the seed and where it stands."""
+"""Random teams, failures, races and restarts. Each agent's behaviour follows from the seed and where it stands."""
 
 import contextlib
 import random
 import threading
 from collections import Counter
+from contextvars import Context
 
 import pytest
 from kit import Crash, agent, done, to
@@ -36,6 +37,12 @@ class World:
         self.budget = Budget(model_calls=self.luck.randint(3, 40), turns=self.luck.randint(5, 60))
         self.model = FunctionModel(self.reply)
         self.send = tool(self.land, writes=True)
+        self.outsider = Coordinator([agent("a", done)], store=store, dispatcher=lambda run_id: None)
+
+    def maybe_interfere(self):
+        """An event from another process, which makes the driver's next append lose its place."""
+        if self.luck.random() < 0.3:
+            Context().run(self.outsider.resume, "r", budget=self.budget)
 
     def maybe_crash(self):
         with self.lock:
@@ -45,6 +52,7 @@ class World:
 
     def reply(self, request):
         self.calls.append(request)
+        self.maybe_interfere()
         self.maybe_crash()
         return "ok"
 
@@ -67,6 +75,7 @@ class World:
             mark = f"{name}{len(marks)}"
             marks.append(mark)
             context.conversation_history.append({"role": "note", "content": mark})
+            self.maybe_interfere()
             self.maybe_crash()
             if self.luck.random() < 0.15:
                 return self.luck.choice([None, AgentResult(TaskStatus.FAILED), to("nobody")])

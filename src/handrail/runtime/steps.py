@@ -3,7 +3,8 @@
 import math
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
@@ -72,7 +73,17 @@ class Ending(Struct, gc=False):
                 "A run started by execute() inside a turn cannot propose writes or ask a person. "
                 "List its coordinator as an agent and hand off to it instead."
             )
-        return self._ask(pause) if isinstance(pause, Asking) else self._propose(pause)
+        with self._refusing_calls():
+            return self._ask(pause) if isinstance(pause, Asking) else self._propose(pause)
+
+    @contextmanager
+    def _refusing_calls(self) -> Iterator[None]:
+        """The user's code that runs now is put under the ended turn, or its calls would be outside the budget."""
+        token = current_turn.set(self.meter)
+        try:
+            yield
+        finally:
+            current_turn.reset(token)
 
     def _check_agent(self, name: object) -> None:
         if not isinstance(name, str) or name not in self.team.agents:
@@ -95,11 +106,8 @@ class Ending(Struct, gc=False):
         memory.apply(self.changes)
         receive(memory, handoff, self.branch.agent, self.output)
         loan = Loan(memory, [*self.branch.chain, handoff.to], self.team.history_limit)
-        token = current_turn.set(self.meter)  # or it could make calls outside the budget
-        try:
+        with self._refusing_calls():
             context = keep(loan.context) or loan.context
-        finally:
-            current_turn.reset(token)
         if not isinstance(context, HandoffContext):
             raise InputError(f"A filter must return a HandoffContext or None, not {type(context).__name__}.")
         context.task_description = context.task_description or memory.task

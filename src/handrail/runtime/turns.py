@@ -12,6 +12,7 @@ from typing import Any
 
 from handrail.protocol import events as e
 from handrail.protocol.data import copy_json, to_json
+from handrail.protocol.edits import Edit
 from handrail.protocol.interfaces import current_turn
 from handrail.protocol.report import branch_result
 from handrail.protocol.results import AgentResult, BranchResult, TaskStatus
@@ -87,7 +88,7 @@ class MeteredWork(ABC):
         if error is not None and not isinstance(error, _FAILURES):
             self.abandon()
             raise error
-        attempt.revoked = attempt.revoked or "its turn is over (a filter runs after it)"
+        attempt.revoked = attempt.revoked or "its turn is over (filters and destinations run after it)"
         if error is not None and logger.isEnabledFor(logging.DEBUG):
             logger.debug("%s raised\n%s", attempt.agent, failures.trace(error))
 
@@ -117,7 +118,7 @@ class MeteredWork(ABC):
 
 
 class Turn(MeteredWork):
-    __slots__ = ("_loan", "_team")
+    __slots__ = ("_changes", "_loan", "_team")
 
     def __init__(
         self,
@@ -129,6 +130,7 @@ class Turn(MeteredWork):
         timeout: float | None,
     ) -> None:
         self._team = team
+        self._changes: list[Edit] | None = None
         self._loan = loan = branch.lend(team.history_limit)
         MeteredWork.__init__(self, attempt, partial(handle, loan.context), timeout or team.timeout, limit)
 
@@ -140,7 +142,9 @@ class Turn(MeteredWork):
         if result.status == TaskStatus.FAILED:
             error = failures.clean(result.error or f"{branch.agent} failed and gave no reason.")
             return recovery.failed_turn(run, branch, self._team, error, seconds, output)
-        changes = self._loan.changes(self._loan.context)
+        # Only once: an append that loses a race has already applied them to the memory that was lent.
+        if (changes := self._changes) is None:
+            changes = self._changes = self._loan.changes(self._loan.context)
         step = Ending(run, branch, self._team, self._attempt, output, changes).next_step(result)
         return e.TurnEnded(branch.id, branch.agent, seconds, step, output, changes)
 
