@@ -212,3 +212,21 @@ def test_a_model_with_aliases_reaches_a_tool_and_an_output_whole(store):
     desk.execute("task")
     assert approve(desk).output_as(Shipment) == shipment
     assert sent == [shipment]
+    assert Shipment.model_validate(desk.result(desk.runs()[0].run_id).output) == shipment
+
+
+def test_an_argument_is_known_by_its_own_name_only():
+    @tool(writes=True)
+    def put(field_1: str, field_2: str = "default") -> None: ...
+
+    assert put.propose(field_1="a").arguments == {"field_1": "a", "field_2": "default"}
+    with pytest.raises(ToolError, match="field_0: Extra inputs"):
+        put.propose(field_0="a")
+
+
+def test_a_destination_cannot_make_a_call_outside_the_budget(store):
+    model = ScriptedModel(["the shop"])
+    service = Service(destination=lambda: model.ask("Where?"))
+    run = Coordinator([service.proposer(1)], store=store).execute("task")
+    assert (run.status, model.calls) == ("failed", [])
+    assert "may make no further call" in run.error

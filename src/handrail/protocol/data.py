@@ -6,13 +6,13 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from datetime import date, time, timedelta
 from enum import Enum
-from functools import lru_cache
 from hashlib import sha256
 from pathlib import PurePath
 from typing import Any
 
 import msgspec
 
+from handrail.protocol.aliases import dump_model
 from handrail.protocol.errors import InputError
 
 MAX_DEPTH = 100
@@ -106,7 +106,7 @@ def _key(key: object) -> str:
 
 def _simplified(value: Any) -> Any:
     """One step from a richer type towards JSON."""
-    kind: type = type(value)
+    kind = type(value)
     if isinstance(value, Enum):
         return value.value
     if isinstance(value, str):
@@ -122,7 +122,7 @@ def _simplified(value: Any) -> Any:
     if hasattr(kind, "get_secret_value"):
         raise _Unfit("it is a secret")
     if hasattr(kind, "model_dump"):
-        return value.model_dump(by_alias=_reads_its_aliases(kind))
+        return dump_model(value)
     if dataclasses.is_dataclass(kind):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, msgspec.Struct):
@@ -135,16 +135,3 @@ def _simplified(value: Any) -> Any:
     if isinstance(value, PurePath) or package in _WRITTEN_AS_TEXT:
         return str(value)
     raise _Unfit(f"it is of type {kind.__name__}")
-
-
-@lru_cache(maxsize=1024)
-def _reads_its_aliases(model: type) -> bool:
-    """A field dumped under an alias that is only for output would be lost when the model is read back."""
-
-    def has_one_way_alias(schema: object) -> bool:
-        if isinstance(schema, dict):
-            one_way = schema.get("serialization_alias") not in (None, schema.get("validation_alias"))
-            return one_way or any(map(has_one_way_alias, schema.values()))
-        return isinstance(schema, list | tuple) and any(map(has_one_way_alias, schema))
-
-    return not has_one_way_alias(getattr(model, "__pydantic_core_schema__", None))

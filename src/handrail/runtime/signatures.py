@@ -30,7 +30,7 @@ class Signature:
             self._hints = get_type_hints(getattr(function, "func", function), include_extras=True)
             # Fields get neutral names, so that a parameter may be called `json`, `schema` or `_id`.
             fields: dict[str, Any] = {
-                f"field_{number}": (
+                f"#{number}": (
                     self._hints.get(key, Any),
                     Field(... if parameter.default is parameter.empty else parameter.default, alias=key),
                 )
