@@ -227,12 +227,21 @@ def test_proposals_of_one_run_expire_each_at_its_own_time(service, any_store):
     assert service.landed == [0, 1, 3, 4, 6, 7]
 
 
-def test_a_listing_by_status_files_an_overdue_run_as_expired(service, store):
-    desk = Coordinator([service.proposer(1)], store=store, expires_in=0.2)
-    desk.execute("task", run_id="r")
-    until(lambda: not desk.pending())
-    assert desk.runs("waiting") == []
-    assert [row.run_id for row in desk.runs("expired")] == ["r"]
+def test_a_listing_by_status_files_overdue_runs_as_expired_and_records_nothing(service, store):
+    for number in range(6):
+        desk = Coordinator([service.proposer(1)], store=store, expires_in=0.5 if number % 2 else 3600)
+        desk.execute("task", run_id=f"r{number}")
+    until(lambda: len(desk.pending()) == 3)
+    events = desk.events("r5")
+
+    def page(status, **options):
+        return [row.run_id for row in desk.runs(status, limit=2, **options)]
+
+    assert (page("waiting"), page("waiting", before="r2")) == (["r4", "r2"], ["r0"])
+    assert (page("expired"), page("expired", before="r3")) == (["r5", "r3"], ["r1"])
+    assert desk.events("r5") == events
+    tamper(store, '"r5.p1"', "{")
+    assert page("expired") == ["r3", "r1"]
 
 
 def test_a_decision_from_on_event_does_not_wait_for_its_own_driver(service, store, monkeypatch):

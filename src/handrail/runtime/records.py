@@ -6,6 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
+from heapq import merge
+from itertools import islice
 from typing import Any
 
 from handrail.journal import Store, open_journal
@@ -49,14 +51,17 @@ class Records:
             self._app, None if status is None else TaskStatus(status), before=before, limit=limit
         )
         now = time.time()
-        if status is not None:
-            self._record_expiries(now)  # or the index would file those runs as waiting
-        return [
-            replace(row, status=self._read(row.run_id).status)
-            if row.expires_at and row.expires_at <= now
-            else row
-            for row in self._journal.runs(wanted)
-        ]
+        if wanted.status is None:
+            return [self._up_to_date(row, now) for row in self._journal.runs(wanted)]
+        # Until its expiry is recorded, the index has an overdue run under the status that it had.
+        overdue = self._journal.runs(RunFilter(self._app, expires_before=now, before=before))
+        stale = {row.run_id for row in overdue}
+        filed = self._journal.runs(replace(wanted, limit=limit and limit + len(stale)))
+        rows = merge(
+            (row for row in filed if row.run_id not in stale), overdue, key=lambda row: -row.started_at
+        )
+        current = (self._up_to_date(row, now) for row in rows)
+        return list(islice((row for row in current if row.status is wanted.status), limit))
 
     def pending(self) -> list[Proposal | Question]:
         """The proposals and questions that a person can decide now, oldest run first."""
@@ -113,17 +118,19 @@ class Records:
     def prune(self, older_than: timedelta | float = timedelta(days=30)) -> list[str]:
         """Delete the runs that finished longer ago than this, and return their ids. One that needs a person stays."""
         cutoff = time.time() - as_seconds(older_than)
-        self._record_expiries(cutoff)
+        for row in self._journal.runs(RunFilter(self._app, expires_before=cutoff)):
+            gate.expire(self._open(row.run_id))
         return self._journal.prune(self._app, cutoff)
 
     def close(self) -> None:
         """Let go of the store's connections. A later call opens them again."""
         self._journal.close()
 
-    def _record_expiries(self, before: float) -> None:
-        for row in self._journal.runs(RunFilter(self._app, expires_before=before)):
-            with suppress(NotFound):  # another process has pruned it meanwhile
-                gate.expire(self._open(row.run_id))
+    def _up_to_date(self, row: RunSummary, now: float) -> RunSummary:
+        if row.expires_at and row.expires_at <= now:
+            with suppress(NotFound, StoreError):  # a run that is pruned or damaged must not stop a listing
+                return replace(row, status=self._read(row.run_id).status)
+        return row
 
     def _check(self, any_id: str) -> str:
         """The id of the run, if it exists and is ours."""
