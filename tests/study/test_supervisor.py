@@ -212,3 +212,27 @@ def test_the_auditor_reads_back_or_says_that_it_could_not(team, task_list, read_
         task_list.add(title, 1, after(3), destination="far")
     assert said in team(destination=far)[0].execute("Check my progress").output["text"]
     assert "Name it with --to" in team()[0].execute("Check my progress").output["text"]
+
+
+@pytest.mark.parametrize(
+    "wish",
+    [
+        "no more than 3 tasks",
+        "I already know everything except geometry",
+        "I don't already know algebra",
+        "I already did algebra but I want to redo it",
+        "no need to focus on geometry",
+        "drop the focus on geometry",
+        "I can\u2019t do more calculus",
+        "please do not remove algebra",
+        "don't add a task on proofs",
+        "don't make it harder",
+    ],
+)
+def test_a_negated_or_qualified_wish_is_not_taken_for_its_opposite(team, wish):
+    desk, _ = team(PLAN, PLAN)
+    run = desk.reject(desk.execute(REQUEST).waiting_for[0].id, wish)
+    if run.waiting_for[0].kind == "proposal":
+        assert (proposed(run, "title"), proposed(run, "hours")) == (TITLES, [2] * 4)
+    else:
+        assert "What should change?" in run.waiting_for[0].question

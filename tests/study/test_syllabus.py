@@ -87,3 +87,14 @@ def test_a_pdf_gives_its_units_whole(tmp_path, mark):
 def test_a_pdf_that_gives_no_text_says_why(tmp_path, lines, password, why):
     with pytest.raises(InputError, match=why):
         read_syllabus(write_pdf(tmp_path / "a.pdf", lines, password))
+
+
+def test_a_subject_that_begins_like_a_house_rule_is_kept(tmp_path):
+    (tmp_path / "a.txt").write_text("Linguistics. " + "No phones. " * 200 + "We study phonetics.")
+    assert read_syllabus(tmp_path / "a.txt") == "Linguistics. We study phonetics."
+
+
+def test_the_text_under_a_long_heading_stays_out_of_its_title(tmp_path):
+    long = "Introduction to the theory of vector spaces over arbitrary fields"
+    (tmp_path / "a.md").write_text(f"# Course\n## {long}\nwe cover bases.\n## Maps\nText.\n")
+    assert [task.task_title for task in read_syllabus(tmp_path / "a.md").tasks] == [long, "Maps"]

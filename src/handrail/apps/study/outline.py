@@ -39,7 +39,12 @@ def lines_of(text: str) -> list[str]:
     for line in (line[:_LONGEST_LINE].rstrip() for line in text.split("\n") if line.strip()):
         above = lines[-1] if lines and not (_UNIT.fullmatch(line) or _ITEM.fullmatch(line)) else ""
         goes_on = line.lstrip()[0].islower() or line.lstrip()[0] == "("
-        if goes_on and _SHORT_LINE < len(above) < _LONGEST_LINE and not above.endswith("."):
+        if (
+            goes_on
+            and _SHORT_LINE < len(above) < _LONGEST_LINE
+            and not above.endswith(".")
+            and above[0] != "#"
+        ):
             lines[-1] = f"{above} {line.lstrip()}"
         elif _UNIT_WITHOUT_TITLE.fullmatch(above) and not _UNIT_WITHOUT_TITLE.fullmatch(line):
             lines[-1] = f"{above.rstrip(':')}: {line.lstrip()}"

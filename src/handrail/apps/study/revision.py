@@ -30,15 +30,21 @@ _MORE_TIME = re.compile(
     r"\b(?:more time(?! on\b)|(?:another|an extra|one more) week|a week (?:later|longer))\b"
 )
 _DROP = re.compile(
-    r"(?:\b(?:drop|remove|skip|delete|without|leave out|take out|get rid of|no more|already (?:know|did|covered))\b"
+    r"(?:\b(?:drop|remove|skip|delete|without|leave out|take out|get rid of|no more"
+    r"|already (?:know|did|covered)(?!.*\bbut\b))\b"
     r"|^no(?= \w+(?:,? please)?\W*$))(.*)"
 )
 _NEXT_WISH = re.compile(r"\b(?=(?:add|include|focus|keep|but|so|because|more|less)\b)")
 _SHIFT = re.compile(
-    r"\b(?:(?P<less>(?:focus )?less|fewer|too much|not so much)|more|focus|concentrate)"
+    r"\b(?:(?P<less>(?:focus |concentrate )?less|fewer|too much|not so much)|more|focus|concentrate)"
     r"(?: (?:more|time|hours|focus|on)\b)* (?P<subject>.+?)(?=[,.;!?]| and (?:less|more|add|drop)\b|$)"
 )
-_NOT_A_SHIFT = re.compile(r"\b(?:only|just|not(?! so much)|no more|don.?t|instead)\b")
+_NOT_A_SHIFT = re.compile(r"\b(?:only|just|instead)\b")
+_TURNED_ROUND = re.compile(
+    r"(?:\b(?:no|not|never|cannot|dont|cant|stop|avoid|reduce|cut|lower|drop|remove|without)|n['\u2019]t)"
+    r"(?: (?!(?:and|but|so)\b)\w+){0,3} $"
+)
+_QUALIFIED = re.compile(r"[^,.;!?]*?\b(?:except|apart from|than|but not)\b")
 _ABOUT_THE_PLAN = re.compile(
     r"^\W*(?:(?:actually|please|ok|no|now|and|but|can you|could you)\W+)*"
     r"(?:(?:make|change|move|push|spread) (?:it|that|this|them|the (?:plan|deadline|tasks))\b"
@@ -82,6 +88,11 @@ def revise(brief: Brief, wish: str, today: date) -> None:
         brief.gaps["change"] = "What should change? You can give a deadline or hours a day, or say 'lighter'."
 
 
+def _meant(phrase: re.Match[str] | None) -> bool:
+    """Whether it was said, with no word just before it that turns it round, as in "no need to drop"."""
+    return phrase is not None and not _TURNED_ROUND.search(phrase.string, 0, phrase.start())
+
+
 def _move_dates(brief: Brief, words: str, today: date) -> str:
     if _MORE_TIME.search(words) and (brief.deadline or brief.plan):
         brief.deadline = (brief.deadline or today + timedelta(DEFAULT_DAYS)) + timedelta(7)
@@ -100,16 +111,18 @@ def _shift_time(brief: Brief, words: str) -> str:
         named = [
             task for task in tasks if shared_words(subject, task.task_title) == len(subject_words(subject))
         ]
-        if 0 < len(named) < len(tasks):
+        if 0 < len(named) < len(tasks) and _meant(found):
             rescale(named, 0.5 if found["less"] else 2)
             words = words.replace(found[0], " ")
     return words
 
 
 def _resize(brief: Brief, words: str) -> str:
-    if brief.plan and _FEWER.search(words):
+    if brief.plan and _meant(_FEWER.search(words)):
         brief.plan.tasks = brief.plan.tasks[: max(1, int(len(brief.plan.tasks) * _STEP))]
-    factor = _STEP if _LIGHTER.search(words) else 1 / _STEP if _HEAVIER.search(words) else None
+    factor = (
+        _STEP if _meant(_LIGHTER.search(words)) else 1 / _STEP if _meant(_HEAVIER.search(words)) else None
+    )
     if factor and re.search(r"\bhal(?:f|ve)\b", words):
         factor = 0.5
     if factor and brief.plan:
@@ -123,7 +136,7 @@ def _resize(brief: Brief, words: str) -> str:
 def _add_task(brief: Brief, words: str, wish: str) -> str:
     """The title comes from the `wish` as it was typed, which still has its capitals."""
     found = _ADD.search(wish)
-    if not (found and brief.plan and _ADD.search(words)) or _NO_TITLE.fullmatch(found[1].strip()):
+    if not (found and brief.plan and _meant(_ADD.search(words))) or _NO_TITLE.fullmatch(found[1].strip()):
         return words
     title = found[1].strip()
     if title_key(title) not in {title_key(task.task_title) for task in brief.plan.tasks}:
@@ -134,7 +147,7 @@ def _add_task(brief: Brief, words: str, wish: str) -> str:
 
 def _drop_tasks(brief: Brief, words: str) -> str:
     found = _DROP.search(words)
-    if not found or not brief.plan:
+    if not (found and brief.plan and _meant(found)) or _QUALIFIED.match(found[1]):
         return words
     named, *after = _NEXT_WISH.split(found[1], maxsplit=1)
     dropped = _tasks_named(named, brief.plan.tasks)

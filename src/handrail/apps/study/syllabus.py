@@ -24,8 +24,9 @@ _ESTIMATE = re.compile(
     r"[(\[,:|\u2013\u2014-]\s*(\d+(?:[.,]\d+)? ?(?:h|hrs?|hours?|min|mins|minutes))\s*[)\]]?$", re.I
 )
 _HOUSE_RULES = re.compile(
-    r"\b(?:attend|absen[ct]|grad(?:e|ing)|late\b|plagiari|cheat|dishonest|misconduct|accommodation|disabilit"
-    r"|office|e-?mail|phone|laptop|deadline|penalt|submi[st]|withdraw)|[%@]",
+    r"\b(?:attend(?:ance)?|absen(?:t|ces?)|grad(?:e[sd]?|ing)|late|plagiari\w+|cheating|dishonesty|misconduct"
+    r"|accommodations?|disabilit(?:y|ies)|office|e-?mails?|phones?|laptops?|deadlines?|penalt(?:y|ies)"
+    r"|submi(?:t|tted|ssions?)|withdraw(?:als?)?)\b|[%@]",
     re.I,
 )
 _QUIET = logging.NullHandler()  # or pypdf prints each flaw that it works around
