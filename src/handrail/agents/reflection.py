@@ -7,16 +7,16 @@ from typing import Generic, TypeVar
 
 from pydantic import BaseModel
 
-from handrail.protocol.errors import BudgetExceeded, InputError, ModelError
+from handrail.protocol.errors import BudgetExceeded, InputError
 from handrail.runtime.meter import note, remaining_budget
 from handrail.system import failures
-from handrail.system.calls import PASSING
+from handrail.system.calls import MODEL_FAULTS
 from handrail.system.pace import call_plainly
 
 __all__ = ["Allowance", "Defect", "Reflection", "Revision", "reflect"]
 
 Draft = TypeVar("Draft")
-_CUTS_SHORT: tuple[type[Exception], ...] = (BudgetExceeded, ModelError, *PASSING)
+_CUTS_SHORT: tuple[type[Exception], ...] = (BudgetExceeded, *MODEL_FAULTS)
 
 
 class Defect(BaseModel):

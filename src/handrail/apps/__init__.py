@@ -26,7 +26,7 @@ def reopen(app: str, metadata: dict[str, Any], *, store: Any, model: str | None 
 
 def as_text(app: str, output: dict[str, Any]) -> str:
     """A built-in app's output, for a person to read."""
-    if app == "support":
+    if app == "support" and "outcome" in output:
         from handrail.apps.support.display import describe
 
         return "\n".join(describe(output))

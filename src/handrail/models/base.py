@@ -18,7 +18,7 @@ from handrail.protocol import history
 from handrail.protocol.data import encode, to_json
 from handrail.protocol.errors import InputError, ModelError
 from handrail.protocol.report import problems
-from handrail.system.calls import PASSING, Call, Spent, call_digest
+from handrail.system.calls import MODEL_FAULTS, Call, Spent, call_digest
 from handrail.system.failures import describe
 from handrail.system.pace import Blocking, Cooperative, Pace, finish
 
@@ -33,7 +33,6 @@ stand_in: ContextVar[Callable[[Model], Model] | None] = ContextVar("handrail_sta
 """Gives the model that replies in another's place. The call is charged as usual. A comparison replays with it."""
 
 _SUMMARY_LENGTH = 4000
-_UNAVAILABLE: tuple[type[Exception], ...] = (ModelError, *PASSING)
 
 
 class Model(ABC):
@@ -138,7 +137,7 @@ class Model(ABC):
         call = ModelCall(self, self._adapted(request))
         try:
             reply = msgspec.convert(await call.make(pace), Reply)
-        except _UNAVAILABLE as error:
+        except MODEL_FAULTS as error:
             if self.fallback is None:
                 raise
             return await self._fall_back(self.fallback, pace, request, error)
@@ -158,7 +157,7 @@ class Model(ABC):
             request = replace(request, max_tokens=other.max_tokens)
         try:
             return await other._reply(pace, request)
-        except _UNAVAILABLE as error:
+        except MODEL_FAULTS as error:
             raise ModelError(f"{describe(first)} Its fallback failed too: {describe(error)}") from error
 
     async def _get_ready(self, pace: Pace) -> None:  # noqa: B027

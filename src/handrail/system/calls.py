@@ -8,13 +8,15 @@ from typing import Any
 
 from handrail.protocol.budget import CallKind
 from handrail.protocol.data import copy_json
-from handrail.protocol.errors import PassingFault
+from handrail.protocol.errors import ModelError, PassingFault
 from handrail.protocol.events import CallSettled, Failure
 from handrail.protocol.interfaces import current_turn
 from handrail.system import failures
 from handrail.system.pace import Pace
 
 PASSING: tuple[type[Exception], ...] = (PassingFault, ConnectionError, TimeoutError)
+MODEL_FAULTS: tuple[type[Exception], ...] = (ModelError, *PASSING)
+"""What a model call raises when the model, and not the program, is at fault."""
 LONGEST_WAIT = 60.0
 
 Spent = tuple[Any, tuple[int, int] | None, float | None]

@@ -74,11 +74,6 @@ class Desks:
 
 def in_words(app: str, output: Any) -> str | None:
     """A built-in app's output as its own command shows it."""
-    if app not in apps.BUILT_IN or not isinstance(output, dict):
-        return None
-    if app == "support" and "outcome" in output:
-        from handrail.apps.support.display import describe
-
-        return "\n".join(describe(output))
-    text = output.get("text")
-    return text if isinstance(text, str) else None
+    if app in apps.BUILT_IN and isinstance(output, dict) and isinstance(output.get("text"), str):
+        return apps.as_text(app, output)
+    return None

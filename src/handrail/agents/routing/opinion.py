@@ -5,16 +5,14 @@ from collections.abc import Mapping, Sequence
 from handrail.agents.routing.examples import route_key
 from handrail.agents.routing.verdict import Verdict
 from handrail.models.base import Model
-from handrail.protocol.errors import ModelError
 from handrail.system import failures
-from handrail.system.calls import PASSING
+from handrail.system.calls import MODEL_FAULTS
 
 _CANDIDATES = 4
 _EXAMPLES = 3
 _EXAMPLE_CHARACTERS = 300
 _REQUEST_CHARACTERS = 4000
 _OFF_TOPIC = ["why do cats purr", "my bicycle chain came off again", "I need a name for my hamster"]
-_FAULTS: tuple[type[Exception], ...] = (ModelError, *PASSING)
 
 
 def ask_model(model: Model, text: str, verdict: Verdict, routes: Mapping[str, Sequence[str]]) -> Verdict:
@@ -22,7 +20,7 @@ def ask_model(model: Model, text: str, verdict: Verdict, routes: Mapping[str, Se
     chosen: list[str] = []
     try:
         reply = model.ask(_prompt(text, candidates), temperature=0)
-    except _FAULTS as error:
+    except MODEL_FAULTS as error:
         outcome = f"gave no label ({failures.describe(error)})"
     else:
         chosen = [route for route in routes if route_key(route) == route_key(reply)][:1]

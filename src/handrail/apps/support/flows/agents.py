@@ -6,7 +6,6 @@ from handrail import (
     BudgetExceeded,
     HandoffContext,
     HandoffRequest,
-    ModelError,
     TaskStatus,
 )
 from handrail.apps.support.flows.case import Case, Kit, Stage
@@ -16,7 +15,7 @@ from handrail.apps.support.flows.steering import act, plan
 from handrail.apps.support.schema import Answer, Response, Trail
 from handrail.apps.support.tools import check_question
 from handrail.system import failures
-from handrail.system.calls import PASSING
+from handrail.system.calls import MODEL_FAULTS
 
 STAGES: dict[str, dict[str, Stage]] = {
     "fixed": {"searcher": search, "drafter": draft},
@@ -29,7 +28,6 @@ STAGES: dict[str, dict[str, Stage]] = {
 FLOWS = tuple(STAGES)
 RESPONDER = "desk"
 MAX_CLARIFICATIONS = 2
-_MODEL_IS_DOWN: tuple[type[Exception], ...] = (ModelError, *PASSING)
 
 
 class StageAgent(BaseAgent):
@@ -44,7 +42,7 @@ class StageAgent(BaseAgent):
             self._stage(self._kit, case)
         except BudgetExceeded as error:
             case.stopped = str(error)
-        except _MODEL_IS_DOWN as error:
+        except MODEL_FAULTS as error:
             if case.answer is None:
                 raise
             case.stopped = failures.describe(error)
