@@ -305,3 +305,22 @@ def test_a_late_receipt_for_the_last_write_completes_the_run(store):
     let_go.set()
     until(lambda: desk.result("r").status is TaskStatus.COMPLETED)
     assert desk.result("r").output == ["receipt 1"]
+
+
+@pytest.mark.parametrize(("receipt", "undone"), [(None, [3, 1]), ("receipt 2", [3, 2, 1])])
+def test_a_resolved_write_without_its_receipt_does_not_stop_the_undo_of_the_others(store, receipt, undone):
+    taken_back = []
+
+    def take_back(receipt: str):
+        taken_back.append(int(receipt.split()[1]))
+
+    service = Service(undo=take_back)
+    service.faults[2] = [service.raises(OSError("lost"), after_landing=True)]
+    desk = Coordinator([service.proposer(3)], store=store)
+    desk.execute("task", run_id="r")
+    approve(desk)
+    desk.resolve("r.p1.w2", True, receipt=receipt)
+    (proposal,) = desk.undo("r").waiting_for
+    assert ("r.p1.w2 (put, which has no receipt)" in proposal.reason) == (receipt is None)
+    approve(desk)
+    assert taken_back == undone

@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 from handrail.protocol import events as e
 from handrail.protocol.budget import Budget
 from handrail.protocol.data import to_json
-from handrail.protocol.errors import DecisionError, InputError, NotFound
-from handrail.protocol.proposals import Proposal, Question
+from handrail.protocol.errors import DecisionError, InputError, NotFound, ToolError
+from handrail.protocol.proposals import Proposal, Question, Write
 from handrail.protocol.results import UNFINISHED
 from handrail.protocol.state import Phase, Run
 from handrail.runtime.log import RunLog
@@ -110,18 +110,30 @@ class Gate:
         written = [run.writes[write_id] for write_id in reversed(run.written_order)]
         writes, lasting = [], []
         for write in (write for write in written if write.state == "written" and not write.undoes):
-            undo = self._team.tool_for(run, write).undo
-            if isinstance(undo, Tool):
-                offered = taken_by(undo.function, write.arguments | {"receipt": write.receipt})
-                writes.append(plan_write(undo, offered, undoes=write.id))
+            planned = self._undo_of(run, write)
+            if isinstance(planned, str):
+                lasting.append(f"{write.id} ({planned})")
             else:
-                lasting.append(f"{write.id} ({write.tool})")
+                writes.append(planned)
         no_undo = f" These have no undo, and stay: {', '.join(lasting)}." if lasting else ""
         if not writes:
             raise DecisionError(f"Run {run.id} has no write that can be undone.{no_undo}")
         reason = f"Undo run {run.id}, last write first.{no_undo}"
         proposal = make_proposal(run, writes, time.time() + self._team.expires_in, reason, None)
         return e.UndoProposed(proposal, **self._signed)
+
+    def _undo_of(self, run: Run, write: Write) -> e.PlannedWrite | str:
+        """The write that takes it back, or what to say of one that nothing can."""
+        undo = self._team.tool_for(run, write).undo
+        if not isinstance(undo, Tool):
+            return write.tool
+        offered = taken_by(undo.function, write.arguments | {"receipt": write.receipt})
+        try:
+            return plan_write(undo, offered, undoes=write.id)
+        except ToolError as error:
+            if "receipt" in offered and write.receipt is None:
+                return f"{write.tool}, which has no receipt"
+            raise ToolError(f"Write {write.id} cannot be undone. {error}") from error
 
     def cancel(self, run: Run) -> e.Cancelled | None:
         return e.Cancelled(**self._signed) if run.status in UNFINISHED else None

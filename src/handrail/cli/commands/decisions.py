@@ -93,9 +93,18 @@ def resolve(
     sent_at: Annotated[
         float | None, typer.Option(help="Refuse if it has been sent again since this attempt.")
     ] = None,
+    receipt: Annotated[
+        str | None,
+        typer.Option(help="What the tool would have returned, as text or JSON. An undo may need it."),
+    ] = None,
 ) -> None:
     """Say what became of a write whose outcome is unknown."""
-    _end(session, session.coordinator_of(write_id).resolve(write_id, happened, sent_at=sent_at, via=VIA))
+    if receipt is not None and not happened:
+        raise InputError("A write that did not happen has no receipt.")
+    # A bare number stays text, which an undo that takes either a number or text accepts.
+    given = _json_or_text(receipt) if receipt and receipt.lstrip().startswith(("{", "[")) else receipt
+    desk = session.coordinator_of(write_id)
+    _end(session, desk.resolve(write_id, happened, receipt=given, sent_at=sent_at, via=VIA))
 
 
 def undo(session: Session, run_id: RunId) -> None:
