@@ -1,9 +1,12 @@
 import os
+import signal
 
 import pytest
 
 # Tests reach loopback only; `make models` downloads what they need.
 os.environ["HF_HUB_OFFLINE"] = "1"
+# A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -77,8 +77,19 @@ def test_a_kill_leaves_an_unknown_write_for_a_person(shell):
         f"handrail resolve {proposal['id']}.w2 --happened"
         in shell("resume", proposal["run_id"], status=1).stdout
     )
-    assert shell.json("resolve", f"{proposal['id']}.w2", "--happened")["status"] == "completed"
+    assert "no receipt" in shell.refuses(
+        "resolve", f"{proposal['id']}.w2", "--not-happened", "--receipt", "7"
+    )
+    run = shell.json("resolve", f"{proposal['id']}.w2", "--happened", "--receipt", '{"id": 7}')
+    assert (run["status"], run["writes"][1]["receipt"]) == ("completed", {"id": 7})
     assert shell.landed == [1, 2, 3]
+
+
+def test_a_suggested_command_says_that_it_needs_the_app(shell, monkeypatch):
+    proposal = shell.propose()
+    assert "--app" not in shell("runs", proposal["run_id"]).stdout
+    monkeypatch.delenv("HANDRAIL_APP")
+    assert f"approve {proposal['id']} --app MODULE:ATTRIBUTE" in shell("runs", proposal["run_id"]).stdout
 
 
 def test_a_full_disk_sends_nothing_further_and_the_run_resumes(shell):

@@ -236,3 +236,18 @@ def test_a_negated_or_qualified_wish_is_not_taken_for_its_opposite(team, wish):
         assert (proposed(run, "title"), proposed(run, "hours")) == (TITLES, [2] * 4)
     else:
         assert "What should change?" in run.waiting_for[0].question
+
+
+@pytest.mark.parametrize(
+    ("said", "parts"),
+    [
+        ("I have a biology exam in 12 days, 2 hours a day", {"PLAN"}),
+        ("exam in 3 days, I only have 1 hour a day", {"PLAN"}),
+        ("Plan my French revision. And did I really study 2 hours a day last week?", {"PLAN", "AUDIT"}),
+    ],
+)
+def test_a_pace_beside_a_plan_is_no_request_for_an_audit(team, said, parts):
+    desk, _ = team()
+    events = desk.events(desk.execute(said).run_id)
+    route = next(event["data"] for event in events if event.get("name") == "route")
+    assert {route["route"], *route["also"]} == parts

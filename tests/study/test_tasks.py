@@ -83,9 +83,10 @@ def test_importing_twice_adds_nothing_and_a_bad_row_adds_none(tasks, task_list, 
         assert len(task_list.entries()) == count
 
 
-def test_a_number_that_names_no_task_is_imported_as_text(tasks, task_list, tmp_path):
+@pytest.mark.parametrize("heading", ["task", "Subject", "description"])
+def test_a_number_links_its_task_or_is_imported_as_text(tasks, task_list, tmp_path, heading):
     task_list.add("Algebra", 2, after(1))
-    (tmp_path / "log.csv").write_text(f"date,task,hours\n{after(0)},#1,1\n{after(0)},#99,1\n")
+    (tmp_path / "log.csv").write_text(f"date,{heading},hours\n{after(0)},#1,1\n{after(0)},#99,1\n")
     assert "no such task" in tasks("import", tmp_path / "log.csv")[1]
     assert [(entry.task, entry.activity) for entry in task_list.entries()] == [(1, "#1"), (None, "#99")]
 

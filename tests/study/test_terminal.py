@@ -90,10 +90,19 @@ def test_an_ambiguous_request_falls_back(handrail):
 
 def test_a_conversation_plans_revises_and_audits(handrail, task_list):
     task_list.add("Old essay", 1, after(-2))
-    result = handrail("study", typed=f"{REQUEST}\nn\nmake it lighter\ny\nhow am I doing?\nn\nquit\n")
+    result = handrail("study", typed=f"help\n{REQUEST}\nn\nmake it lighter\ny\nhow am I doing?\nn\nquit\n")
+    assert result.stdout.count("[Triage Router] Routing") == 3 and "for example" in result.stdout
     assert [task.hours for task in task_list.tasks()] == [1, 1.5, 1.5, 1.5, 1.5]
     assert ROUTED.format("AUDIT") in result.stdout
     assert re.search(r"Old essay █+ +2 days overdue +#1\n.*Catch up on Old essay", result.stdout, re.DOTALL)
+
+
+def test_a_later_command_repeats_no_old_news(handrail):
+    run_id = json.loads(handrail("study", REQUEST, "--json").stdout)["run_id"]
+    assert "p1 rejected" in handrail("reject", run_id, "--reason", "make it lighter").stdout
+    approved = handrail("approve", run_id, typed="y\n").stdout
+    assert "Written: 4 of 4" in approved and "rejected" not in approved
+    assert handrail("undo", run_id, typed="y\n").stdout.count("4 tasks") == 0
 
 
 def test_a_syllabus_is_planned_unit_by_unit(handrail, tmp_path):

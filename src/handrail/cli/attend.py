@@ -16,7 +16,7 @@ ShowOutput = Callable[[RunResult], None]
 
 def show_output(run: RunResult) -> None:
     """The output as it is. An app that can present its own better passes another function to `attend`."""
-    receipts = [write.receipt for write in run.writes if write.state in ("written", "undone")]
+    receipts = [write.receipt for write in run.writes if write.state == "written"]
     output = run.output
     if run.app in apps.BUILT_IN and isinstance(output, dict):
         output = apps.as_text(run.app, output)
@@ -66,9 +66,16 @@ def report(session: Session, run: RunResult, show: ShowOutput = show_output) -> 
     if session.json:
         say_json(run.to_dict())
         return
-    show(run)
+    if not any(write.state == "undone" for write in run.writes):  # or the output tells of what is gone
+        show(run)
     for proposal in run.proposals:
-        if line := _outcome(proposal, run.status is TaskStatus.IN_PROGRESS):
+        is_old_news = (
+            proposal.state == "rejected"
+            and proposal is not run.proposals[-1]
+            and proposal.decision
+            and proposal.decision.at < session.began
+        )
+        if not is_old_news and (line := _outcome(proposal, run.status is TaskStatus.IN_PROGRESS)):
             say(line)
     if run.status is TaskStatus.CANCELLED:
         say(f"Run {run.run_id} is cancelled.")
@@ -86,7 +93,7 @@ def _outcome(proposal: Proposal, in_progress: bool) -> str | None:
     if in_progress and any(write.state == "not_sent" for write in proposal.writes):
         return f"Proposal {proposal.id} is approved, and its writes are on their way."
     if any(write.state != "written" for write in proposal.writes):
-        return f"Proposal {proposal.id}: {proposal.report()}."
+        return f"Proposal {proposal.id}, write by write: {proposal.report()}."
     if proposal.writes[0].undoes:
         return f"Undone: {counted(len(proposal.writes), 'write')}."
     destinations = ", ".join(dict.fromkeys(write.destination for write in proposal.writes))
@@ -98,7 +105,7 @@ def next_steps(session: Session, run: RunResult) -> list[str]:
     lines: list[str] = []
 
     def suggest(heading: str, *choices: tuple[str, str]) -> None:
-        commands = [session.command_line(words) for words, _ in choices]
+        commands = [session.command_line(words, run.app) for words, _ in choices]
         width = max(map(len, commands))
         lines.append(heading)
         lines.extend(f"  {line:{width}}  # {why}" for line, (_, why) in zip(commands, choices, strict=True))

@@ -6,6 +6,7 @@ import inspect
 import logging
 import os
 import sys
+import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import cached_property, wraps
@@ -51,6 +52,7 @@ class Session:
         self.json = self.debug = False
         self.run_id: str | None = None
         """The run that this process last recorded anything for."""
+        self.began = time.time()
         self._narrator = Narrator()
 
     @cached_property
@@ -100,9 +102,11 @@ class Session:
             f"Run {run.run_id} belongs to the coordinator {run.app!r}. Name it with --app MODULE:ATTRIBUTE."
         )
 
-    def command_line(self, words: str) -> str:
-        """A command to suggest, with the options that it needs to find the same run."""
+    def command_line(self, words: str, app: str | None = None) -> str:
+        """A command to suggest, with the options that it needs to find the same run, which is one of `app`."""
         line = f"handrail {words}"
+        if app and app not in apps.BUILT_IN and not self.app:
+            line += " --app MODULE:ATTRIBUTE"
         for name, value in (("app", self.app), ("store", self.store), ("temporal", self.temporal)):
             if value and value != os.environ.get(f"HANDRAIL_{name.upper()}"):
                 line += f" --{name} {quote(redact(value))}"

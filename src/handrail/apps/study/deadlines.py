@@ -110,6 +110,12 @@ def read_hours_a_day(text: str) -> float:
     raise Unclear(f"{text!r} is not a number of hours such as '2', '1.5' or '45 min'.")
 
 
+def states_a_pace(text: str) -> bool:
+    """Whether it gives hours a day, as a fact and not in a question."""
+    asks = "?" in text or re.search(r"\b(?:how|did|check|whether)\b|\b(?:am|have|was) i\b", _plain(text))
+    return bool(_DAILY.search(_plain(text))) and not asks
+
+
 def without_times(text: str) -> str:
     """The text in lower case, less its deadlines and hours a day."""
     text = _DAILY.sub(" ", _plain(text))

@@ -121,7 +121,7 @@ def _load(hours: float, deadline: date, pace: float, today: date) -> str:
 def _fit(schedule: Schedule, pace: float, others: list[Listed], today: date) -> list[str]:
     sentences = []
     if schedule.taken > 0.01:
-        sentences.append(f"It goes round {in_hours(schedule.taken)} of other tasks on your list.")
+        sentences.append(f"It leaves room for {in_hours(schedule.taken)} of other tasks on your list.")
     if not schedule.fits:
         enough = pace + (schedule.needed - schedule.free) / schedule.days
         finish = finish_date(schedule.needed, today, pace, _commitments(others))

@@ -62,7 +62,10 @@ def read_time_log(
     task_ids: Container[int] = (),
 ) -> TimeLog:
     """All of the file, or an error that names the line. A `#3` links its row to a task if `task_ids` has it."""
-    table = read_table(path, _COLUMNS, required=["date"])
+    try:
+        table = read_table(path, _COLUMNS, required=["date"])
+    except InputError as error:
+        raise InputError(f"Cannot import a time log: {error}") from error
     rows = [row for row in table if not _is_total(row) and _has_figures(row)]
     log = TimeLog()
     _check_columns(path, rows, log)
@@ -232,5 +235,5 @@ def _activity(row: Row) -> str:
 
 def _task_id(row: Row) -> int | None:
     """Only `#3` counts, because a bare number may be the tracker's own id."""
-    found = re.fullmatch(r"#(\d{1,9})", row.text("task"))
-    return int(found[1]) if found else None
+    cells = (row.text(name) for name in ("task", "project", "description"))
+    return next((int(cell[1:]) for cell in cells if re.fullmatch(r"#\d{1,9}", cell)), None)

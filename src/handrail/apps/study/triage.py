@@ -5,6 +5,7 @@ from typing import Any
 
 from handrail import AgentResult, BaseAgent, HandoffContext, HandoffRequest, Router, TaskStatus, note
 from handrail.apps.study import examples
+from handrail.apps.study.deadlines import states_a_pace
 from handrail.apps.study.revision import is_revision
 from handrail.apps.study.settings import Settings
 
@@ -31,8 +32,13 @@ class Triage(BaseAgent):
         if not settings.last and (settings.syllabus or settings.excerpt):
             return _route(PLAN, "a syllabus was given")
         verdict = router().classify(request)
+        routes = verdict.routes
+        if PLAN in routes and states_a_pace(verdict.parts.get(AUDIT, "")):
+            routes = [
+                PLAN
+            ]  # alone, "2 hours a day" reads like a time log; beside a plan it is that plan's pace
         # People give the background first and then ask, so a close call goes to the later part of a mixed request.
-        merit = {route: verdict.scores[route] + _CLOSE * place for place, route in enumerate(verdict.routes)}
+        merit = {route: verdict.scores[route] + _CLOSE * place for place, route in enumerate(routes)}
         best, *others = sorted(merit, key=lambda route: -merit[route]) or [PLAN]
         return _route(best, verdict.reason, fallback=not verdict.routes, also=others, scores=verdict.scores)
 

@@ -95,7 +95,7 @@ def pending(session: Session) -> None:
         elif not damaged:
             say("Nothing is pending.")
         for row in session.records.runs(TaskStatus.IN_PROGRESS, limit=20):
-            resume = session.command_line(f"resume {row.run_id}")
+            resume = session.command_line(f"resume {row.run_id}", row.app)
             say(f"Run {row.run_id} is in progress. If it was interrupted: {resume}")
     for error in damaged:
         warn(f"Error: {error}")

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from handrail.apps.study.settings import Settings
 
 _GOODBYES = {"quit", "exit", "bye", "q"}
+_GREETING = "Say what you need to study, or ask how it is going. `quit` ends this."
+_HELP = "After a plan you can say, for example, 'make it lighter', 'by Friday', 'drop task 2' or 'add a mock exam'."
 
 
 def register(cli: typer.Typer) -> None:
@@ -77,9 +79,12 @@ def _settings(deadline: str | None, hours_per_day: str | None, syllabus: Path | 
 
 
 def _converse(session: Session, desk: Coordinator, settings: Settings) -> None:
-    say("Say what you need to study, or ask how it is going. `quit` ends this.")
+    say(_GREETING)
     while (request := read_line("study> ")) is not None and request.lower() not in _GOODBYES:
         if not request:
+            continue
+        if request.lower() in ("help", "?"):
+            say_wrapped(f"{_GREETING} {_HELP}")
             continue
         try:
             run = attend(session, desk, desk.execute(settings.context_for(request)), _show)
