@@ -9,7 +9,7 @@ run: .venv/installed  ## Plan for an exam with the local model, and ask before w
 	@$(BIN)/handrail study "I need to prepare for my math exam next week."
 
 test: models  ## Run the tests
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-dev  ## Check style, types and the import rules
 	$(BIN)/ruff check .
