@@ -58,8 +58,8 @@ class Finding:
         present = sorted(set(words(self.passage.reading())) - FILLER) or [""]
         stems = set(map(stem, present))
         absent = [word for word in self.part.topic if stem(word) not in stems]
-        nearest = (_vectors(absent) @ _vectors(present).T).max(axis=1) if absent else []
-        return dict.fromkeys(self.part.topic, 1.0) | dict(zip(absent, map(float, nearest), strict=True))
+        nearest: list[float] = (_vectors(absent) @ _vectors(present).T).max(axis=1).tolist() if absent else []
+        return dict.fromkeys(self.part.topic, 1.0) | dict(zip(absent, nearest, strict=True))
 
     @functools.cached_property
     def figures(self) -> list[Quantity]:
