@@ -1,5 +1,6 @@
 """Random teams, failures, races and restarts. Each agent's behaviour follows from the seed and where it stands."""
 
+import asyncio
 import contextlib
 import random
 import threading
@@ -81,7 +82,11 @@ class World:
                 return self.luck.choice([None, AgentResult(TaskStatus.FAILED), to("nobody")])
             return self.step(dice, context, mark, targets)
 
-        return handle
+        async def ahandle(context):
+            await asyncio.sleep(0)
+            return handle(context)
+
+        return ahandle if self.seed % 4 > 1 and name != "d" else handle
 
     def step(self, dice, context, mark, targets):
         then, kind = dice.choice([None, *NAMES]), dice.choice("hhhhffpqd")
@@ -133,19 +138,25 @@ class World:
             [*team([*NAMES, "inner"]), inner], 6, store=self.store, budget=self.budget, aggregate=aggregate
         )
 
+    def call(self, desk, operation, *arguments, **options):
+        """Seeds with async handlers use the async twins."""
+        if self.seed % 4 > 1:
+            return asyncio.run(getattr(desk, f"a{operation}")(*arguments, **options))
+        return getattr(desk, operation)(*arguments, **options)
+
     def act(self, desk, run):
         wait = self.luck.choice(run.waiting_for or [None]) if run.status is TaskStatus.WAITING else None
         if isinstance(wait, Proposal):
             return (
-                desk.approve(wait.id, digest=wait.digest)
+                self.call(desk, "approve", wait.id, digest=wait.digest)
                 if self.luck.random() < 0.8
-                else desk.reject(wait.id)
+                else self.call(desk, "reject", wait.id)
             )
         if isinstance(wait, Question):
-            return desk.answer(wait.id, "go on")
+            return self.call(desk, "answer", wait.id, "go on")
         if wait and wait.state == "unknown":
-            return desk.resolve(wait.id, wait.idempotency_key in self.landed)
-        return desk.resume("r")
+            return self.call(desk, "resolve", wait.id, wait.idempotency_key in self.landed)
+        return self.call(desk, "resume", "r")
 
 
 def settle_threads():
@@ -161,7 +172,11 @@ def test_every_run_ends_in_budget_loses_nothing_and_folds_to_the_same_state(seed
     for _ in range(400):
         desk = world.build()
         with contextlib.suppress(Crash):
-            run = world.act(desk, desk.result("r")) if desk.runs() else desk.execute("task", run_id="r")
+            run = (
+                world.act(desk, desk.result("r"))
+                if desk.runs()
+                else world.call(desk, "execute", "task", run_id="r")
+            )
             assert run == world.build().result("r")
             if run.status not in (TaskStatus.WAITING, TaskStatus.IN_PROGRESS):
                 break

@@ -1,6 +1,7 @@
 """The one loop that moves a run forward. Sync, async, streaming and nested runs all come through it."""
 
 import time
+from functools import partial
 from typing import Protocol
 
 from handrail.journal.base import Release
@@ -10,6 +11,7 @@ from handrail.runtime import gate, recovery
 from handrail.runtime.agent import BaseAgent
 from handrail.runtime.log import POLL, Fenced, RunLog
 from handrail.runtime.meter import Attempt, time_limit
+from handrail.runtime.relay import Relay
 from handrail.runtime.team import SetupError, Team
 from handrail.runtime.turns import Aggregation, Turn
 from handrail.runtime.writer import Writer
@@ -53,6 +55,8 @@ class Driver:
                 moved_on = False
                 for branch_id in due:
                     work = self._prepare(branch_id)
+                    if alone and not self._pace.blocks and isinstance(work, Turn) and work.can_be_awaited():
+                        work = Relay(work, partial(self._next_in_relay, branch_id))
                     if work and work.start(self._pace, alone):
                         running[branch_id] = work
                     else:
@@ -82,7 +86,7 @@ class Driver:
         for work in self._running.values():
             if work.deadline is not None:
                 seconds = max(min(seconds, work.deadline - time.monotonic()), 0.0)
-        await self._pace.pause(seconds, roughly=seconds == POLL)
+        await self._pace.pause(seconds)
         if not self._collect():
             self._log.refresh()
             self._collect()
@@ -106,6 +110,16 @@ class Driver:
                 return step
             self._record_step(branch, step)
             return None
+
+    def _next_in_relay(self, branch_id: str) -> Turn | None:
+        with self._log.lock:
+            branch = self._log.run.branches[branch_id]
+            if self._outer:
+                self._outer.check(self._log.run)
+            if branch.phase is not Phase.TURN or branch.not_before > time.time():
+                return None
+            work = self._prepare(branch_id)
+        return work if isinstance(work, Turn) and work.can_be_awaited() else None
 
     def _record_step(self, branch: Branch, event: e.Event) -> None:
         seen = branch.step

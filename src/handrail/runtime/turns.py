@@ -58,32 +58,46 @@ class MeteredWork(ABC):
                 result, error = None, raised
         finally:
             current_turn.reset(token)
-        self._end(result, error)
+        self.end(result, error)
         return False
 
     def poll(self) -> bool:
         job, attempt = self._job, self._attempt
         assert job
         if job.done and not attempt.overran:
-            self._end(job.result() if job.error is None else None, job.error)
+            self.end(job.result() if job.error is None else None, job.error)
             return True
         if self.deadline is not None and time.monotonic() >= self.deadline:
             attempt.starved = self._out_of_time
             attempt.revoked = "its turn timed out"
-            self._end(None, TimeoutError(f"{attempt.agent} timed out after {self._timeout or 0:g} s"))
-        else:
-            with attempt.log.lock:
-                if attempt.current(attempt.log.run):
-                    return False
+            self.end(None, TimeoutError(f"{attempt.agent} timed out after {self._timeout or 0:g} s"))
+        elif self.is_current():
+            return False
         self.abandon()
         return True
+
+    def is_current(self) -> bool:
+        log = self._attempt.log
+        with log.lock:
+            return self._attempt.current(log.run) is not None
+
+    def can_be_awaited(self) -> bool:
+        return self.deadline is None and is_async(self._function)
+
+    async def take(self) -> Any:
+        """Instead of `start`, on the caller's task. The caller then gives the result to `end`."""
+        token = current_turn.set(self._attempt)
+        try:
+            return await self._function()
+        finally:
+            current_turn.reset(token)
 
     def abandon(self) -> None:
         self._attempt.revoked = self._attempt.revoked or "its run was cancelled or interrupted"
         if self._job and not self._job.done:
             self._job.interrupt()
 
-    def _end(self, result: Any, error: BaseException | None) -> None:
+    def end(self, result: Any, error: BaseException | None) -> None:
         attempt, seconds = self._attempt, round(time.monotonic() - self._began, 6)
         if error is not None and not isinstance(error, _FAILURES):
             self.abandon()

@@ -73,8 +73,8 @@ class Pace(ABC):
         """Something to `start` that runs `steps` at a pace of their own, of this kind."""
 
     @abstractmethod
-    async def pause(self, seconds: float | None, roughly: bool = False) -> None:
-        """Wait until a job that this pace started ends, or the time has passed, or `roughly` most of it."""
+    async def pause(self, seconds: float | None) -> None:
+        """Wait until a job that this pace started ends, or the time has passed."""
 
     @abstractmethod
     def _waker(self) -> Callable[[Job], None]: ...
@@ -87,7 +87,7 @@ class Blocking(Pace):
     def as_function(self, steps: Steps) -> Callable[[], Any]:
         return lambda: finish(steps(Blocking()))
 
-    async def pause(self, seconds: float | None, roughly: bool = False) -> None:
+    async def pause(self, seconds: float | None) -> None:
         self._woken = self._woken or threading.Event()
         self._woken.wait(seconds)
         self._woken.clear()
@@ -108,21 +108,15 @@ class Cooperative(Pace):
     def as_function(self, steps: Steps) -> Callable[[], Any]:
         return partial(steps, Cooperative())
 
-    async def pause(self, seconds: float | None, roughly: bool = False) -> None:
-        woken, timer, sleepers = self._signal(), None, None
-        if roughly and seconds:
-            sleepers = _Alarm.within(self._loop, seconds).sleepers
-            sleepers.add(self)
-        elif seconds is not None:
-            timer = self._loop.call_later(seconds, self._wake)
+    async def pause(self, seconds: float | None) -> None:
+        woken = self._signal()
+        timer = None if seconds is None else self._loop.call_later(seconds, self._wake)
         try:
             await woken
         finally:
             self._woken = None
             if timer:
                 timer.cancel()
-            elif sleepers:
-                sleepers.discard(self)
 
     def _signal(self) -> asyncio.Future[None]:
         """What the pause in hand, or else the next one, waits for."""
@@ -139,28 +133,6 @@ class Cooperative(Pace):
                 self._loop.call_soon_threadsafe(self._wake)
         elif not (woken := self._signal()).done():
             woken.set_result(None)
-
-
-class _Alarm:
-    """One timer for many pauses: with thousands of runs, a timer for each is a large part of a hop."""
-
-    _latest: _Alarm | None = None
-
-    def __init__(self, loop: asyncio.AbstractEventLoop, seconds: float) -> None:
-        self._loop, self._at = loop, loop.time() + seconds
-        self.sleepers: set[Cooperative] = set()
-        loop.call_at(self._at, self._ring)
-
-    @classmethod
-    def within(cls, loop: asyncio.AbstractEventLoop, seconds: float) -> _Alarm:
-        alarm = cls._latest
-        if not (alarm and alarm._loop is loop and seconds * 0.75 < alarm._at - loop.time() <= seconds):
-            alarm = cls._latest = cls(loop, seconds)
-        return alarm
-
-    def _ring(self) -> None:
-        for sleeper in self.sleepers:
-            sleeper._wake()
 
 
 def is_async(function: object) -> bool:

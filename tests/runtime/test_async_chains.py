@@ -1,0 +1,97 @@
+"""Under `aexecute`, a branch's async turns share a task. Each must still be as easy to stop as a lone one."""
+
+import asyncio
+
+import pytest
+from kit import agent, done, to
+
+from handrail import Budget, Coordinator, Retry
+from handrail.testing import ScriptedModel
+
+
+def ending_in(last, store, **options):
+    async def first(context):
+        return to("second")
+
+    async def second(context):
+        return to("last")
+
+    return Coordinator(
+        [agent("first", first), agent("second", second), agent("last", last, **options)], store=store
+    )
+
+
+@pytest.mark.parametrize("stubborn", [False, True])
+def test_a_cancellation_stops_a_later_turn_even_if_that_ignores_it(any_store, stubborn):
+    model, reached, interrupted, free = ScriptedModel(["late"]), *(asyncio.Event() for _ in range(3))
+
+    async def last(context):
+        reached.set()
+        try:
+            await asyncio.Event().wait()
+        except asyncio.CancelledError:
+            interrupted.set()
+            if not stubborn:
+                raise
+        await free.wait()
+        return done(await model.aask("more"))
+
+    desk = ending_in(last, any_store)
+
+    async def cancel():
+        running = asyncio.create_task(desk.aexecute("task", run_id="r"))
+        await reached.wait()
+        desk.cancel("r")
+        assert (await running).status == "cancelled"
+        await interrupted.wait()
+        free.set()
+        await asyncio.sleep(0.01)
+
+    asyncio.run(cancel())
+    assert (desk.result("r").status, model.calls) == ("cancelled", [])
+
+
+def test_a_loop_that_closes_mid_turn_leaves_the_run_to_be_resumed(store):
+    reached = []
+
+    async def last(context):
+        reached.append(True)
+        if len(reached) == 1:
+            await asyncio.Event().wait()
+        return done("end")
+
+    desk = ending_in(last, store)
+
+    async def leave():
+        running = asyncio.create_task(desk.aexecute("task", run_id="r"))
+        while not reached:
+            await asyncio.sleep(0)
+        return running
+
+    asyncio.run(leave())
+    assert desk.result("r").status == "in_progress"
+    assert desk.resume("r").output == "end"
+
+
+def test_a_later_turn_keeps_its_own_time_out_and_policy():
+    async def last(context):
+        return done(context.last_error) if context.last_error else await asyncio.Event().wait()
+
+    run = asyncio.run(ending_in(last, None, timeout=0.05, on_failure=Retry(1)).aexecute("task"))
+    assert "timed out" in run.output
+
+
+def test_turns_that_never_wait_leave_room_for_other_tasks():
+    async def again(context):
+        return to("a")
+
+    desk = Coordinator([agent("a", again)], 1000, budget=Budget(turns=None))
+
+    async def cancel():
+        running = asyncio.create_task(desk.aexecute("task", run_id="r"))
+        for _ in range(5):
+            await asyncio.sleep(0)
+        desk.cancel("r")
+        return await running
+
+    assert asyncio.run(cancel()).status == "cancelled"
