@@ -1,11 +1,12 @@
 """Under `aexecute`, a branch's async turns share a task. Each must still be as easy to stop as a lone one."""
 
 import asyncio
+from contextvars import ContextVar
 
 import pytest
 from kit import agent, done, to
 
-from handrail import Budget, Coordinator, Retry
+from handrail import AgentResult, Budget, Coordinator, Retry, TaskStatus
 from handrail.testing import ScriptedModel
 
 
@@ -51,13 +52,20 @@ def test_a_cancellation_stops_a_later_turn_even_if_that_ignores_it(any_store, st
     assert (desk.result("r").status, model.calls) == ("cancelled", [])
 
 
-def test_a_loop_that_closes_mid_turn_leaves_the_run_to_be_resumed(store):
+@pytest.mark.parametrize("caught", [False, True])
+@pytest.mark.parametrize("repeat", range(5))  # a closing loop cancels its tasks in no set order
+def test_a_loop_that_closes_mid_turn_leaves_the_run_to_be_resumed(store, caught, repeat):
     reached = []
 
     async def last(context):
         reached.append(True)
-        if len(reached) == 1:
-            await asyncio.Event().wait()
+        try:
+            if len(reached) == 1:
+                await asyncio.Event().wait()
+        except asyncio.CancelledError:
+            if not caught:
+                raise
+            return AgentResult(TaskStatus.FAILED)
         return done("end")
 
     desk = ending_in(last, store)
@@ -95,3 +103,35 @@ def test_turns_that_never_wait_leave_room_for_other_tasks():
         return await running
 
     assert asyncio.run(cancel()).status == "cancelled"
+
+
+def test_no_turn_begins_once_the_callers_task_is_cancelled():
+    turns, running = [], []
+
+    async def again(context):
+        turns.append(len(turns))
+        if len(turns) == 2:
+            running[0].cancel()  # as Ctrl-C does under asyncio.run
+        return to("a")
+
+    desk = Coordinator([agent("a", again)], 50)
+
+    async def run():
+        running.append(asyncio.create_task(desk.aexecute("task", run_id="r")))
+        await asyncio.wait(running)
+
+    asyncio.run(run())
+    assert (turns, desk.result("r").status) == ([0, 1], "in_progress")
+
+
+def test_a_context_variable_that_a_turn_sets_does_not_reach_the_next():
+    tenant, seen = ContextVar("tenant"), []
+
+    async def again(context):
+        seen.append(tenant.get())
+        tenant.set("mine")
+        return to("a") if len(seen) < 3 else done()
+
+    tenant.set("the caller's")
+    asyncio.run(Coordinator([agent("a", again)]).aexecute("task"))
+    assert seen == ["the caller's"] * 3
