@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import contextvars
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -253,3 +254,27 @@ def test_out_of_budget_comes_from_the_record_and_not_from_words():
         raise RuntimeError("Out of budget")
 
     assert not Coordinator([agent("a", claims)]).execute("task").out_of_budget
+
+
+@pytest.mark.parametrize("after_the_refusal", [False, True])
+def test_a_top_up_from_elsewhere_counts_in_the_middle_of_a_turn(any_store, after_the_refusal):
+    model = ScriptedModel(["one", "two"])
+
+    def top_up():
+        contextvars.Context().run(outsider.resume, "r", budget=Budget(model_calls=10))
+
+    def handle(context):
+        first = model.ask("first")
+        if not after_the_refusal:
+            top_up()
+        try:
+            return done([first, model.ask("second")])
+        except BudgetExceeded:
+            assert after_the_refusal
+            top_up()
+            raise
+
+    desk = Coordinator([agent("a", handle)], store=any_store, budget=Budget(model_calls=1))
+    outsider = desk.using(dispatcher=lambda run_id: None)
+    run = desk.execute("task", run_id="r")
+    assert (run.output, run.usage.model_calls, run.usage.turns) == (["one", "two"], 2, 1)

@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import contextvars
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -190,3 +191,17 @@ def test_every_run_on_a_loop_notices_its_cancellation(any_store):
         return {run.status for run in await asyncio.gather(*runs)}
 
     assert asyncio.run(cancel_all()) == {"cancelled"}
+
+
+def test_a_store_that_fails_just_after_a_lost_race_is_a_store_error(store):
+    def handle(context):
+        with contextlib.suppress(StoreError):
+            contextvars.Context().run(outsider.resume, "r", budget=Budget(model_calls=7))
+            run_sql(store, "UPDATE events SET body = 'x' || body WHERE position = 0")
+            ScriptedModel(["reply"]).ask("anything")
+        return done()
+
+    desk = Coordinator([agent("a", handle)], store=store)
+    outsider = desk.using(dispatcher=lambda run_id: None)
+    with pytest.raises(StoreError, match="Event 1 of run r"):
+        desk.execute("task", run_id="r")

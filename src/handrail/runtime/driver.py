@@ -122,8 +122,11 @@ class Driver:
         return work if isinstance(work, Turn) and work.can_be_awaited() else None
 
     def _record_step(self, branch: Branch, event: e.Event) -> None:
-        seen = branch.step
-        self._log.record(lambda latest: event if latest.branches[branch.id].step == seen else None)
+        def standing(run: Run) -> object:
+            return run.branches[branch.id].step, run.main.root.ledgers[0].budget
+
+        seen = standing(self._log.run)
+        self._log.record(lambda latest: event if standing(latest) == seen else None)
 
     def _next_step(self, run: Run, branch: Branch) -> Work | e.Event | None:
         phase = branch.phase

@@ -76,7 +76,11 @@ class RunLog:
     def _record_after_losing(self, decide: Decide) -> e.Event | None:
         while True:
             # Folding anew takes long, and a busy run would win every race that followed it.
-            self.refresh()
+            try:
+                self.refresh()
+            except BaseException as error:  # the state is blank until it has been folded
+                self._broken = error
+                raise
             with self._holding():
                 self.refresh()
                 self.check_owner()

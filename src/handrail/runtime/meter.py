@@ -7,7 +7,7 @@ from dataclasses import fields
 from typing import Any, NamedTuple
 
 from handrail.protocol import events as e
-from handrail.protocol.budget import Budget, CallKind
+from handrail.protocol.budget import Budget, CallKind, Ledger
 from handrail.protocol.data import digest_of, to_json
 from handrail.protocol.errors import BudgetExceeded, NotFound, Revoked, ToolError
 from handrail.protocol.interfaces import current_turn
@@ -21,9 +21,17 @@ class Refusal(NamedTuple):
 
     message: str
     by_run: bool
+    run_budget: Budget
 
-    def halt(self, branch: Branch) -> e.Halted:
+    def halt(self, branch: Branch) -> e.Halted | None:
+        """`None` if the run has been topped up since, so that the turn is simply taken again."""
+        if self.by_run and branch.ledgers[0].budget != self.run_budget:
+            return None
         return e.Halted(branch.id, "budget" if self.by_run else "team_budget", self.message)
+
+
+def _refusal(message: str, ledger: Ledger, branch: Branch) -> Refusal:
+    return Refusal(message, ledger is branch.ledgers[0], branch.ledgers[0].budget)
 
 
 class TimeLimit(NamedTuple):
@@ -41,7 +49,7 @@ def time_limit(run: Run, branch: Branch) -> TimeLimit | None:
             left = ledger.budget.seconds + ledger.seconds_at_start - run.seconds - (time.time() - run.clock)
             if tightest is None or left < tightest.left:
                 message = f"the limit of {ledger.budget.seconds:g} seconds of working time is reached"
-                tightest = TimeLimit(left, Refusal(message, ledger is branch.ledgers[0]))
+                tightest = TimeLimit(left, _refusal(message, ledger, branch))
     return tightest
 
 
@@ -104,14 +112,20 @@ class Attempt:
                 if message := ledger.refuses_call(kind, name, tokens, cost):
                     if not ledger.refuses_call(kind, name, 0, 0.0) and self._others_may_make_room():
                         return None
-                    self.starved = Refusal(message, ledger is branch.ledgers[0])
+                    self.starved = _refusal(message, ledger, branch)
                     raise BudgetExceeded(f"Out of budget: {message}.")
             return e.CallReserved(
                 len(run.calls), self.branch, self.agent, kind, name, key, request, tokens, cost
             )
 
         with self.log.lock:
-            if not self.log.record(decide):
+            try:
+                reserved = self.log.record(decide)
+            except BudgetExceeded:  # a refusal appends nothing, so it could have missed a top-up
+                self.log.refresh()
+                reserved = self.log.record(decide)
+                self.starved = None
+            if not reserved:
                 return None
             number = len(self.log.run.calls) - 1
             if kind == "model":

@@ -30,5 +30,5 @@ async def execute_nested(
         tree = log.run.branches[root].tree
         for branch in tree.members:
             if branch.phase is Phase.OUT_OF_BUDGET:
-                outer.starved = Refusal(str(branch.error), by_run=True)
+                outer.starved = Refusal(str(branch.error), True, branch.ledgers[0].budget)
         return result_of(log.run, tree)
