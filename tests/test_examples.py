@@ -62,10 +62,10 @@ def test_code_that_users_copy_has_only_public_names(path):
 @pytest.mark.parametrize(
     "source",
     [
-        "from handrail.system.paths import home",
+        "from handrail.files.paths import home",
         "from handrail.runtime.coordinator import Coordinator",
-        "import handrail.system",
-        "import handrail as h; h.system.paths.home()",
+        "import handrail.files",
+        "import handrail as h; h.files.paths.home()",
     ],
 )
 def test_a_private_name_is_noticed(source):

@@ -30,8 +30,8 @@ from handrail.protocol.proposals import Proposal, Question, Write
 from handrail.protocol.report import RunResult
 from handrail.protocol.results import AgentResult, BranchResult, HandoffRequest, TaskStatus
 from handrail.runtime.agent import BaseAgent
+from handrail.runtime.attempt import note, remaining_budget
 from handrail.runtime.coordinator import Coordinator
-from handrail.runtime.meter import note, remaining_budget
 from handrail.runtime.tools import Tool, tool
 
 __all__ = [

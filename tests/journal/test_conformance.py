@@ -14,7 +14,7 @@ from handrail.journal import open_journal
 from handrail.journal.base import RunFilter, RunSummary
 from handrail.protocol.events import Claimed, Noted, RunStarted
 from handrail.protocol.state import MAIN
-from handrail.runtime.log import Fenced, RunLog
+from handrail.runtime.run_log import Fenced, RunLog
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*keeps its journal in memory")
 

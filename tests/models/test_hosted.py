@@ -22,8 +22,8 @@ from handrail import (
     load_model,
     tool,
 )
+from handrail.concurrency.pace import Blocking
 from handrail.models.hosted.providers import PROVIDERS
-from handrail.system.pace import Blocking
 from handrail.testing import ScriptedModel
 
 FIND = ("find", {"order": "A-17"})

@@ -3,7 +3,7 @@ import sqlite3
 from bs4 import BeautifulSoup
 from web import shop
 
-from handrail.web import pages, story
+from handrail.web import pages, run_timeline
 
 
 def html(response):
@@ -38,7 +38,7 @@ def test_the_graph_shows_branches_parting_and_joining(site, api):
 
 
 def test_the_inbox_runs_and_timeline_are_paged(site, api, monkeypatch):
-    for module, name in ((pages, "INBOX_PAGE"), (pages, "RUNS_PAGE"), (story, "PAGE")):
+    for module, name in ((pages, "INBOX_PAGE"), (pages, "RUNS_PAGE"), (run_timeline, "PAGE")):
         monkeypatch.setattr(module, name, 2)
     ids = [site.proposal().run_id for _ in range(3)][::-1]
     site.desk.cancel(site.proposal().run_id)

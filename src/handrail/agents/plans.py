@@ -7,9 +7,9 @@ from functools import partial
 from graphlib import TopologicalSorter
 from typing import Any, Literal
 
+from handrail.concurrency.pace import call_plainly
 from handrail.protocol.errors import BudgetExceeded, InputError, ToolError
 from handrail.protocol.interfaces import bind
-from handrail.system.pace import call_plainly
 
 __all__ = ["StepResult", "run_plan"]  # validate_plan is public as handrail.validate_plan
 

@@ -7,11 +7,11 @@ from typing import Generic, TypeVar
 
 from pydantic import BaseModel
 
+from handrail.concurrency.pace import call_plainly
+from handrail.metering import MODEL_FAULTS
 from handrail.protocol.errors import BudgetExceeded, InputError
-from handrail.runtime.meter import note, remaining_budget
-from handrail.system import failures
-from handrail.system.calls import MODEL_FAULTS
-from handrail.system.pace import call_plainly
+from handrail.runtime.attempt import note, remaining_budget
+from handrail.text import failures
 
 __all__ = ["Allowance", "Defect", "Reflection", "Revision", "reflect"]
 

@@ -14,7 +14,7 @@ from handrail.cli import commands
 from handrail.cli.session import Session, with_session
 from handrail.cli.terminal import warn
 from handrail.protocol.errors import HandrailError, InputError, StoreError
-from handrail.system import failures
+from handrail.text import failures
 
 _FIRST = ("ask", "compare", "run", "study")
 

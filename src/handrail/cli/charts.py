@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from handrail.cli.terminal import line_width, say, say_wrapped
-from handrail.system.display import visible
+from handrail.text.display import visible
 
 _LABEL, _BAR = 28, 14
 _MOST_BARS, _MOST_SPANS = 15, 8

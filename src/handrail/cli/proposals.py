@@ -5,9 +5,9 @@ from pathlib import Path
 
 from handrail import Proposal, Write
 from handrail.cli.terminal import say, say_table, say_wrapped
+from handrail.files.paths import home, write_private
 from handrail.protocol.report import wait_as_dict
-from handrail.system.display import as_text, counted, local_time, readable_json
-from handrail.system.paths import home, write_private
+from handrail.text.display import as_text, counted, local_time, readable_json
 
 _MOST_COLUMNS = 6
 

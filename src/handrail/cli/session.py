@@ -18,15 +18,15 @@ import typer
 from handrail import Coordinator, InputError, NotFound, apps, otel
 from handrail.cli.terminal import line_width, only_json_on_stdout, warn
 from handrail.cluster.client import Temporal
+from handrail.files.paths import home
 from handrail.journal import Store, open_journal
 from handrail.journal.base import Journal
 from handrail.protocol.interfaces import Dispatcher
 from handrail.runtime.loading import load_app
 from handrail.runtime.records import Records
 from handrail.runtime.timeline import Narrator
-from handrail.system.display import clipped
-from handrail.system.paths import home
-from handrail.system.secrets import redact
+from handrail.text.display import clipped
+from handrail.text.secrets import redact
 
 _COMMON_OPTIONS = {
     "store": (str | None, None, "PATH|URL", "The journal. [env: HANDRAIL_STORE]"),

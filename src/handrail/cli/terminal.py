@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
 from typing import TYPE_CHECKING, Any, TextIO
 
-from handrail.system.display import readable_json, visible
+from handrail.text.display import readable_json, visible
 
 if TYPE_CHECKING:
     from rich.console import Console

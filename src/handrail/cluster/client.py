@@ -9,13 +9,13 @@ from functools import cache, partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from handrail.concurrency.pace import Blocking, finish
+from handrail.extras import require
 from handrail.journal import open_journal
 from handrail.protocol.errors import HandrailError, InputError
 from handrail.protocol.interfaces import Dispatcher
 from handrail.runtime.coordinator import Coordinator
-from handrail.system import failures, secrets
-from handrail.system.extras import require
-from handrail.system.pace import Blocking, finish
+from handrail.text import failures, secrets
 
 if TYPE_CHECKING:
     from temporalio.client import Client

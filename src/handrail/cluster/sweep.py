@@ -9,10 +9,10 @@ import time
 from dataclasses import replace
 
 from handrail.cluster.client import Temporal
+from handrail.concurrency.pace import Cooperative
 from handrail.journal.base import Journal, Release, RunFilter, RunSummary
 from handrail.protocol.results import TaskStatus
-from handrail.system import failures
-from handrail.system.pace import Cooperative
+from handrail.text import failures
 
 INTERVAL = 1.0
 """Seconds between sweeps."""

@@ -17,13 +17,13 @@ from temporalio.service import RPCError
 from handrail.cluster.client import Temporal, check_shared
 from handrail.cluster.sweep import Sweeper
 from handrail.cluster.workflow import ACTIVITY, DriveRun, queue_of
+from handrail.concurrency.pace import Cooperative
 from handrail.journal import open_journal
 from handrail.journal.sqlite import SQLiteJournal
 from handrail.protocol.errors import HandrailError, NotFound
 from handrail.protocol.results import TaskStatus
 from handrail.runtime.coordinator import Coordinator
-from handrail.system import failures
-from handrail.system.pace import Cooperative
+from handrail.text import failures
 
 HEARTBEAT = 1.0
 _GOODBYE = 5.0  # seconds to wait, after the grace, for a Temporal server that may be down

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from handrail.files.tables import Columns, Row, read_table
 from handrail.protocol.data import to_json
 from handrail.protocol.errors import InputError
-from handrail.system.tables import Columns, Row, read_table
 
 MAX_CASES = 10_000
 COLUMNS: Columns = {

@@ -10,9 +10,9 @@ import msgspec
 
 from handrail.compare.conditions import Setup
 from handrail.compare.trials import Trial
+from handrail.files.locks import try_lock
+from handrail.files.paths import make_private_folder, write_private
 from handrail.protocol.errors import InputError, StoreError
-from handrail.system.locks import try_lock
-from handrail.system.paths import make_private_folder, write_private
 
 T = TypeVar("T")
 RESULT = "result.json"

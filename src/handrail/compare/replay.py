@@ -11,7 +11,7 @@ from handrail.models.base import Model, ModelCall, Source
 from handrail.models.messages import ModelRequest, Reply
 from handrail.protocol.errors import ModelError
 from handrail.protocol.events import Failure
-from handrail.system import failures
+from handrail.text import failures
 
 
 class Recording:

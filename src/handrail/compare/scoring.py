@@ -12,8 +12,8 @@ from handrail.compare.cases import Case
 from handrail.compare.trials import Trial
 from handrail.protocol.data import to_json
 from handrail.protocol.errors import InputError
-from handrail.system import failures
-from handrail.system.display import as_text, clipped
+from handrail.text import failures
+from handrail.text.display import as_text, clipped
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from handrail.compare.result import CONTROL, Comparison, Contrast, Summary
 from handrail.compare.statistics import GAIN_WORTH_FINDING, LEVEL
 from handrail.compare.trials import Trial
-from handrail.system.display import clipped, counted
+from handrail.text.display import clipped, counted
 
 EQUIVALENT = 0.05
 """Flows are called equivalent when the whole interval of their difference is within this."""

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import httpx
 
 from handrail.protocol.errors import InputError
-from handrail.system.secrets import remember
+from handrail.text.secrets import remember
 
 _HOST = re.compile(r"[\w.:-]+")
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import httpx
 
+from handrail.concurrency.pace import Blocking, finish
 from handrail.connectors.address import is_loopback
-from handrail.system.pace import Blocking, finish
 
 _LARGEST_REPLY = 10_000_000
 _BOUNDED_ENCODINGS = ("identity", "gzip", "deflate")  # others, or two stacked, can swell without limit

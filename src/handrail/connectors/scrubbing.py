@@ -6,7 +6,7 @@ import re
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from handrail.system.secrets import redact, remember
+from handrail.text.secrets import redact, remember
 
 _SECRET_FIELD = re.compile(
     r"authorization|password|(client_)?secret|(access|refresh|id)_token|(x.)?api.?key", re.IGNORECASE

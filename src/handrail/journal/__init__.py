@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
+from handrail.extras import require
 from handrail.journal.base import Journal
 from handrail.journal.memory import MemoryJournal
 from handrail.protocol.errors import InputError
-from handrail.system.extras import require
 
 Store = str | os.PathLike[str] | Journal | None
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from handrail.files.database import Database
+from handrail.files.locks import try_lock
 from handrail.journal import rows
 from handrail.journal.base import Journal, Release, RunFilter, RunSummary
 from handrail.protocol.data import encode
 from handrail.protocol.events import Event
-from handrail.system.database import Database
-from handrail.system.locks import try_lock
 
 APPLICATION_ID = int.from_bytes(b"HRjr")
 MIGRATIONS = [

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 import msgspec
 from msgspec.structs import replace
 
+from handrail.concurrency.pace import Blocking, Cooperative, Pace, finish
+from handrail.metering import MODEL_FAULTS, MeteredCall, Spent, call_digest
 from handrail.models import actions
 from handrail.models.messages import ModelRequest, Reply
 from handrail.models.schemas import unfenced
@@ -18,9 +20,7 @@ from handrail.protocol import history
 from handrail.protocol.data import encode, to_json
 from handrail.protocol.errors import InputError, ModelError
 from handrail.protocol.report import problems
-from handrail.system.calls import MODEL_FAULTS, Call, Spent, call_digest
-from handrail.system.failures import describe
-from handrail.system.pace import Blocking, Cooperative, Pace, finish
+from handrail.text.failures import describe
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -168,7 +168,7 @@ class Model(ABC):
         return None if price is None else (input_tokens * price[0] + output_tokens * price[1]) / 1e6
 
 
-class ModelCall(Call):
+class ModelCall(MeteredCall):
     kind = "model"
 
     def __init__(self, model: Model, request: ModelRequest) -> None:

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from handrail.concurrency.pace import Blocking, Cooperative, finish
 from handrail.models.base import Model, Source
 from handrail.models.messages import ModelRequest, Reply
 from handrail.protocol.data import encode, to_json
-from handrail.system.pace import Blocking, Cooperative, finish
 
 
 class FunctionModel(Model):

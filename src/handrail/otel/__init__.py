@@ -7,7 +7,7 @@ import warnings
 from typing import TYPE_CHECKING
 
 from handrail import Coordinator, InputError
-from handrail.system.extras import require
+from handrail.extras import require
 
 if TYPE_CHECKING:
     from opentelemetry.trace import TracerProvider

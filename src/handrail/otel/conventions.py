@@ -7,8 +7,8 @@ from handrail.protocol import events as e
 from handrail.protocol.data import encode
 from handrail.protocol.proposals import Write
 from handrail.protocol.state import Run
-from handrail.system.display import as_text, clipped
-from handrail.system.secrets import redact
+from handrail.text.display import as_text, clipped
+from handrail.text.secrets import redact
 
 LONGEST_CONTENT = 16_000
 _PROVIDERS = {"google": "gcp.gemini", "gemini": "gcp.gemini", "google-gla": "gcp.gemini"}

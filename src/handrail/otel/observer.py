@@ -13,8 +13,8 @@ from opentelemetry.trace import SpanContext
 
 from handrail import NotFound
 from handrail.otel import conventions
+from handrail.otel.run_trace import Stretch, stretch_ids
 from handrail.otel.spans import Spans, root_ids
-from handrail.otel.stretch import Stretch, stretch_ids
 from handrail.protocol import events as e
 from handrail.protocol.fold import apply
 from handrail.protocol.state import Run

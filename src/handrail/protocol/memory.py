@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from handrail.protocol import edits, history
-from handrail.protocol.borrowed import Borrowed
 from handrail.protocol.context import HandoffContext
+from handrail.protocol.copy_on_read import CopyOnReadDict
 from handrail.protocol.data import copy_json, to_json
 from handrail.protocol.edits import Edit
 from handrail.protocol.errors import InputError
@@ -73,7 +73,7 @@ class Memory:
         self.output_keys.add(key)
 
 
-class Loan:
+class ContextCopy:
     """A context for one turn to change as it likes, and the means to learn what it changed."""
 
     __slots__ = ("_memory", "_metadata", "_results", "_window", "context")
@@ -81,8 +81,8 @@ class Loan:
     def __init__(self, memory: Memory, chain: list[str], limit: HistoryLimit | None) -> None:
         self._memory = memory
         self._window = history.window(memory.items, memory.sizes, limit) if limit else memory.items
-        self._results = Borrowed(memory.results) if memory.results else {}
-        self._metadata = Borrowed(memory.metadata) if memory.metadata else {}
+        self._results = CopyOnReadDict(memory.results) if memory.results else {}
+        self._metadata = CopyOnReadDict(memory.metadata) if memory.metadata else {}
         items = copy_json(self._window)
         self.context = HandoffContext(memory.task, items, self._results, self._metadata, chain[:])
 

@@ -14,7 +14,7 @@ from handrail.protocol.budget import CallUsage, Ledger
 from handrail.protocol.context import Outcome
 from handrail.protocol.events import CallReserved, CallSettled
 from handrail.protocol.history import HistoryLimit
-from handrail.protocol.memory import Loan, Memory
+from handrail.protocol.memory import ContextCopy, Memory
 from handrail.protocol.proposals import Proposal, Question, Write
 from handrail.protocol.results import BranchResult, TaskStatus
 
@@ -130,8 +130,8 @@ class Branch:
         if phase in WAITING:
             tree.waiting[self.id] = self
 
-    def lend(self, limit: HistoryLimit | None) -> Loan:
-        loan = Loan(self.memory, self.chain, limit)
+    def lend(self, limit: HistoryLimit | None) -> ContextCopy:
+        loan = ContextCopy(self.memory, self.chain, limit)
         if self.outcome or self.last_error:
             loan.context.outcome, loan.context.last_error = deepcopy(self.outcome), self.last_error
         return loan

@@ -11,6 +11,7 @@ from datetime import timedelta
 from functools import partial
 from typing import Any, Self, TypedDict, Unpack
 
+from handrail.concurrency.pace import Blocking, Cooperative, Pace, finish
 from handrail.journal import Store, open_journal
 from handrail.protocol import events as e
 from handrail.protocol.budget import Budget, checked_budget
@@ -19,17 +20,16 @@ from handrail.protocol.data import to_json
 from handrail.protocol.errors import InputError
 from handrail.protocol.history import HistoryLimit
 from handrail.protocol.interfaces import Dispatcher, Observer
-from handrail.protocol.memory import Loan, Memory, checked_task
+from handrail.protocol.memory import ContextCopy, Memory, checked_task
 from handrail.protocol.policies import Policy, check_policy
 from handrail.protocol.report import RunResult
-from handrail.runtime.log import RunLog
-from handrail.runtime.meter import current_attempt
+from handrail.runtime.attempt import current_attempt
 from handrail.runtime.nested import execute_nested
 from handrail.runtime.operations import Operations
 from handrail.runtime.records import RUN_ID
-from handrail.runtime.steps import as_seconds
+from handrail.runtime.run_log import RunLog
 from handrail.runtime.team import Aggregate, Member, Team, by_name
-from handrail.system.pace import Blocking, Cooperative, Pace, finish
+from handrail.runtime.turn_result import as_seconds
 
 Task = str | HandoffContext
 DEFAULT_BUDGET = Budget()
@@ -208,7 +208,7 @@ class Coordinator(Operations):
         changes = []
         text = checked_task(task.task_description if isinstance(task, HandoffContext) else task)
         if isinstance(task, HandoffContext):
-            changes = Loan(Memory(text), [], None).changes(task)
+            changes = ContextCopy(Memory(text), [], None).changes(task)
         if task_type is not None and not isinstance(task_type, str):
             raise InputError(f"The task type must be text, not {task_type!r}.")
         task_type = to_json(task_type, "task_type")

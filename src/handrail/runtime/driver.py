@@ -4,18 +4,18 @@ import time
 from functools import partial
 from typing import Protocol
 
+from handrail.concurrency.pace import Pace
 from handrail.journal.base import Release
 from handrail.protocol import events as e
 from handrail.protocol.state import ACTIVE, Branch, Phase, Run
 from handrail.runtime import gate, recovery
 from handrail.runtime.agent import BaseAgent
-from handrail.runtime.log import POLL, Fenced, RunLog
-from handrail.runtime.meter import Attempt, time_limit
+from handrail.runtime.attempt import Attempt, time_limit
 from handrail.runtime.relay import Relay
+from handrail.runtime.run_log import POLL, Fenced, RunLog
 from handrail.runtime.team import SetupError, Team
 from handrail.runtime.turns import Aggregation, Turn
 from handrail.runtime.writer import Writer
-from handrail.system.pace import Pace
 
 
 class Work(Protocol):

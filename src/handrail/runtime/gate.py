@@ -14,12 +14,12 @@ from handrail.protocol.errors import DecisionError, InputError, NotFound, ToolEr
 from handrail.protocol.proposals import Proposal, Question, Write
 from handrail.protocol.results import UNFINISHED
 from handrail.protocol.state import Phase, Run
-from handrail.runtime.log import RunLog
-from handrail.runtime.steps import make_proposal, plan_write
+from handrail.runtime.run_log import RunLog
 from handrail.runtime.team import Team
 from handrail.runtime.tools import Tool
+from handrail.runtime.turn_result import make_proposal, plan_write
 from handrail.runtime.writer import taken_by, tampering
-from handrail.system.display import local_time
+from handrail.text.display import local_time
 
 
 class Gate:

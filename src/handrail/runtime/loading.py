@@ -7,7 +7,7 @@ from pathlib import Path
 
 from handrail.protocol.errors import InputError
 from handrail.runtime.coordinator import Coordinator
-from handrail.system import failures
+from handrail.text import failures
 
 
 def load_app(name: str) -> Coordinator:

@@ -1,13 +1,13 @@
 """`execute` called inside a turn: a tree of the same run, on the same journal and budget."""
 
+from handrail.concurrency.pace import Pace
 from handrail.protocol import events as e
 from handrail.protocol.data import digest_of
 from handrail.protocol.report import RunResult, result_of
 from handrail.protocol.state import Phase, Run
+from handrail.runtime.attempt import Attempt, Refusal
 from handrail.runtime.driver import Driver
-from handrail.runtime.meter import Attempt, Refusal
 from handrail.runtime.team import Team
-from handrail.system.pace import Pace
 
 
 async def execute_nested(

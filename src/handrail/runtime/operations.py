@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypedDict, Unpack
 
+from handrail.concurrency.pace import Blocking, Cooperative, Pace, finish
 from handrail.journal.base import Release
 from handrail.protocol import events as e
 from handrail.protocol.budget import Budget, checked_budget
@@ -14,13 +15,12 @@ from handrail.protocol.errors import DecisionError
 from handrail.protocol.interfaces import Dispatcher, Observer, current_turn
 from handrail.protocol.proposals import Proposal, snapshot
 from handrail.protocol.report import RunResult, result_of
+from handrail.runtime.attempt import current_attempt
 from handrail.runtime.driver import own_and_drive
 from handrail.runtime.gate import Gate, expire
-from handrail.runtime.log import RunLog, announcing
-from handrail.runtime.meter import current_attempt
 from handrail.runtime.records import Records
+from handrail.runtime.run_log import RunLog, announcing
 from handrail.runtime.team import Team
-from handrail.system.pace import Blocking, Cooperative, Pace, finish
 
 PATIENCE = 3.0
 """Seconds to wait for the outcome of a decision when another process is driving the run."""

@@ -21,8 +21,8 @@ from handrail.protocol.report import RunResult, result_of, waits
 from handrail.protocol.results import TaskStatus
 from handrail.protocol.state import MAIN, Run
 from handrail.runtime import gate
-from handrail.runtime.log import RunLog, event_as_dict
-from handrail.runtime.steps import as_seconds
+from handrail.runtime.run_log import RunLog, event_as_dict
+from handrail.runtime.turn_result import as_seconds
 
 RUN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
 

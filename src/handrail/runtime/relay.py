@@ -9,8 +9,8 @@ from collections.abc import Callable
 from contextvars import Context, copy_context
 from functools import partial
 
+from handrail.concurrency.pace import Pace
 from handrail.runtime.turns import Turn
-from handrail.system.pace import Pace
 
 
 class Relay:

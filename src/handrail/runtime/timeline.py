@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from handrail.system.display import as_text, clipped, counted
+from handrail.text.display import as_text, clipped, counted
 
 Event = dict[str, Any]
 

@@ -9,12 +9,12 @@ from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, overload
 
+from handrail.concurrency.pace import Blocking, Cooperative, Pace, finish
+from handrail.metering import PASSING, MeteredCall, Spent, call_digest
 from handrail.protocol.data import encode, to_json
 from handrail.protocol.errors import BudgetExceeded, InputError, Revoked, StoreError, ToolError
 from handrail.protocol.interfaces import current_turn
 from handrail.protocol.results import WriteRequest
-from handrail.system.calls import PASSING, Call, Spent, call_digest
-from handrail.system.pace import Blocking, Cooperative, Pace, finish
 
 _WRITE_OPTIONS = ("idempotent", "destination", "lookup", "undo")
 _inside_tool: ContextVar[object] = ContextVar("handrail_inside_tool", default=None)
@@ -145,7 +145,7 @@ def destination_of(tool: Tool) -> str:
     return str(to_json(str(destination), "destination")) or tool.name
 
 
-class _ReadCall(Call):
+class _ReadCall(MeteredCall):
     kind = "tool"
 
     def __init__(self, tool: Tool, arguments: dict[str, Any]) -> None:

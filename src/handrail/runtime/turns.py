@@ -10,6 +10,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from handrail.concurrency.jobs import Job
+from handrail.concurrency.pace import Pace, call_plainly, is_async
 from handrail.protocol import events as e
 from handrail.protocol.data import copy_json, to_json
 from handrail.protocol.edits import Edit
@@ -18,12 +20,10 @@ from handrail.protocol.report import branch_result
 from handrail.protocol.results import AgentResult, BranchResult, TaskStatus
 from handrail.protocol.state import Branch, Run
 from handrail.runtime import recovery
-from handrail.runtime.meter import Attempt, Refusal, TimeLimit
-from handrail.runtime.steps import Ending
+from handrail.runtime.attempt import Attempt, Refusal, TimeLimit
 from handrail.runtime.team import Team
-from handrail.system import failures
-from handrail.system.jobs import Job
-from handrail.system.pace import Pace, call_plainly, is_async
+from handrail.runtime.turn_result import Ending
+from handrail.text import failures
 
 logger = logging.getLogger("handrail")
 _FAILURES = (Exception, CancelledError)

@@ -7,19 +7,19 @@ from collections.abc import Callable, Sized
 from functools import partial
 from typing import Any
 
+from handrail.concurrency.jobs import Job
+from handrail.concurrency.pace import Pace, call_plainly, finish, is_async
 from handrail.journal.base import Release
+from handrail.metering import LONGEST_WAIT, back_off
 from handrail.protocol import events as e
 from handrail.protocol.data import to_json
 from handrail.protocol.errors import HandrailError, ToolError, WriteNotSent, WriteRefused
 from handrail.protocol.proposals import SETTLED, Proposal, Write, WriteState, proposal_digest, snapshot
 from handrail.protocol.state import Branch, Phase, Run
-from handrail.runtime.log import POLL, RunLog
+from handrail.runtime.run_log import POLL, RunLog
 from handrail.runtime.team import Team
 from handrail.runtime.tools import Tool, destination_of
-from handrail.system import failures
-from handrail.system.calls import LONGEST_WAIT, back_off
-from handrail.system.jobs import Job
-from handrail.system.pace import Pace, call_plainly, finish, is_async
+from handrail.text import failures
 
 
 class Writer:

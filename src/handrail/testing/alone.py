@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from handrail.concurrency.pace import Blocking, finish
 from handrail.protocol.context import HandoffContext
 from handrail.protocol.data import to_json
 from handrail.protocol.errors import InputError
 from handrail.protocol.results import AgentResult
 from handrail.runtime.agent import BaseAgent
 from handrail.runtime.tools import mocked_tools
-from handrail.system.pace import Blocking, finish
 
 
 def run_agent(

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from handrail.system import failures
+from handrail.text import failures
 
 SWEEP_SECONDS = 2.0
 REST_SECONDS = 60.0

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from handrail import InputError, Proposal, Write
-from handrail.system.display import readable_json, visible
+from handrail.text.display import readable_json, visible
 
 
 @dataclass(frozen=True)

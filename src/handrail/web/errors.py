@@ -7,7 +7,7 @@ from starlette.exceptions import HTTPException
 
 from handrail import DecisionError, InputError, NotFound, StoreError, ToolError
 from handrail.protocol.proposals import run_id_of
-from handrail.system import failures
+from handrail.text import failures
 from handrail.web.rendering import page
 
 _STATUSES = {NotFound: 404, DecisionError: 409, InputError: 422, ToolError: 422, StoreError: 503}

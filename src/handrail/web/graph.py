@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from handrail.protocol.state import Branch, Phase, Run, TurnRecord
-from handrail.system.display import clipped, counted, visible
+from handrail.text.display import clipped, counted, visible
 
 MOST_NODES = 100
 _LONGEST_NAME = 24

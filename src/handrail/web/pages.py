@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Query, Request, Response
 
 from handrail import DecisionError, NotFound, TaskStatus
-from handrail.web import built_in, editing, graph, story, waiting
+from handrail.web import built_in, editing, graph, run_timeline, waiting
 from handrail.web.access import Approver, Starter, Viewer
 from handrail.web.rendering import go_to, page
 from handrail.web.schemas import AppName, Before, Id
@@ -59,7 +59,7 @@ def run(
 ) -> Response:
     summary = service.summary(id)
     result = service.records.result(summary.run_id)
-    state, entries = story.tell(summary.run_id, service.journal.read(summary.run_id), after)
+    state, entries = run_timeline.tell(summary.run_id, service.journal.read(summary.run_id), after)
     return page(
         request,
         "run.html",
@@ -71,7 +71,7 @@ def run(
         graph=graph.draw(state),
         entries=entries,
         after=after,
-        later=after + story.PAGE if state.length > after + story.PAGE else None,
+        later=after + run_timeline.PAGE if state.length > after + run_timeline.PAGE else None,
         apps=service.apps,
     )
 

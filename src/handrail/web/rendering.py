@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from handrail import Proposal, Write
 from handrail.protocol.data import encode
-from handrail.system.display import as_text, clipped, counted, visible
+from handrail.text.display import as_text, clipped, counted, visible
 
 MOST_WRITES_IN_A_LIST = 25
 MOST_BYTES_IN_A_LIST = 20_000

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from handrail import InputError, NotFound
-from handrail.system.database import Database
-from handrail.system.paths import home
+from handrail.files.database import Database
+from handrail.files.paths import home
 
 Kind = Literal["token", "link", "session"]
 

@@ -9,6 +9,7 @@ from typing import Any
 from handrail.agents.agent.conversation import Conversation
 from handrail.agents.agent.menu import Menu, Named
 from handrail.agents.agent.step import Step
+from handrail.concurrency.pace import Blocking, Cooperative, Pace, finish
 from handrail.models.base import Model, output_schema, parse_output, unusable
 from handrail.models.messages import ModelRequest, Reply
 from handrail.models.names import load_model
@@ -20,7 +21,6 @@ from handrail.protocol.report import describe_chain
 from handrail.protocol.results import AgentResult
 from handrail.runtime.agent import BaseAgent
 from handrail.runtime.tools import Tool
-from handrail.system.pace import Blocking, Cooperative, Pace, finish
 
 
 class Agent(BaseAgent):

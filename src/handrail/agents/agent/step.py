@@ -10,14 +10,14 @@ from typing import Any
 
 from handrail.agents.agent.conversation import Call, Conversation
 from handrail.agents.agent.menu import Choice, Menu
+from handrail.concurrency.pace import Pace
 from handrail.models.messages import Reply
 from handrail.protocol.context import HandoffContext
 from handrail.protocol.data import to_json
 from handrail.protocol.errors import BudgetExceeded, Revoked, StoreError, ToolError
 from handrail.protocol.results import AgentResult, HandoffRequest, TaskStatus, WriteRequest
 from handrail.runtime.tools import Tool
-from handrail.system.failures import describe
-from handrail.system.pace import Pace
+from handrail.text.failures import describe
 
 Request = WriteRequest | HandoffRequest
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from handrail.files import paths
 from handrail.models.local.embedding import Embedder
-from handrail.system import paths
 
 _FILE = "cache/router-examples-v1.db"
 _BATCH = 2000  # an interrupted first start keeps its finished batches

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from handrail.agents.routing.examples import route_key
+from handrail.files import tables
 from handrail.protocol.errors import InputError
-from handrail.system import tables
 
 # Other names that each column may have.
 _COLUMNS = {

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from handrail.agents.routing.examples import checked_examples, route_key
 from handrail.agents.routing.files import read_examples
-from handrail.agents.routing.opinion import ask_model
+from handrail.agents.routing.model_tiebreak import ask_model
 from handrail.agents.routing.verdict import Verdict
 from handrail.models.base import Model
 from handrail.protocol.context import HandoffContext

@@ -10,7 +10,7 @@ from handrail.apps.study.deadlines import spell
 from handrail.apps.study.tasklist import Entry, Task
 from handrail.apps.study.words import in_hours
 from handrail.apps.study.work import Work, total
-from handrail.system.display import counted
+from handrail.text.display import counted
 
 _LOOK_BACK = timedelta(days=28)
 _CHARTED_DAYS = 14

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from handrail.apps.study.tasklist import Task
 from handrail.apps.study.words import in_hours
-from handrail.system.display import visible
+from handrail.text.display import visible
 
 
 def as_csv(tasks: list[Task]) -> str:

@@ -12,7 +12,7 @@ from handrail.apps.study.plan import StudyTask, SyllabusPlan
 from handrail.apps.study.records import Listed
 from handrail.apps.study.schedule import DEFAULT_DAYS, DEFAULT_HOURS_A_DAY, Schedule, finish_date, spread
 from handrail.apps.study.words import in_hours, title_key
-from handrail.system.display import counted
+from handrail.text.display import counted
 
 
 @dataclass

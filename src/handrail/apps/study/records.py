@@ -8,7 +8,7 @@ from handrail.apps.study.audit import Audit, audit
 from handrail.apps.study.destinations.base import Destination
 from handrail.apps.study.tasklist import LOCAL, Task
 from handrail.apps.study.work import Work
-from handrail.system.display import counted
+from handrail.text.display import counted
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from handrail.apps.study.outline import lines_of, listed_units
 from handrail.apps.study.plan import MAX_TASKS, StudyTask, SyllabusPlan
 from handrail.apps.study.readings import read_hours
 from handrail.apps.study.tasklist import MAX_TASK_HOURS, MAX_TITLE
-from handrail.system.display import clipped
-from handrail.system.tables import parse_table, read_text
+from handrail.files.tables import parse_table, read_text
+from handrail.text.display import clipped
 
 _MAX_BYTES = 20_000_000
 _EXCERPT_LENGTH = 2000

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from handrail import NotFound
-from handrail.system.database import Database
-from handrail.system.paths import home
+from handrail.files.database import Database
+from handrail.files.paths import home
 
 LOCAL = "local"
 MAX_TITLE = 200

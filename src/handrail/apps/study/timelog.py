@@ -20,8 +20,8 @@ from handrail.apps.study.readings import (
 )
 from handrail.apps.study.tasklist import Entry
 from handrail.apps.study.words import title_key
-from handrail.system.display import clipped, counted
-from handrail.system.tables import Row, read_table
+from handrail.files.tables import Row, read_table
+from handrail.text.display import clipped, counted
 
 _MAX_ACTIVITY = 500
 _COLUMNS = {

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from handrail import Coordinator, HandoffContext, RunResult
-from handrail.cli.attend import leave, report
+from handrail.cli.interact import leave, report
 from handrail.cli.session import Session, with_session
 from handrail.cli.terminal import means, read_line, say, warn
 

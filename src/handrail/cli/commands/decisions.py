@@ -7,7 +7,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from handrail import Budget, Coordinator, InputError, Proposal, RunResult
-from handrail.cli.attend import attend, decide, leave, report
+from handrail.cli.interact import attend, decide, leave, report
 from handrail.cli.session import Session, with_session
 
 Id = Annotated[str, typer.Argument(metavar="ID")]

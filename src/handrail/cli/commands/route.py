@@ -11,7 +11,7 @@ from handrail.agents.routing.evaluation import Evaluation, evaluate
 from handrail.agents.routing.files import read_labelled
 from handrail.cli.session import Session, with_session
 from handrail.cli.terminal import say, say_json, say_table, warn
-from handrail.system.display import clipped
+from handrail.text.display import clipped
 
 _CONFUSIONS_SHOWN = 20
 _LONG_WAIT = 2000  # requests and examples

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from handrail import InputError
-from handrail.cli.attend import attend, leave
+from handrail.cli.interact import attend, leave
 from handrail.cli.session import Session, with_session
 
 

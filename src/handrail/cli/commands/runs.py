@@ -7,14 +7,14 @@ import typer
 
 from handrail import InputError, Proposal, Question, RunResult, StoreError, TaskStatus, Write
 from handrail.cli import proposals
-from handrail.cli.attend import next_steps
+from handrail.cli.interact import next_steps
 from handrail.cli.session import Session, with_session
 from handrail.cli.terminal import say, say_json, say_table, warn
 from handrail.protocol.data import to_json
 from handrail.protocol.proposals import run_id_of
 from handrail.protocol.report import describe_chain, wait_as_dict
 from handrail.runtime.timeline import Narrator
-from handrail.system.display import clipped, counted, local_time
+from handrail.text.display import clipped, counted, local_time
 
 
 def register(cli: typer.Typer) -> None:

@@ -10,7 +10,7 @@ import typer
 from handrail import InputError
 from handrail.cli.session import Session, with_session
 from handrail.cli.terminal import say, say_json, warn
-from handrail.system.extras import require
+from handrail.extras import require
 from handrail.web.site import DEFAULT_PORT, Site
 from handrail.web.tokens import RIGHTS, Tokens
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from handrail import Coordinator, InputError, RunResult, load_model
-from handrail.cli.attend import attend, leave
 from handrail.cli.charts import show_audit
+from handrail.cli.interact import attend, leave
 from handrail.cli.session import Session, with_session
 from handrail.cli.terminal import read_line, say, say_wrapped, warn
 

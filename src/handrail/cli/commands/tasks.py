@@ -14,8 +14,8 @@ from handrail import InputError
 from handrail.cli import task_rows as rows
 from handrail.cli.session import Session, with_session
 from handrail.cli.terminal import say, say_json
-from handrail.system.display import counted
-from handrail.system.paths import write_private
+from handrail.files.paths import write_private
+from handrail.text.display import counted
 
 Ids = Annotated[list[str], typer.Argument(metavar="ID...")]
 Order = Literal["dmy", "mdy"]

@@ -8,7 +8,7 @@ import typer
 from handrail import InputError
 from handrail.cli.session import Session, with_session
 from handrail.cli.terminal import say, say_json, say_table, warn
-from handrail.system.display import local_time
+from handrail.text.display import local_time
 from handrail.web.site import DEFAULT_PORT, Site
 from handrail.web.tokens import Tokens
 

@@ -17,9 +17,9 @@ from handrail.compare import Comparison, compare, read_cases, regressions, resco
 from handrail.compare.conditions import code_digest
 from handrail.compare.folder import RESULT, Folder
 from handrail.compare.scoring import Scorer, exact_match
+from handrail.files.paths import home
 from handrail.protocol.data import digest_of
 from handrail.runtime.loading import load_attribute
-from handrail.system.paths import home
 
 __all__ = ["Options", "run"]
 

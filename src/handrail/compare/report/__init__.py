@@ -8,7 +8,7 @@ from handrail.compare.report.page import page
 from handrail.compare.report.text import as_csv, markdown
 from handrail.compare.result import Comparison
 from handrail.compare.trials import Trial
-from handrail.system.paths import write_private
+from handrail.files.paths import write_private
 
 
 def write_reports(folder: Path, comparison: Comparison, trials: Sequence[Trial]) -> None:

@@ -7,7 +7,7 @@ from handrail.compare.report import plot, tables
 from handrail.compare.result import Comparison, ScoredRun
 from handrail.compare.trials import Event, Slot, Trial
 from handrail.runtime.timeline import Narrator, Step
-from handrail.system.display import as_text, clipped, readable_json, visible
+from handrail.text.display import as_text, clipped, readable_json, visible
 
 _IN_A_STEP = 200  # characters, as the narrator clips them
 _LONGEST_DETAIL = 6000

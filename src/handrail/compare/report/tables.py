@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from handrail.compare.result import Comparison, ScoredRun, Summary
 from handrail.compare.statistics import LEVEL
 from handrail.compare.verdict import points
-from handrail.system.display import counted
+from handrail.text.display import counted
 
 _MOST_ACROSS = 4
 _PER_RUN = "For one run. Calls: mean / most. Tokens and cost: mean."

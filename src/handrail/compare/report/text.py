@@ -6,7 +6,7 @@ import re
 
 from handrail.compare.report import tables
 from handrail.compare.result import Comparison
-from handrail.system.display import visible
+from handrail.text.display import visible
 
 _SECTIONS = (
     tables.flows,

@@ -1,6 +1,6 @@
 """The tools of an MCP server, as Handrail tools. Needs the extra `mcp`."""
 
-from handrail.system.extras import require
+from handrail.extras import require
 
 require("mcp", "mcp")
 

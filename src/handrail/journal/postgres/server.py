@@ -17,7 +17,7 @@ from psycopg_pool import ConnectionPool, PoolTimeout
 
 from handrail.journal.postgres.schema import migrate
 from handrail.protocol.errors import InputError, StoreError
-from handrail.system import secrets
+from handrail.text import secrets
 
 PATIENCE = 30.0
 """Seconds for which a statement is tried again while the server is away."""

@@ -23,7 +23,7 @@ from handrail.models.hosted.sdks import connect
 from handrail.models.messages import ModelRequest, Reply
 from handrail.models.schemas import Schema, holding, unfenced
 from handrail.protocol.errors import ModelError, PassingFault
-from handrail.system.failures import clean
+from handrail.text.failures import clean
 
 _ROOM_TO_THINK = 2048
 """Thinking counts against the cap on a reply, and would leave nothing of one smaller than this."""

@@ -10,14 +10,14 @@ from concurrent.futures import Future
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from handrail.concurrency.jobs import background_loop
+from handrail.concurrency.pace import Pace
+from handrail.extras import require
 from handrail.models.base import Model
 from handrail.models.hosted.prices import listed_cost
 from handrail.models.hosted.providers import PROVIDERS, endpoint
 from handrail.models.messages import ModelRequest, Reply
 from handrail.protocol.errors import InputError
-from handrail.system.extras import require
-from handrail.system.jobs import background_loop
-from handrail.system.pace import Pace
 
 if TYPE_CHECKING:
     from handrail.models.hosted.client import Client

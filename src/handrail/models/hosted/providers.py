@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from handrail.protocol.errors import InputError, ModelError
-from handrail.system import secrets
+from handrail.text import secrets
 
 
 @dataclass(frozen=True)

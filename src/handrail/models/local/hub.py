@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from handrail.files import paths
 from handrail.protocol.errors import ModelError
-from handrail.system import paths
 
 _SECONDS_TO_ANSWER = 10
 

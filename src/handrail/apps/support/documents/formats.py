@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from handrail import InputError
-from handrail.system.tables import read_text
+from handrail.files.tables import read_text
 
 MAX_TEXT_BYTES = 5_000_000
 MAX_PDF_BYTES = 100_000_000

@@ -23,8 +23,8 @@ from handrail.apps.support.documents.formats import read_markdown, size_limit
 from handrail.apps.support.documents.passages import Passage, cut, plain
 from handrail.apps.support.english.question import specifics
 from handrail.apps.support.english.words import terms
+from handrail.files import paths
 from handrail.models.local.embedding import Embedder
-from handrail.system import paths
 
 _CACHE_VERSION = 1  # raise it whenever reading or cutting changes
 _KEYWORD_SHARE = 0.5

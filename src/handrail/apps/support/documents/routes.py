@@ -10,7 +10,7 @@ from handrail import InputError, Router
 from handrail.apps.support.documents.folder import ROUTES_FILE
 from handrail.apps.support.documents.index import Index, is_within
 from handrail.apps.support.documents.passages import excerpts
-from handrail.system.tables import read_text
+from handrail.files.tables import read_text
 
 _EXAMPLES = 150  # about how many of each route's passages become examples for the router
 

@@ -14,8 +14,8 @@ from handrail.apps.support.flows.stages import draft, reflect_on_draft, retry, r
 from handrail.apps.support.flows.steering import act, plan
 from handrail.apps.support.schema import Answer, Response, Trail
 from handrail.apps.support.tools import check_question
-from handrail.system import failures
-from handrail.system.calls import MODEL_FAULTS
+from handrail.metering import MODEL_FAULTS
+from handrail.text import failures
 
 STAGES: dict[str, dict[str, Stage]] = {
     "fixed": {"searcher": search, "drafter": draft},

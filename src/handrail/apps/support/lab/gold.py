@@ -12,7 +12,7 @@ from handrail import InputError
 from handrail.apps.support.schema import Outcome
 from handrail.apps.support.tools import check_question
 from handrail.compare.cases import COLUMNS, Case, cases_of
-from handrail.system.tables import Columns, Row, parse_json, read_table
+from handrail.files.tables import Columns, Row, parse_json, read_table
 
 LAB_CASES = Path(__file__).with_name("cases.csv")
 _COLUMNS: Columns = {

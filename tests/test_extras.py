@@ -1,7 +1,7 @@
 import pytest
 
 from handrail import InputError
-from handrail.system.extras import require
+from handrail.extras import require
 
 
 @pytest.mark.parametrize("module", ["no_such_module", "no_such_package.part", "json.no_such_part"])

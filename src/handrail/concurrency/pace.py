@@ -17,7 +17,7 @@ from inspect import CO_COROUTINE
 from types import CodeType
 from typing import Any, TypeVar
 
-from handrail.system.jobs import Job
+from handrail.concurrency.jobs import Job
 
 T = TypeVar("T")
 Steps = Callable[["Pace"], Coroutine[Any, Any, Any]]

@@ -1,8 +1,8 @@
 import pytest
 
+from handrail.files import tables
+from handrail.files.tables import read_table, read_text
 from handrail.protocol.errors import InputError
-from handrail.system import tables
-from handrail.system.tables import read_table, read_text
 
 COLUMNS = {"topic": ["subject", "project"], "start_date": ["day"], "note": []}
 CLEAN = 'topic,start_date\nAlgebra,Monday\n"Sets, maps",Friday\n'

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from handrail.agents.routing.examples import route_key
 from handrail.agents.routing.verdict import Verdict
+from handrail.metering import MODEL_FAULTS
 from handrail.models.base import Model
-from handrail.system import failures
-from handrail.system.calls import MODEL_FAULTS
+from handrail.text import failures
 
 _CANDIDATES = 4
 _EXAMPLES = 3

@@ -12,7 +12,7 @@ from handrail.protocol.data import digest_of, to_json
 from handrail.protocol.errors import BudgetExceeded, NotFound, Revoked, ToolError
 from handrail.protocol.interfaces import current_turn
 from handrail.protocol.state import Branch, Run
-from handrail.runtime.log import Fenced, RunLog
+from handrail.runtime.run_log import Fenced, RunLog
 from handrail.runtime.tools import Tool
 
 

@@ -6,13 +6,13 @@ from abc import ABC, abstractmethod
 from hashlib import sha256
 from typing import Any
 
+from handrail.concurrency.pace import Pace
 from handrail.protocol.budget import CallKind
 from handrail.protocol.data import copy_json
 from handrail.protocol.errors import ModelError, PassingFault
 from handrail.protocol.events import CallSettled, Failure
 from handrail.protocol.interfaces import current_turn
-from handrail.system import failures
-from handrail.system.pace import Pace
+from handrail.text import failures
 
 PASSING: tuple[type[Exception], ...] = (PassingFault, ConnectionError, TimeoutError)
 MODEL_FAULTS: tuple[type[Exception], ...] = (ModelError, *PASSING)
@@ -23,7 +23,7 @@ Spent = tuple[Any, tuple[int, int] | None, float | None]
 """A call's result as JSON, its input and output tokens, and its cost."""
 
 
-class Call(ABC):
+class MeteredCall(ABC):
     """Outside a run it is a plain call, with its retries."""
 
     kind: CallKind

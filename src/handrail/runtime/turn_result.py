@@ -18,7 +18,7 @@ from handrail.protocol.edits import Edit
 from handrail.protocol.errors import InputError
 from handrail.protocol.fold.turns import receive
 from handrail.protocol.interfaces import Meter, current_turn
-from handrail.protocol.memory import Loan
+from handrail.protocol.memory import ContextCopy
 from handrail.protocol.proposals import proposal_digest
 from handrail.protocol.report import describe_chain
 from handrail.protocol.results import (
@@ -105,7 +105,7 @@ class Ending(Struct, gc=False):
         memory = self.branch.memory.fork()
         memory.apply(self.changes)
         receive(memory, handoff, self.branch.agent, self.output)
-        loan = Loan(memory, [*self.branch.chain, handoff.to], self.team.history_limit)
+        loan = ContextCopy(memory, [*self.branch.chain, handoff.to], self.team.history_limit)
         with self._refusing_calls():
             context = keep(loan.context) or loan.context
         if not isinstance(context, HandoffContext):

@@ -9,7 +9,7 @@ from handrail.protocol import events as e
 from handrail.protocol.fold import fold
 from handrail.protocol.memory import HISTORY, METADATA, RESULTS, TASK, Memory
 from handrail.protocol.state import Run
-from handrail.runtime.log import event_as_dict
+from handrail.runtime.run_log import event_as_dict
 from handrail.runtime.timeline import Narrator, Step
 
 PAGE = 300

@@ -5,8 +5,8 @@ from typing import Any
 
 from handrail.protocol.errors import HandrailError
 from handrail.protocol.events import Failure
-from handrail.system.display import visible
-from handrail.system.secrets import SECRET_NAME, redact
+from handrail.text.display import visible
+from handrail.text.secrets import SECRET_NAME, redact
 
 _LONGEST = 4000
 

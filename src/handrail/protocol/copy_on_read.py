@@ -6,7 +6,7 @@ from typing import Any, Self
 from handrail.protocol.data import copy_json
 
 
-class Borrowed(dict[str, Any]):
+class CopyOnReadDict(dict[str, Any]):
     """Starts by sharing the values of `lender`. `used` lists the keys that may have changed since.
 
     It is a real dict, because agents hand it to `json`, Pydantic and templates.

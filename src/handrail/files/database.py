@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from handrail.files.paths import make_private_folder
 from handrail.protocol.errors import StoreError
-from handrail.system.paths import make_private_folder
 
 BUSY_SECONDS = 30
 

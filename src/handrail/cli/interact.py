@@ -9,7 +9,7 @@ from handrail import Coordinator, Proposal, Question, RunResult, TaskStatus, Wri
 from handrail.cli import proposals
 from handrail.cli.session import Session
 from handrail.cli.terminal import confirm, means, read_line, say, say_json, say_lines, warn
-from handrail.system.display import as_text, counted, readable_json
+from handrail.text.display import as_text, counted, readable_json
 
 ShowOutput = Callable[[RunResult], None]
 

@@ -1,0 +1,1 @@
+"""Threads, tasks and waiting, behind one interface for plain and async code."""

@@ -1,1 +1,0 @@
-"""What the operating system provides: folders, SQLite files, locks and threads."""
