@@ -173,7 +173,7 @@ def run_trials(sender, count, seed):
     luck, totals, seconds = random.Random(seed), defaultdict(Counter), 0.01
     processes = multiprocessing.get_context("forkserver")
     processes.set_forkserver_preload(
-        ["handrail.runtime.signatures", "pydantic.plugin._loader", "http.server"]
+        ["handrail.runtime.typed_signature", "pydantic.plugin._loader", "http.server"]
     )
     server = HTTPServer(("127.0.0.1", 0), Destination)
     server.logs, server.handle_error = defaultdict(list), lambda *_: None  # killed clients break their pipes

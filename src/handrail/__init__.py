@@ -32,6 +32,7 @@ from handrail.protocol.results import AgentResult, BranchResult, HandoffRequest,
 from handrail.runtime.agent import BaseAgent
 from handrail.runtime.attempt import note, remaining_budget
 from handrail.runtime.coordinator import Coordinator
+from handrail.runtime.signatures import FromRun
 from handrail.runtime.tools import Tool, tool
 
 __all__ = [
@@ -44,6 +45,7 @@ __all__ = [
     "Coordinator",
     "DecisionError",
     "Escalate",
+    "FromRun",
     "FunctionModel",
     "HandoffContext",
     "HandoffRequest",

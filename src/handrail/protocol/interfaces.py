@@ -17,6 +17,8 @@ class Meter(Protocol):
     """One attempt at a turn, as models and tools see it."""
 
     revoked: str | None
+    trusted_metadata: dict[str, Any]
+    """The metadata that the run was started with, from which `FromRun` parameters are filled."""
 
     def permit(self, tool: object, name: str) -> None:
         """Raise unless the agent was given this tool."""

@@ -60,6 +60,7 @@ class Attempt:
         self.log, self.branch, self.agent, self.tools = log, branch.id, agent, tools
         self.outer = outer
         """The attempt that called `execute`, if this one is inside it."""
+        self.trusted_metadata: dict[str, Any] = {}
         self.revoked: str | None = None
         """Why it may make no further call."""
         self.starved: Refusal | None = None

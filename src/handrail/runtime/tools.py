@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from typing import Any, overload
+from typing import Any, Literal, TypedDict, Unpack, overload
 
 from handrail.concurrency.pace import Blocking, Cooperative, Pace, finish
 from handrail.metering import PASSING, MeteredCall, Spent, call_digest
@@ -15,10 +15,32 @@ from handrail.protocol.data import encode, to_json
 from handrail.protocol.errors import BudgetExceeded, InputError, Revoked, StoreError, ToolError
 from handrail.protocol.interfaces import current_turn
 from handrail.protocol.results import WriteRequest
+from handrail.runtime.signatures import Signature, from_run_keys, look_up, name_of, parameters_of
 
-_WRITE_OPTIONS = ("idempotent", "destination", "lookup", "undo")
+_WRITE_OPTIONS = ("idempotent", "destination", "lookup", "undo", "check", "preview")
 _inside_tool: ContextVar[object] = ContextVar("handrail_inside_tool", default=None)
 mocked_tools: ContextVar[dict[str, Callable[..., Any]] | None] = ContextVar("handrail_mocks", default=None)
+
+
+class ToolOptions(TypedDict, total=False):
+    """The options of `@tool`. `Tool` says what each means."""
+
+    name: str
+    description: str
+    timeout: float | None
+    retries: int | None
+    retry_on: tuple[type[Exception], ...]
+    fallback: Callable[..., Any] | None
+    writes: bool
+    destination: str | Callable[[], str]
+    idempotent: bool
+    key_lifetime: float
+    lookup: Callable[..., Any] | None
+    settling_time: float
+    undo: Callable[..., Any] | None
+    check: Callable[..., Any] | None
+    preview: Callable[..., Any] | None
+    on_refused: Literal["wait", "tell_agent"]
 
 
 @dataclass(eq=False, repr=False)
@@ -50,16 +72,24 @@ class Tool:
     """Seconds after sending before a lookup's "absent" is believed."""
     undo: Callable[..., Any] | None = None
     """A write tool, or a function, that takes any of the write's arguments and its `receipt`."""
+    check: Callable[..., Any] | None = None
+    """Takes any of the write's arguments, changes nothing, and raises `WriteRefused` if the write cannot go."""
+    preview: Callable[..., Any] | None = None
+    """Takes any of the write's arguments, changes nothing, and returns text for the approver."""
+    on_refused: Literal["wait", "tell_agent"] = "wait"
+    """After a write that certainly did not happen: wait for a person, or decline it and let the agent go on."""
 
     def __post_init__(self) -> None:
-        from handrail.runtime.signatures import Signature
+        from handrail.runtime.typed_signature import TypedSignature
 
-        self.name = self.name or getattr(self.function, "__name__", "")
-        if not self.name:
-            raise InputError(f"{self.function!r} has no name: give the tool one with name=.")
+        self.name = self.name or name_of(self.function)
         self.description = self.description or inspect.getdoc(self.function) or ""
         self._check_options()
-        self.signature = Signature(self.function, self.name, self.writes)
+        self.signature: Signature = TypedSignature(self.function, self.name, self.writes, {})
+        self._check_companion("check", self.check)
+        self._check_companion("preview", self.preview)
+        if self.lookup:
+            from_run_keys(self.lookup)
         if self.fallback and not isinstance(self.fallback, Tool):
             self.fallback = Tool(self.fallback, name=f"{self.name}_fallback")
         if self.undo and not isinstance(self.undo, Tool):
@@ -81,6 +111,30 @@ class Tool:
             raise InputError(f"The timeout of tool {self.name} must be above 0 seconds.")
         if isinstance(self.undo, Tool) and not self.undo.writes:
             raise InputError(f"The undo of {self.name} must be a write tool.")
+        if self.on_refused not in ("wait", "tell_agent"):
+            raise InputError(
+                f'on_refused of {self.name} must be "wait" or "tell_agent", not {self.on_refused!r}.'
+            )
+        if self.on_refused != "wait" and not self.writes:
+            raise InputError(f"Tool {self.name} cannot have on_refused with writes=False.")
+
+    def _check_companion(self, option: str, function: Callable[..., Any] | None) -> None:
+        """A `check` or a `preview` that could not be called is refused here, and not when a write waits."""
+        if function is None:
+            return
+        subject = f"The {option} of {self.name}"
+        if not callable(function) or isinstance(function, Tool):
+            raise InputError(f"{subject} must be a function, not {function!r}.")
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise InputError(f"{subject} is a generator, which would never run. Have it return instead.")
+        known = {*self.signature.parameters, *self.signature.from_run, *from_run_keys(function)}
+        for name, parameter in parameters_of(function).items():
+            if isinstance(parameter.annotation, str):  # it could be an alias that hides a `FromRun`
+                raise InputError(f"{subject} names {parameter.annotation}, which its module does not define.")
+            is_variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+            is_given = name in known and parameter.kind is not parameter.POSITIONAL_ONLY
+            if not is_variadic and not is_given and parameter.default is parameter.empty:
+                raise InputError(f"{subject} needs {name}, which is not a keyword argument of the write.")
 
     def __repr__(self) -> str:
         return f"<{'write' if self.writes else 'read'} tool {self.name}>"
@@ -94,8 +148,8 @@ class Tool:
         """A validated write for `AgentResult.propose`. Nothing is sent."""
         if not self.writes:
             raise ToolError(f"{self.name} is a read tool: call it, or declare it with writes=True.")
-        arguments = self.signature.validate(self.signature.by_name(args, kwargs))[1]
-        if self.signature.validate(arguments)[1] != arguments:
+        arguments = self.signature.validate_supplied(self.signature.by_name(args, kwargs))[1]
+        if self.signature.validate_supplied(arguments)[1] != arguments:
             raise ToolError(
                 f"The arguments of {self.name} change each time that they are validated, so what is approved "
                 "could not be what is sent. Convert them inside the function instead."
@@ -126,7 +180,8 @@ class Tool:
         # The tools that a permitted tool uses are its own affair.
         if turn and _inside_tool.get() is not turn:
             turn.permit(self, self.name)
-        call = _ReadCall(self, arguments)
+        from_run = self._from_run(arguments, turn.trusted_metadata if turn else {})
+        call = _ReadCall(self, arguments | from_run)
         token = _inside_tool.set(turn)
         try:
             return self.signature.typed_result(await call.make(pace))
@@ -134,10 +189,17 @@ class Tool:
             raise
         except Exception:
             if isinstance(self.fallback, Tool):
-                return await self.fallback._use(pace, arguments)
+                unmarked = self.fallback.signature.parameters
+                also = {name: value for name, value in from_run.items() if name in unmarked}
+                return await self.fallback._use(pace, arguments | also)
             raise
         finally:
             _inside_tool.reset(token)
+
+    def _from_run(self, supplied: dict[str, Any], metadata: Mapping[str, Any]) -> dict[str, Any]:
+        if self.signature.from_run:
+            self.signature.validate_supplied(supplied)
+        return look_up(self.signature.from_run, metadata, self.name)
 
 
 def destination_of(tool: Tool) -> str:
@@ -162,9 +224,9 @@ class _ReadCall(MeteredCall):
 
 
 @overload
-def tool(function: Callable[..., Any], /, **options: Any) -> Tool: ...
+def tool(function: Callable[..., Any], /, **options: Unpack[ToolOptions]) -> Tool: ...
 @overload
-def tool(**options: Any) -> Callable[[Callable[..., Any]], Tool]: ...
-def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+def tool(**options: Unpack[ToolOptions]) -> Callable[[Callable[..., Any]], Tool]: ...
+def tool(function: Callable[..., Any] | None = None, /, **options: Unpack[ToolOptions]) -> Any:
     """Make a tool of a typed function, as `@tool` or `@tool(writes=True, ...)`. `Tool` lists the options."""
     return partial(Tool, **options) if function is None else Tool(function, **options)

@@ -35,7 +35,7 @@ class Step:
             try:
                 choice = self._choice(call["name"], given)
                 if choice.tool and choice.kind == "read":
-                    choice.tool.signature.validate(call["arguments"])
+                    choice.tool.signature.validate_supplied(call["arguments"])
                     self._talk.add_result(call, await _read(pace, choice.tool, call["arguments"]))
                 else:
                     endings.append((call, self._request(choice, call["arguments"])))

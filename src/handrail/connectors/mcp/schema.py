@@ -29,18 +29,23 @@ class SchemaSignature(Signature):
         if "properties" in schema and not _MAY_ALLOW_MORE & schema.keys():
             # Servers drop arguments that they do not know, and a person would have approved those in vain.
             schema["additionalProperties"] = False
-        self._name, self.schema, self.parameters = name, schema, schema.get("properties", {})
+        self.name, self._schema, self.parameters = name, schema, list(schema.get("properties", {}))
+        self.from_run = {}
         self._validator = kind(schema, registry=Registry())  # an empty registry never fetches a `$ref`
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        return dict(self._schema)
 
     def validate(self, arguments: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         try:
             data = to_json(arguments, "arguments")
             problem = best_match(self._validator.iter_errors(data))
         except (InputError, Unresolvable) as error:
-            raise ToolError(f"Invalid arguments for {self._name}: {str(error).rstrip('.')}.") from None
+            raise ToolError(f"Invalid arguments for {self.name}: {str(error).rstrip('.')}.") from None
         if problem:
             place = "".join(f"{step}: " for step in problem.absolute_path)
-            raise ToolError(f"Invalid arguments for {self._name}: {place}{problem.message}.")
+            raise ToolError(f"Invalid arguments for {self.name}: {place}{problem.message}.")
         return data, copy_json(data)
 
     def typed_result(self, result: Any) -> Any:
