@@ -78,7 +78,7 @@ def test_outcomes_other_than_an_answer_need_no_model(desk, question, outcome, ci
 
 def test_the_desk_names_the_files_that_it_skips(desk):
     assert desk(docs=DOCS | {"logo.png": b"x"}).skipped == {
-        "logo.png": "it is not Markdown, text, HTML or PDF"
+        "logo.png": "it is not Markdown, text, HTML, PDF, Word, reStructuredText or CSV"
     }
 
 

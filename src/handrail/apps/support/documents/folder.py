@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from handrail import InputError
-from handrail.apps.support.documents.formats import SUFFIXES
+from handrail.apps.documents import FORMATS, SUFFIXES
 
 HELP_CENTRE = Path(__file__).parents[1] / "help_centre"
 ROUTES_FILE = "routes.toml"
@@ -60,7 +60,7 @@ def _problem(path: Path, root: Path) -> str:
     if not os.path.isfile(target):  # noqa: PTH113 (Path.is_file can raise)
         return "it is not a regular file, or it is a broken link"
     if path.suffix.lower() not in SUFFIXES:
-        return "it is not Markdown, text, HTML or PDF"
+        return f"it is not {FORMATS}"
     if str(path).encode(errors="replace").decode() != str(path):
         return "its name is not valid text"
     return ""

@@ -18,15 +18,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handrail import InputError
+from handrail.apps.documents import FORMATS, read_markdown, size_limit
 from handrail.apps.support.documents.folder import HELP_CENTRE, Skipped, list_documents
-from handrail.apps.support.documents.formats import read_markdown, size_limit
 from handrail.apps.support.documents.passages import Passage, cut, plain
 from handrail.apps.support.english.question import specifics
 from handrail.apps.support.english.words import terms
 from handrail.files import paths
 from handrail.models.local.embedding import Embedder
 
-_CACHE_VERSION = 1  # raise it whenever reading or cutting changes
+_CACHE_VERSION = 2  # raise it whenever reading or cutting changes
 _KEYWORD_SHARE = 0.5
 _BATCH = 32
 logging.getLogger("bm25s").setLevel(logging.WARNING)  # it sets itself to DEBUG
@@ -168,4 +168,4 @@ def _nothing_to_read(folder: Path, skipped: list[Skipped]) -> str:
     if len(skipped) > 3:
         reasons.append(f"and {len(skipped) - 3} more")
     detail = f" ({'; '.join(reasons)})" if reasons else ""
-    return f"{folder} has no readable Markdown, text, HTML or PDF document{detail}."
+    return f"{folder} has no readable {FORMATS} document{detail}."
