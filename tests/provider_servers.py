@@ -28,6 +28,25 @@ class Raw:
     headers: dict = field(default_factory=dict)
 
 
+class Reader:
+    """A listener that keeps what it is told."""
+
+    RESET = None
+
+    def __init__(self):
+        self.updates = []
+
+    def text(self, delta):
+        self.updates.append(delta)
+
+    def reset(self):
+        self.updates.append(self.RESET)
+
+    @property
+    def text_ever(self):
+        return "".join(filter(None, self.updates))
+
+
 class Gemini:
     model, variables, base = "gemini:gemini-3.5-flash", ("GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY"), ""
     path = "/v1/models/gemini-3.5-flash:generateContent"

@@ -10,6 +10,7 @@ import typer
 import handrail
 from handrail.cli import build
 from handrail.journal.base import RunSummary
+from handrail.models.settings import ModelSettings
 from handrail.protocol.budget import CallUsage, Usage
 from handrail.protocol.proposals import Decision
 from handrail.runtime.coordinator import RunOptions
@@ -41,7 +42,7 @@ RETURNED = {
 KEYWORDS = {
     "Coordinator **options": RunOptions.__annotations__,
     "Coordinator **signed": Signed.__annotations__,
-    "Model.ask **settings": list(inspect.signature(handrail.Model._ask).parameters)[4:],
+    "Model.ask **settings": [*ModelSettings.__annotations__, "repairs", "watch"],
 }
 
 

@@ -8,6 +8,7 @@ from handrail.models.function import FunctionModel
 from handrail.models.hosted import HostedModel
 from handrail.models.messages import ModelRequest, Reply
 from handrail.models.names import load_model
+from handrail.models.streaming import stream_text
 from handrail.protocol.budget import Budget
 from handrail.protocol.context import HandoffContext, Outcome
 from handrail.protocol.errors import (
@@ -77,6 +78,7 @@ __all__ = [
     "load_model",
     "note",
     "remaining_budget",
+    "stream_text",
     "tool",
     "validate_plan",
 ]

@@ -21,10 +21,18 @@ LONGEST_WAIT = 60.0
 
 Spent = tuple[Any, tuple[int, int] | None, float | None]
 """A call's result as JSON, its input and output tokens, and its cost."""
+Charge = tuple[tuple[int, int] | None, float | None]
+"""Input and output tokens, and cost. Without tokens, what was reserved stays spent."""
+AS_RESERVED: Charge = (None, 0.0)
+FREE: Charge = ((0, 0), 0.0)
 
 
 class MeteredCall(ABC):
-    """Outside a run it is a plain call, with its retries."""
+    """Each try is reserved against the budget before it is made, and settled afterwards.
+
+    When a turn is taken again, a try that the journal already has is answered from there. Outside a run this is
+    a plain call, with its retries.
+    """
 
     kind: CallKind
     name: str
@@ -39,6 +47,10 @@ class MeteredCall(ABC):
 
     @abstractmethod
     async def perform(self, pace: Pace) -> Spent: ...
+
+    def charge_for(self, error: Exception) -> Charge:
+        """What the try that has just raised `error` is charged."""
+        return AS_RESERVED
 
     async def make(self, pace: Pace) -> Any:
         meter = current_turn.get() or _Unmetered()
@@ -66,9 +78,8 @@ class MeteredCall(ABC):
             retries += 1
 
     def _failed(self, number: int, error: Exception) -> CallSettled:
-        # A call that timed out may have been served and billed, so its reservation stays spent.
-        tokens = None if self.kind == "tool" or isinstance(error, TimeoutError) else (0, 0)
-        return CallSettled(number, None, failures.record(error, isinstance(error, self.passing)), tokens)
+        failure = failures.record(error, isinstance(error, self.passing))
+        return CallSettled(number, None, failure, *self.charge_for(error))
 
 
 class _Unmetered:

@@ -33,6 +33,16 @@ def test_text_comes_back_and_the_settings_reach_the_model(ask):
     assert (call.max_tokens, call.temperature, call.seed) == (9, 0.5, 3)
 
 
+def test_a_call_keeps_the_key_by_which_stored_runs_replay_it_unless_it_has_other_settings():
+    def key(**settings):
+        desk = Coordinator([agent("a", lambda _: done(ScriptedModel(["Hi"]).ask("Hello", **settings)))])
+        return next(event["key"] for event in desk.events(desk.execute("task").run_id) if "key" in event)
+
+    assert key(temperature=0) == "18c4181eb2d68ffba187ce69:1"
+    others = [{}, {"reasoning": "low"}, {"cache": True}, {"provider_settings": {"top_p": 1}}]
+    assert len({key(**settings) for settings in others}) == 4
+
+
 def test_an_invalid_reply_goes_back_with_its_fault_and_each_try_is_charged(ask):
     model = ScriptedModel(["soon", {"hours": 0}, '```json\n{"hours": 2}\n```'])
     run = in_a_run(lambda: ask(model, "How long?", Hours))
@@ -113,6 +123,10 @@ UNANSWERED = {"role": "assistant", "content": "", "tool_calls": [{"id": "1", "na
         ([UNANSWERED], {}),
         ("Hello", {"repairs": -1}),
         ("Hello", {"max_tokens": -5}),
+        ("Hello", {"max_tokens": True}),
+        ("Hello", {"temperature": float("nan")}),
+        ("Hello", {"reasoning": "hard"}),
+        ("Hello", {"temprature": 1}),
     ],
 )
 def test_a_bad_prompt_or_setting_is_refused_before_any_call(ask, prompt, settings):

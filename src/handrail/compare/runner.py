@@ -16,7 +16,7 @@ from handrail.compare.report import write_reports
 from handrail.compare.result import Comparison
 from handrail.compare.scoring import Score, Scorer, describe_scorer, exact_match, scored
 from handrail.compare.trials import Slot, Trial, label
-from handrail.models.base import output_schema
+from handrail.models.outputs import output_schema
 from handrail.protocol.budget import Budget
 from handrail.protocol.data import digest_of
 from handrail.protocol.errors import InputError

@@ -9,8 +9,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from handrail.models.calls import with_written_calls
 from handrail.models.messages import ModelRequest, Reply
-from handrail.models.schemas import Schema, holding, merged, outline, text_of, unfenced
+from handrail.models.schemas import Schema, holding, merged, outline, text_of
 from handrail.protocol.history import Item
 
 FINAL = "final_answer"
@@ -20,10 +21,10 @@ _HOW = 'Reply with one action as JSON: {"action": NAME, "arguments": {...}}. The
 
 def offered(request: ModelRequest, native: bool) -> ModelRequest:
     """The request as the model is given it."""
-    if not request.tools:
-        return request if native else replace(request, messages=_as_dialogue(request.messages, set()))
-    if native and request.schema is None:
+    if native and (not request.tools or request.schema is None):
         return request
+    if not request.tools:
+        return replace(request, messages=_as_dialogue(request.messages, set()))
     final = {
         "name": FINAL,
         "description": "End with your answer, when nothing is left to do.",
@@ -38,29 +39,26 @@ def offered(request: ModelRequest, native: bool) -> ModelRequest:
 
 def understood(reply: Reply, request: ModelRequest, native: bool) -> Reply:
     """The reply to `offered(request)`, as a reply to `request`, which has tools."""
-    if native and request.schema is None:
+    names = [tool["name"] for tool in request.tools]
+    has_final = not native or request.schema is not None
+    if has_final:
+        names.append(FINAL)
+    if not reply.tool_calls:
+        reply = with_written_calls(reply, names, native)
+    finals = [call for call in reply.tool_calls if call.get("name") == FINAL and "problem" not in call]
+    if not finals or not has_final:
         return reply
-    if not native and not reply.tool_calls and (call := _as_call(reply.text)):
-        reply = replace(reply, text="", tool_calls=[call])
-    finals = [call.get("arguments") for call in reply.tool_calls if call.get("name") == FINAL]
-    if not finals:
-        return reply
-    answer = finals[0].get("answer", finals[0] or None) if isinstance(finals[0], dict) else finals[0]
-    text = json.dumps(answer, ensure_ascii=False) if request.schema else text_of(answer)
-    others = [call for call in reply.tool_calls if call.get("name") != FINAL]
-    return replace(reply, text=text, tool_calls=others, private={})
+    others = [call for call in reply.tool_calls if call not in finals]
+    answer = _answer_text(finals[0].get("arguments"), request.schema)
+    return replace(reply, text=answer, tool_calls=others, private={})
 
 
-def _as_call(text: str) -> dict[str, Any] | None:
-    """Text that is no attempt at an action is an answer. A broken attempt is a call without a name."""
-    text = unfenced(text).strip()
-    try:
-        action = json.loads(text)
-    except (ValueError, RecursionError):
-        return {"name": "", "arguments": {}} if text.startswith("{") and '"action"' in text else None
-    if not isinstance(action, dict) or "action" not in action:
-        return None
-    return {"name": text_of(action["action"]), "arguments": action.get("arguments") or {}}
+def _answer_text(arguments: Any, schema: Schema | None) -> str:
+    answer = arguments
+    if isinstance(arguments, dict):
+        # Some models leave out the wrapper, and give the answer's own fields as the arguments.
+        answer = arguments.get("answer", arguments or None)
+    return json.dumps(answer, ensure_ascii=False) if schema else text_of(answer)
 
 
 def _one_of(tools: list[dict[str, Any]]) -> Schema:

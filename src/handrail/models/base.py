@@ -3,27 +3,31 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
-from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
+from functools import partial
+from typing import Any, Literal, TypeVar, overload
 
 import msgspec
 from msgspec.structs import replace
 
 from handrail.concurrency.pace import Blocking, Cooperative, Pace, finish
-from handrail.metering import MODEL_FAULTS, MeteredCall, Spent, call_digest
-from handrail.models import actions
-from handrail.models.messages import ModelRequest, Reply
-from handrail.models.schemas import unfenced
+from handrail.metering import AS_RESERVED, FREE, MODEL_FAULTS, Charge, MeteredCall, Spent, call_digest
+from handrail.models import actions, usage
+from handrail.models.calls import checked_call
+from handrail.models.loose_json import without_thoughts
+from handrail.models.messages import BrokenReply, ModelRequest, Reply
+from handrail.models.outputs import output_schema as output_schema
+from handrail.models.outputs import parse_output as parse_output
+from handrail.models.repair import InvalidReply, until_valid
+from handrail.models.repair import unusable as unusable
+from handrail.models.schemas import Schema
+from handrail.models.settings import checked_settings, whole_number
+from handrail.models.streaming import ReplyStream, Watch
 from handrail.protocol import history
 from handrail.protocol.data import encode, to_json
 from handrail.protocol.errors import InputError, ModelError
-from handrail.protocol.report import problems
 from handrail.text.failures import describe
-
-if TYPE_CHECKING:
-    from pydantic import TypeAdapter
 
 T = TypeVar("T")
 Prompt = str | Sequence[dict[str, Any]]
@@ -46,6 +50,8 @@ class Model(ABC):
     source: Source = "live"
     """Where its replies come from. A comparison labels its figures with this."""
     native_tools: bool = False
+    small: bool = False
+    """Whether it is too small for long prompts and open tasks. The applications then hold it to tight limits."""
     retries: int = 2
     """How often a passing fault is tried again. Each try is a charged call."""
     repairs: int = 2
@@ -61,7 +67,10 @@ class Model(ABC):
 
     @abstractmethod
     def generate(self, request: ModelRequest) -> Reply:
-        """Make exactly one call. Raise `PassingFault` for a fault that is worth a retry."""
+        """Make exactly one call. Raise `PassingFault` for a fault that is worth a retry.
+
+        To stream, call `stream_text` with each piece of the reply's text as it arrives.
+        """
 
     async def agenerate(self, request: ModelRequest) -> Reply:
         """Override this if the client is async. By default `generate` runs on a thread."""
@@ -75,7 +84,8 @@ class Model(ABC):
     def ask(self, prompt: Prompt, output: Any = str, **settings: Any) -> Any:
         """The reply as text, or validated as the Pydantic type `output`.
 
-        The settings are `max_tokens`, `temperature`, `seed` and `repairs`.
+        The settings are those of `ModelSettings`, with `repairs` and `watch`. `watch` is called with the reply's
+        raw text so far, each time that it grows; it starts again after a retry or a repair.
         """
         return finish(self._ask(Blocking(), prompt, output, **settings))
 
@@ -92,115 +102,193 @@ class Model(ABC):
         prompt: Prompt,
         output: Any,
         *,
-        max_tokens: int | None = None,
-        temperature: float | None = None,
-        seed: int | None = None,
         repairs: int | None = None,
+        watch: Watch | None = None,
+        **settings: Any,
     ) -> Any:
-        repairs = self.repairs if repairs is None else repairs
-        if repairs < 0 or (max_tokens or 0) < 0:
-            raise InputError("repairs and max_tokens cannot be negative.")
+        repairs = whole_number("repairs", self.repairs if repairs is None else repairs)
         schema = None if output is str else output_schema(output)
-        request = ModelRequest(
-            _messages(prompt), max_tokens or self.max_tokens, schema, [], temperature, seed
-        )
+        request = self._request(_messages(prompt), schema, [], checked_settings(settings))
         if output is not str:
-            return await self._ask_for(output, pace, request, repairs)
-        reply = await self._reply(pace, request)
+            return await self._ask_for(output, pace, request, repairs, watch)
+        reply = await self._reply(pace, request, watch)
         if problem := unusable(reply, request):
             raise ModelError(f"{self.name} gave no usable reply: {problem}.")
         return reply.text
 
-    async def _ask_for(self, output: Any, pace: Pace, first: ModelRequest, repairs: int) -> Any:
-        request = first
-        for _ in range(repairs + 1):
-            reply = await self._reply(pace, request)
-            problem = unusable(reply, request)
-            try:
-                if not problem:
-                    return parse_output(reply.text, output)
-            except InputError as error:
-                problem = str(error)
-            correction = [
-                {"role": "assistant", "content": reply.text or "(nothing)"},
-                {
-                    "role": "user",
-                    "content": f"That reply is invalid: {problem}. Reply with corrected JSON only.",
-                },
-            ]
-            request = replace(first, messages=first.messages + correction)
-        raise ModelError(f"{self.name} gave no valid reply in {repairs + 1} tries: {problem}.")
+    async def _ask_for(
+        self, output: Any, pace: Pace, request: ModelRequest, repairs: int, watch: Watch | None
+    ) -> Any:
+        async def ask(correction: list[history.Item]) -> Reply:
+            return await self._reply(pace, replace(request, messages=request.messages + correction), watch)
 
-    async def _reply(self, pace: Pace, request: ModelRequest) -> Reply:
+        async def take(reply: Reply) -> Any:
+            problem = unusable(reply, request)
+            if problem is None:
+                try:
+                    return parse_output(reply.text, output)
+                except InputError as error:
+                    problem = str(error)
+            advice = f"That reply is invalid: {problem}. Reply with corrected JSON only."
+            said = {"role": "assistant", "content": reply.text or "(nothing)"}
+            raise InvalidReply(problem, [said, {"role": "user", "content": advice}])
+
+        return await until_valid(ask, take, repairs, self.name)
+
+    def _request(
+        self,
+        messages: list[history.Item],
+        schema: Schema | None,
+        tools: list[dict[str, Any]],
+        settings: Mapping[str, Any],
+    ) -> ModelRequest:
+        """`settings` come from `checked_settings`."""
+        chosen = {**settings, "max_tokens": settings.get("max_tokens") or self.max_tokens}
+        return ModelRequest(messages, schema=schema, tools=tools, **chosen)
+
+    async def _reply(self, pace: Pace, request: ModelRequest, watch: Watch | None = None) -> Reply:
         """One metered call, with its retries. A blocked reply is an error, because asking again is no use."""
         await self._get_ready(pace)
-        call = ModelCall(self, self._adapted(request))
+        stream = ReplyStream(request, watch)
+        call = ModelCall(self, self._adapted(request), stream)
         try:
             reply = msgspec.convert(await call.make(pace), Reply)
-        except MODEL_FAULTS as error:
-            if self.fallback is None:
+        except Exception as error:
+            stream.show("")
+            if self.fallback is None or not isinstance(error, MODEL_FAULTS):
                 raise
-            return await self._fall_back(self.fallback, pace, request, error)
+            return await self._fall_back(self.fallback, pace, request, watch, error)
         if reply.blocked:
+            stream.show("")
             raise ModelError(f"{self.name} blocked the reply: {reply.blocked.rstrip('.')}.")
-        return actions.understood(reply, request, self.native_tools) if request.tools else reply
+        if (words := without_thoughts(reply.text)) != reply.text:
+            reply = replace(reply, text=words)
+        if request.tools:
+            reply = actions.understood(reply, request, self.native_tools)
+        stream.end(reply)
+        return reply
 
     def _adapted(self, request: ModelRequest) -> ModelRequest:
+        if type(request.max_tokens) is not int or request.max_tokens < 0:
+            request = replace(request, max_tokens=whole_number("max_tokens", request.max_tokens))
         if not request.tools and history.is_only_text(request.messages):
             return request
         provider = self.provider
         own = [_only_for(provider, item) if "private" in item else item for item in request.messages]
         return actions.offered(replace(request, messages=own), self.native_tools)
 
-    async def _fall_back(self, other: Model, pace: Pace, request: ModelRequest, first: Exception) -> Reply:
+    async def _fall_back(
+        self, other: Model, pace: Pace, request: ModelRequest, watch: Watch | None, first: Exception
+    ) -> Reply:
         if request.max_tokens == self.max_tokens:
             request = replace(request, max_tokens=other.max_tokens)
+        if other.provider != self.provider:
+            request = replace(request, provider_settings=None)
         try:
-            return await other._reply(pace, request)
+            return await other._reply(pace, request, watch)
         except MODEL_FAULTS as error:
             raise ModelError(f"{describe(first)} Its fallback failed too: {describe(error)}") from error
 
     async def _get_ready(self, pace: Pace) -> None:  # noqa: B027
         """Whatever must succeed before a call is worth reserving."""
 
+    def _most_output_tokens(self, request: ModelRequest) -> int:
+        """How many tokens the provider may bill for its reply to `request`."""
+        return request.max_tokens
+
     def _cost(self, input_tokens: int, output_tokens: int) -> float | None:
-        price = self.price
-        return None if price is None else (input_tokens * price[0] + output_tokens * price[1]) / 1e6
+        price = usage.checked_price(self.price)
+        if price is None:
+            return None
+        return (input_tokens * price[0] + output_tokens * price[1]) / 1e6
 
 
 class ModelCall(MeteredCall):
+    """One request to one model. Whatever the model hands back, only sound numbers and JSON reach the journal."""
+
     kind = "model"
 
-    def __init__(self, model: Model, request: ModelRequest) -> None:
-        self._model = model
+    def __init__(self, model: Model, request: ModelRequest, stream: ReplyStream | None = None) -> None:
+        self._model, self._stream = model, stream or ReplyStream(request)
         self.name, self.retries, self.request = model.name, model.retries, request
         content = request.messages[-1]["content"]
         self.summary = content[:_SUMMARY_LENGTH] if type(content) is str else None
-        try:
-            prompt = encode((request.messages, request.schema, request.tools))
-        except (TypeError, UnicodeEncodeError):  # a subclass of str, or text that is not valid Unicode
-            prompt = encode((to_json(request.messages, "prompt"), request.schema, request.tools))
-        settings = encode((self.name, request.max_tokens, request.temperature, request.seed))
-        self.digest = call_digest(prompt + settings)
-        self._input_tokens = estimate_tokens(prompt)
-        self.tokens = self._input_tokens + request.max_tokens
-        self.cost = model._cost(self._input_tokens, request.max_tokens)
+        prompt = _encoded_prompt(request)
+        self.digest = call_digest(prompt + _encoded_settings(model.name, request))
+        self._input_tokens = usage.estimate_tokens(prompt)
+        output_tokens = model._most_output_tokens(request)
+        self.tokens = self._input_tokens + output_tokens
+        self.cost = model._cost(self._input_tokens, output_tokens)
+        self._served: Charge | None = None
+        """The charge for the current try, once the model has answered it."""
 
     async def perform(self, pace: Pace) -> Spent:
+        self._served = None
+        reply = await self._generate(pace)
+        self._served = AS_RESERVED
+        if not isinstance(reply, Reply):
+            raise InputError(f"{self.name} must return a Reply, not {type(reply).__name__}.")
+        reply = usage.with_sound_numbers(reply)
+        self._served = self._charge(reply)
+        return _stored(reply), *self._served
+
+    def charge_for(self, error: Exception) -> Charge:
+        if self._served:
+            return self._served
+        if isinstance(error, BrokenReply) and error.reply:
+            return self._charge(usage.with_sound_numbers(error.reply))
+        # Such a call may have been served and billed, and nothing says for how much.
+        if isinstance(error, TimeoutError | BrokenReply) or self._stream.began:
+            return AS_RESERVED
+        return FREE
+
+    async def _generate(self, pace: Pace) -> Any:
         model, substitute = self._model, stand_in.get()
         replier = substitute(model) if substitute else model
         generate = replier.generate if pace.blocks else replier.agenerate
         try:
-            reply: Reply = await pace.call(partial(generate, self.request), model.timeout)
+            with self._stream:
+                return await pace.call(partial(generate, self.request), model.timeout)
         except TimeoutError as error:
             raise TimeoutError(f"{model.name}: {str(error) or 'timed out'}.") from error
-        read, written = reply.input_tokens, reply.output_tokens
+
+    def _charge(self, reply: Reply) -> Charge:
+        read, written, cost = reply.input_tokens, reply.output_tokens, reply.cost
         if read is None:
             read = self._input_tokens
         if written is None:
-            written = estimate_tokens(reply.text + (str(reply.tool_calls) if reply.tool_calls else ""))
-        cost = model._cost(read, written) if reply.cost is None else reply.cost
-        return to_json(msgspec.to_builtins(reply), "reply"), (read, written), cost
+            written = usage.estimate_output_tokens(reply)
+        if cost is None:
+            cost = self._model._cost(read, written)
+        return (read, written), cost
+
+
+def _encoded_prompt(request: ModelRequest) -> bytes:
+    try:
+        return encode((request.messages, request.schema, request.tools))
+    except (TypeError, UnicodeEncodeError):  # a subclass of str, or text that is not valid Unicode
+        return encode((to_json(request.messages, "prompt"), request.schema, request.tools))
+
+
+def _encoded_settings(name: str, request: ModelRequest) -> bytes:
+    """Stored runs are replayed by digest, so a setting that is not used must add nothing to it."""
+    encoded = encode((name, request.max_tokens, request.temperature, request.seed))
+    optional = (request.reasoning, request.cache, request.provider_settings)
+    if optional != (None, None, None):
+        encoded += encode(optional)
+    return encoded
+
+
+def _stored(reply: Reply) -> Any:
+    """The reply as JSON that reads back as a `Reply`."""
+    if reply.tool_calls:
+        reply = replace(reply, tool_calls=[checked_call(call) for call in reply.tool_calls])
+    stored = to_json(msgspec.to_builtins(reply), "reply")
+    try:
+        msgspec.convert(stored, Reply)
+    except msgspec.ValidationError as error:
+        raise InputError(f"The reply is not a valid Reply: {error}.") from None
+    return stored
 
 
 def _only_for(provider: str, item: history.Item) -> history.Item:
@@ -209,47 +297,9 @@ def _only_for(provider: str, item: history.Item) -> history.Item:
     return public | {"private": {provider: private[provider]}} if provider in private else public
 
 
-def estimate_tokens(text: str | bytes) -> int:
-    """On the high side for prose, which has about four bytes to a token."""
-    return -(-len(text) // 3)
-
-
 def _messages(prompt: Prompt) -> list[history.Item]:
     if prompt and isinstance(prompt, str):
         return [{"role": "user", "content": to_json(prompt, "prompt")}]
     if prompt and (messages := history.as_prompt(prompt)):
         return messages
     raise InputError("The prompt is empty.")
-
-
-def unusable(reply: Reply, request: ModelRequest) -> str | None:
-    if reply.cut_off:
-        return f"it was cut off at max_tokens={request.max_tokens}"
-    return None if reply.text.strip() or reply.tool_calls else "it was empty"
-
-
-@lru_cache(maxsize=256)
-def _adapter(output: Any) -> TypeAdapter[Any]:
-    from pydantic import PydanticUserError, TypeAdapter
-
-    try:
-        return TypeAdapter(output)
-    except PydanticUserError as error:
-        raise InputError(
-            f"output must be a type of JSON data, such as a Pydantic model, not {output!r}."
-        ) from error
-
-
-@lru_cache(maxsize=256)
-def output_schema(output: Any) -> dict[str, Any]:
-    return _adapter(output).json_schema()
-
-
-def parse_output(text: str, output: Any) -> Any:
-    """Validate a reply's JSON, with or without a code fence round it."""
-    from pydantic import ValidationError
-
-    try:
-        return _adapter(output).validate_json(unfenced(text))
-    except ValidationError as error:
-        raise InputError(problems(error)) from error

@@ -14,7 +14,8 @@ class FunctionModel(Model):
     """Makes a model of `function(request)`, plain or async: any client, or a rule in a test.
 
     It may return text, a `Reply`, `None` for an empty reply, or data to be sent back as JSON. If it calls a real
-    model, pass `source="live"`, or a comparison labels its figures as fixtures.
+    model, pass `source="live"`, or a comparison labels its figures as fixtures. To stream, call `stream_text` with
+    each piece as it arrives.
     """
 
     def __init__(
@@ -26,8 +27,9 @@ class FunctionModel(Model):
         max_tokens: int = 1024,
         native_tools: bool = False,
         source: Source = "fixture",
+        small: bool = False,
     ) -> None:
-        self._function, self.source = function, source
+        self._function, self.source, self.small = function, source, small
         self.name, self.price, self.max_tokens, self.native_tools = name, price, max_tokens, native_tools
 
     def generate(self, request: ModelRequest) -> Reply:

@@ -4,12 +4,15 @@ from typing import Any
 
 from msgspec import Struct
 
+from handrail.protocol.errors import PassingFault
+
 
 class ModelRequest(Struct, frozen=True):
     """One call of a model.
 
     `messages` are history items. `schema` is the JSON Schema that the reply's text must fit. Each of `tools`
-    has `name`, `description` and `parameters`. A `temperature` of `None` leaves the choice to the model.
+    has `name`, `description` and `parameters`. The other fields are the caller's settings, and `None` leaves the
+    choice to the model.
     """
 
     messages: list[dict[str, Any]]
@@ -18,6 +21,9 @@ class ModelRequest(Struct, frozen=True):
     tools: list[dict[str, Any]] = []
     temperature: float | None = None
     seed: int | None = None
+    reasoning: str | None = None
+    cache: bool | None = None
+    provider_settings: dict[str, Any] | None = None
 
 
 class Reply(Struct, frozen=True, omit_defaults=True):
@@ -37,3 +43,14 @@ class Reply(Struct, frozen=True, omit_defaults=True):
     cut_off: bool = False
     blocked: str = ""
     private: dict[str, Any] = {}
+
+
+class BrokenReply(PassingFault):
+    """The provider began a reply and did not finish it. It may bill for that, so the try is charged.
+
+    `reply` is what arrived, if the provider said what it used.
+    """
+
+    def __init__(self, message: str, reply: Reply | None = None) -> None:
+        super().__init__(message)
+        self.reply = reply

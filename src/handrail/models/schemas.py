@@ -1,12 +1,10 @@
 """JSON Schemas and JSON text, as models are shown them."""
 
 import json
-import re
 from typing import Any
 
 Schema = dict[str, Any]
 
-_FENCED = re.compile(r"\s*```(?:json)?(.*)```\s*", re.DOTALL)
 _REFERENCE = "#/$defs/"
 
 
@@ -14,11 +12,6 @@ def text_of(content: Any) -> str:
     if content is None or isinstance(content, str):
         return content or ""
     return json.dumps(content, ensure_ascii=False)
-
-
-def unfenced(text: str) -> str:
-    fenced = _FENCED.fullmatch(text)
-    return fenced[1] if fenced else text
 
 
 def holding(field: str, schema: Schema) -> Schema:

@@ -4,9 +4,10 @@ import threading
 from collections.abc import Iterable
 from typing import Any
 
-from handrail.models.base import Model, estimate_tokens
+from handrail.models.base import Model
 from handrail.models.function import as_reply
 from handrail.models.messages import ModelRequest, Reply
+from handrail.models.usage import estimate_output_tokens, with_sound_numbers
 from handrail.protocol.errors import ModelError
 
 
@@ -51,8 +52,5 @@ class ScriptedModel(Model):
 
 
 def _length(reply: Reply) -> int:
-    return (
-        estimate_tokens(reply.text + str(reply.tool_calls or ""))
-        if reply.output_tokens is None
-        else reply.output_tokens
-    )
+    tokens = with_sound_numbers(reply).output_tokens
+    return estimate_output_tokens(reply) if tokens is None else tokens

@@ -20,8 +20,9 @@ from handrail.models.hosted import translation
 from handrail.models.hosted.prices import listed_cost
 from handrail.models.hosted.providers import Endpoint
 from handrail.models.hosted.sdks import connect
+from handrail.models.loose_json import json_in, without_thoughts
 from handrail.models.messages import ModelRequest, Reply
-from handrail.models.schemas import Schema, holding, unfenced
+from handrail.models.schemas import Schema, holding
 from handrail.protocol.errors import ModelError, PassingFault
 from handrail.text.failures import clean
 
@@ -160,6 +161,6 @@ def _cause(body: object) -> str:
 
 def _unboxed(text: str) -> str:
     try:
-        return json.dumps(json.loads(unfenced(text))["value"], ensure_ascii=False)
+        return json.dumps(json.loads(json_in(without_thoughts(text)))["value"], ensure_ascii=False)
     except (ValueError, LookupError, TypeError):
         return text

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import math
 import os
 import threading
 from concurrent.futures import Future
@@ -16,7 +15,10 @@ from handrail.extras import require
 from handrail.models.base import Model
 from handrail.models.hosted.prices import listed_cost
 from handrail.models.hosted.providers import PROVIDERS, endpoint
+from handrail.models.local.chat import LocalModel, is_local
 from handrail.models.messages import ModelRequest, Reply
+from handrail.models.settings import model_name
+from handrail.models.usage import checked_price
 from handrail.protocol.errors import InputError
 
 if TYPE_CHECKING:
@@ -47,20 +49,17 @@ class HostedModel(Model):
         native_tools: bool = True,
         fallback: Model | str | None = None,
     ) -> None:
-        from handrail.models.names import load_model
-
         self._endpoint = endpoint(name, base_url, api_key)
         require("hosted", "pydantic_ai", PROVIDERS[self._endpoint.provider].sdk)
         if not (timeout > 0 and max_tokens > 0 and retries >= 0):
             raise InputError("timeout and max_tokens must be above 0, and retries from 0 up.")
-        if price is not None and not _is_price(price):
-            raise InputError("price must be the dollars for a million input and a million output tokens.")
+        checked_price(price)
         if not isinstance(fallback, Model | str | None):
             raise InputError(f"fallback must be a Model or a model's name, not {fallback!r}.")
         self.name = f"{self._endpoint.provider}:{self._endpoint.model}"
         self.max_tokens, self.timeout, self.retries = max_tokens, timeout, retries
         self.native_tools = native_tools
-        self.fallback = load_model(fallback) if isinstance(fallback, str) else fallback
+        self.fallback = _named(fallback) if isinstance(fallback, str) else fallback
         self._given_price = price
         self._clients: dict[int, Client] = {}  # by process, since connections do not survive a fork
 
@@ -119,7 +118,6 @@ class HostedModel(Model):
         return listed_cost(self._endpoint, self._endpoint.model, input_tokens, output_tokens)
 
 
-def _is_price(price: object) -> bool:
-    if not isinstance(price, tuple | list) or len(price) != 2:
-        return False
-    return all(isinstance(dollars, int | float) and 0 <= dollars < math.inf for dollars in price)
+def _named(name: str) -> Model:
+    name = model_name(name)
+    return LocalModel(name) if is_local(name) else HostedModel(name)

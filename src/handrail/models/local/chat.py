@@ -24,6 +24,10 @@ _engines: dict[str, Engine] = {}
 _loading = {name: threading.Lock() for name in _SOURCES}
 
 
+def is_local(name: str) -> bool:
+    return name.partition(":")[0] == "local"
+
+
 class LocalModel(Model):
     """The model named `local` or `local:small`.
 
@@ -32,6 +36,7 @@ class LocalModel(Model):
 
     max_tokens = 512
     price = (0.0, 0.0)
+    small = True
 
     def __init__(self, name: str = "local") -> None:
         if name not in _SOURCES:

@@ -1,0 +1,61 @@
+"""Tokens and dollars. The budget adds these up and the journal stores them, so each must be a sound number."""
+
+import math
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+from msgspec.structs import replace
+
+from handrail.models.messages import Reply
+from handrail.protocol.errors import InputError
+
+_LARGEST = 10**15  # above any real count or cost, and far enough below 2**63 that sums of them fit
+
+
+def as_amount(value: object) -> float | None:
+    """`value` if it is a finite number from 0 up. A bool is not one."""
+    if isinstance(value, bool) or not isinstance(value, int | float | Real | Decimal):
+        return None
+    try:
+        amount = float(value)
+    except (OverflowError, ValueError):
+        return None
+    return amount if 0 <= amount <= _LARGEST else None
+
+
+def with_sound_numbers(reply: Reply) -> Reply:
+    """A count or cost that makes no sense is dropped, and so is estimated like one that was not given."""
+    return replace(
+        reply,
+        input_tokens=_as_count(reply.input_tokens),
+        output_tokens=_as_count(reply.output_tokens),
+        cost=as_amount(reply.cost),
+    )
+
+
+def checked_price(price: Any) -> tuple[float, float] | None:
+    if price is None:
+        return None
+    if isinstance(price, tuple | list) and len(price) == 2:
+        read, written = map(as_amount, price)
+        if read is not None and written is not None:
+            return read, written
+    raise InputError("price must be the dollars for a million input and a million output tokens.")
+
+
+def estimate_tokens(text: str | bytes) -> int:
+    """On the high side for prose, which has about four bytes to a token."""
+    return math.ceil(len(text) / 3)
+
+
+def estimate_output_tokens(reply: Reply) -> int:
+    try:
+        return estimate_tokens(f"{reply.text}{reply.tool_calls or ''}")
+    except (ValueError, RecursionError):  # arguments too long or too deep even to print
+        return estimate_tokens(str(reply.text))
+
+
+def _as_count(value: object) -> int | None:
+    amount = as_amount(value)
+    return None if amount is None else math.ceil(amount)
