@@ -1,0 +1,138 @@
+"""The application under test: a clerk who proposes payments, in each release that a deploy can bring."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from greenlet import getcurrent
+
+from handrail import AgentResult, BaseAgent, FunctionModel, HandoffRequest, Retry, TaskStatus, tool
+
+EXPIRES_IN = 3000
+JOBS = ("one", "two", "three", "twice", "fan", "flaky", "ask")
+"""What a run is asked to do. `Clerk` says what each means."""
+
+
+@dataclass(frozen=True)
+class Release:
+    """The options of the payment tool, and of the tool that undoes it."""
+
+    protection: str = "neither"
+    timeout: int = 0
+    retries: int = 0
+    key_lifetime: int = 600
+    settling_time: int = 30
+    destination: str = "bank"
+    signature: str = "usual"
+
+    @property
+    def has_key(self):
+        return self.protection in ("key", "both")
+
+    @property
+    def has_lookup(self):
+        return self.protection in ("lookup", "both")
+
+
+OPTIONS = {
+    "protection": ("neither", "key", "lookup", "both"),
+    "timeout": (0, 2),
+    "retries": (0, 2),
+    "key_lifetime": (600, 20),
+    "settling_time": (30, 10),
+    "destination": ("bank", "other_bank"),
+    # A float equals the whole number that was approved, but is not it. `gone` takes the tool away.
+    "signature": ("usual", "float", "extra", "gone"),
+}
+
+
+def _send(name, key, **arguments):
+    call = getcurrent().call
+    return call.world.destination.send(call.process.release, name, arguments, key)
+
+
+def pay(item: str, cents: int, idempotency_key: str) -> str:
+    return _send("pay", idempotency_key, item=item, cents=cents)
+
+
+def pay_a_float(item: str, cents: float, idempotency_key: str) -> str:
+    return _send("pay", idempotency_key, item=item, cents=cents)
+
+
+def pay_with_a_fee(item: str, cents: int, idempotency_key: str, fee: int = 1) -> str:
+    return _send("pay", idempotency_key, item=item, cents=cents, fee=fee)
+
+
+def refund(item: str, receipt: str, idempotency_key: str) -> str:
+    return _send("refund", idempotency_key, item=item, receipt=receipt)
+
+
+def look_up(idempotency_key):
+    return getcurrent().call.world.destination.look_up(idempotency_key)
+
+
+def _serve(kind):
+    """A call that somebody bills for."""
+    thread = getcurrent()
+    thread.boundary("call")
+    thread.call.world.witness.served(thread.call.run_id, kind)
+    return "fine"
+
+
+@tool
+def balance() -> str:
+    return _serve("tool_calls")
+
+
+MODEL = FunctionModel(lambda request: _serve("model_calls"))
+
+
+class Clerk(BaseAgent):
+    """Does the job that the task names. Its proposals are made by `pay`, if this release has that tool."""
+
+    def handle(self, context):
+        job = context.task_description
+        if job == "twice":
+            MODEL.ask("What first?")
+            return self._propose("first", 1, then="helper")
+        if job == "fan":
+            requests = [HandoffRequest("helper", "half", {"part": part}) for part in ("left", "right")]
+            return AgentResult.fan_out(*requests)
+        if job == "flaky" and balance() and context.last_error is None:
+            raise ConnectionError("Just this once.")
+        if job == "ask" and context.outcome is None:
+            return AgentResult.ask_person("Which account?")
+        return self._propose("item", {"two": 2, "three": 3}.get(job, 1))
+
+    def _propose(self, item, count, then=None):
+        if len(self.tools) == 1:
+            return AgentResult(TaskStatus.FAILED, error="This release cannot pay.")
+        writes = [self.tools[1].propose(f"{item} {number}", 100) for number in range(1, count + 1)]
+        return AgentResult.propose(*writes, then=then)
+
+
+class Helper(Clerk):
+    def handle(self, context):
+        MODEL.ask("What next?")
+        return self._propose(context.intermediate_results.get("part", "second"), 1)
+
+
+@cache
+def team(release):
+    """Kept, because making a tool takes longer than playing most schedules."""
+    options = {
+        "writes": True,
+        "destination": release.destination,
+        "timeout": release.timeout or None,
+        "idempotent": release.has_key,
+        "retries": release.retries if release.has_key else None,
+        "key_lifetime": release.key_lifetime,
+        "lookup": look_up if release.has_lookup else None,
+        "settling_time": release.settling_time,
+    }
+    tools = [balance]
+    if function := {"usual": pay, "float": pay_a_float, "extra": pay_with_a_fee}.get(release.signature):
+        tools.append(tool(function, name="pay", undo=tool(refund, **options), **options))
+    return [
+        Clerk("clerk", [], tools=tools, on_failure=Retry(1, delay=1)),
+        Helper("helper", [], tools=tools),
+    ]

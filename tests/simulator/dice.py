@@ -1,0 +1,154 @@
+"""Choosing a schedule's steps from a seed, each in view of what the steps before it have led to."""
+
+from random import Random
+
+from simulator import app
+from simulator.destination import FATES
+from simulator.processes import OUTAGES
+
+BOUNDARIES = (
+    *("send", "send", "landing", "reply", "reply", "lookup", "lookup_reply", "call"),
+    *("write_started", "write_started", "write_ended", "write_ended", "claim", "claimed", "release"),
+)
+WEIGHTS = {
+    "attend": 10,
+    "meddle": 3,
+    "start": 0.5,
+    "wait": 3,
+    "crash": 2,
+    "interrupt": 0.5,
+    "lose_lease": 2,
+    "deploy": 1.5,
+    "fault": 2,
+    "outage": 0.7,
+    "land": 1,
+    "step_clock": 0.7,
+}
+
+
+class Dice:
+    def __init__(self, world, seed):
+        self._world, self._random = world, Random(seed)
+        self._calls = 0
+        # Each schedule leaves some kinds of step out, so that the others meet far more often than they would.
+        self._kinds = [kind for kind in WEIGHTS if kind == "attend" or self._chance(0.6)]
+        self._weights = [WEIGHTS[kind] for kind in self._kinds]
+        self._fates = self._random.sample(FATES, 3)
+        self._hurry = self._pick([0.2, 0.5, 0.8])
+        """How often a call is let go as far as it can, instead of being stopped on its way."""
+
+    def steps(self):
+        if "lose_lease" in self._kinds:
+            yield "leases"
+        usual = ("protection", "timeout", "retries", "key_lifetime")
+        yield "deploy " + " ".join(f"{option}={self._pick(app.OPTIONS[option])}" for option in usual)
+        yield from self._start(hurry=0.8)
+        while self._chance(0.55):
+            yield f"fault {self._pick(self._fates)}"
+        for _ in range(self._random.randint(4, 14)):
+            ready = [thread for thread in self._world.scheduler.threads if thread.can_move()]
+            if ready and self._chance(0.3):
+                yield self._go(self._pick(ready).name, self._hurry)
+            else:
+                (kind,) = self._random.choices(self._kinds, self._weights)
+                yield from getattr(self, f"_{kind}")()
+
+    def _chance(self, probability):
+        return self._random.random() < probability
+
+    def _pick(self, options):
+        return options[int(self._random.random() * len(options))]
+
+    def _go(self, name, hurry):
+        if self._chance(hurry):
+            return f"go {name}"
+        if self._chance(0.6):
+            return f"go {name} {self._pick(BOUNDARIES)}"
+        return f"go {name} {self._random.randint(1, 8)}"
+
+    def _call(self, verb, *words, hurry=None):
+        self._calls += 1
+        name = f"{self._pick('ABC')}{self._calls}"
+        yield " ".join([verb, name, *words])
+        if hurry or self._chance(0.85):
+            yield self._go(name, hurry or self._hurry)
+
+    def _busy_process(self):
+        threads = self._world.scheduler.threads
+        return self._pick(threads).name[0] if threads else self._pick("ABC")
+
+    # One method for each kind of step.
+
+    def _start(self, hurry=None):
+        run_id = self._pick(["r1", "r2"]) if self._world.jobs else "r1"
+        budget = self._pick(["ample"] * 7 + ["calls", "turns", "time"])
+        return self._call("start", run_id, self._pick(app.JOBS), budget, hurry=hurry)
+
+    def _attend(self):
+        """Someone does one of the things that a run is waiting for."""
+        if not self._world.shown:
+            return self._start()
+        run = self._pick(list(self._world.shown.values()))
+        if run.waiting_for:
+            return self._call(*self._pick(self._answers_to(self._pick(run.waiting_for))))
+        if run.out_of_budget:
+            return self._call("top_up", run.run_id)
+        if run.status in ("in_progress", "waiting"):
+            return self._call(self._pick(["resume", "drive"]), run.run_id)
+        if any(write.state == "written" for write in run.writes):
+            return self._call("undo", run.run_id)
+        return self._start()
+
+    def _answers_to(self, wait):
+        if wait.kind == "question":
+            return [("answer", wait.id)]
+        if wait.kind == "proposal":
+            ways = ["all"] * 5 + ["by_run", "by_run", "first", "last"]
+            return [("edit", wait.id), ("reject", wait.id), *(("approve", wait.id, how) for how in ways)]
+        other = "resolve" if wait.state == "unknown" else "skip"
+        return [("resume", wait.run_id), (other, wait.id)]
+
+    def _meddle(self):
+        """Someone does anything at all to a run, whether or not that makes sense."""
+        if not self._world.shown:
+            return ()
+        run = self._pick(list(self._world.shown.values()))
+        choices = [(verb, run.run_id) for verb in ("cancel", "undo", "undo", "resume", "drive", "top_up")]
+        if run.proposals:
+            proposal = self._pick(run.proposals)
+            write = self._pick(proposal.writes)
+            choices += [(verb, proposal.id) for verb in ("approve", "reject", "edit")]
+            choices += [("approve", proposal.id, "by_run"), ("skip", write.id), *[("resolve", write.id)] * 2]
+        return self._call(*self._pick(choices))
+
+    def _wait(self):
+        yield f"wait {self._pick([1, 3, 3, 7, 7, 15, 40, 40, 700, 4000])}"
+
+    def _step_clock(self):
+        yield f"step_clock {self._pick([-7200, -45, 45, 7200])}"
+
+    def _crash(self):
+        yield f"crash {self._busy_process()}"
+
+    def _interrupt(self):
+        if threads := self._world.scheduler.threads:
+            yield f"interrupt {self._pick(threads).call.name}"
+
+    def _lose_lease(self):
+        yield f"lose_lease {self._busy_process()}"
+
+    def _deploy(self):
+        option = self._pick(["protection", "protection", *app.OPTIONS])
+        yield f"deploy {option}={self._pick(app.OPTIONS[option])}"
+        for process in list(self._world.processes):
+            if self._chance(0.7):
+                yield f"crash {process}"
+
+    def _fault(self):
+        yield f"fault {self._pick([*self._fates, *self._fates, 'lookup_fails'])}"
+
+    def _outage(self):
+        yield f"fault {self._pick(OUTAGES)} {self._busy_process()}"
+
+    def _land(self):
+        yield "land"
