@@ -1,4 +1,8 @@
+import threading
+
 import pytest
+from simulator.scheduler import Clock
+from simulator.virtual import virtual
 
 
 @pytest.fixture
@@ -9,3 +13,11 @@ def store(tmp_path):
 @pytest.fixture(params=["memory", "sqlite"])
 def any_store(request, store):
     return None if request.param == "memory" else store
+
+
+@pytest.fixture
+def clock():
+    """Handrail's clock stands still, so nothing times out until the test adds to `clock.time`."""
+    clock = Clock()
+    with virtual(clock, threads=threading):
+        yield clock

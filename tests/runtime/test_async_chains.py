@@ -1,4 +1,4 @@
-"""Under `aexecute`, a branch's async turns share a task. Each must still be as easy to stop as a lone one."""
+"""Under `aexecute`, a later turn of a chain of async agents is as easy to stop as the first."""
 
 import asyncio
 from contextvars import ContextVar
@@ -25,8 +25,10 @@ def ending_in(last, store, **options):
 @pytest.mark.parametrize("stubborn", [False, True])
 def test_a_cancellation_stops_a_later_turn_even_if_that_ignores_it(any_store, stubborn):
     model, reached, interrupted, free = ScriptedModel(["late"]), *(asyncio.Event() for _ in range(3))
+    tasks = []
 
     async def last(context):
+        tasks.append(asyncio.current_task())
         reached.set()
         try:
             await asyncio.Event().wait()
@@ -46,7 +48,7 @@ def test_a_cancellation_stops_a_later_turn_even_if_that_ignores_it(any_store, st
         assert (await running).status == "cancelled"
         await interrupted.wait()
         free.set()
-        await asyncio.sleep(0.01)
+        await asyncio.wait(tasks)
 
     asyncio.run(cancel())
     assert (desk.result("r").status, model.calls) == ("cancelled", [])
@@ -81,11 +83,14 @@ def test_a_loop_that_closes_mid_turn_leaves_the_run_to_be_resumed(store, caught,
     assert desk.resume("r").output == "end"
 
 
-def test_a_later_turn_keeps_its_own_time_out_and_policy():
+def test_a_later_turn_keeps_its_own_time_out_and_policy(clock):
     async def last(context):
-        return done(context.last_error) if context.last_error else await asyncio.Event().wait()
+        if context.last_error:
+            return done(context.last_error)
+        clock.time += 1
+        return await asyncio.Event().wait()
 
-    run = asyncio.run(ending_in(last, None, timeout=0.05, on_failure=Retry(1)).aexecute("task"))
+    run = asyncio.run(ending_in(last, None, timeout=0.01, on_failure=Retry(1, delay=0)).aexecute("task"))
     assert "timed out" in run.output
 
 

@@ -1,17 +1,21 @@
 import asyncio
 import threading
-import time
+from functools import partial
 from itertools import pairwise
 
 import pytest
-from kit import agent, done, fail, spread, to, until
+from kit import agent, done, fail, spread, to
 
 from handrail import AgentResult, Coordinator, Escalate, InputError, Retry, Revoked, Skip, TaskStatus
+from handrail.concurrency.pace import Blocking
 from handrail.testing import ScriptedModel
 
+TIMEOUT = 0.01
 
-async def hang(context):
-    await asyncio.sleep(60)
+
+async def overrun(clock, context):
+    clock.time += 2 * TIMEOUT
+    await asyncio.Event().wait()
 
 
 def cancelled(context):
@@ -23,14 +27,14 @@ FAILURES = {
     "exception": fail,
     "result": lambda c: AgentResult(TaskStatus.FAILED, error="no"),
     "invalid": lambda c: "just text",
-    "timeout": hang,
 }
 
 
-@pytest.mark.parametrize("kind", FAILURES)
-def test_retry_then_escalate_covers_every_kind_of_failure(kind):
+@pytest.mark.parametrize("kind", [*FAILURES, "timeout"])
+def test_retry_then_escalate_covers_every_kind_of_failure(clock, kind):
+    handle = partial(overrun, clock) if kind == "timeout" else FAILURES[kind]
     policy = Retry(2, Escalate("senior"), delay=0)
-    junior = agent("junior", FAILURES[kind], on_failure=policy, timeout=0.05 if kind == "timeout" else None)
+    junior = agent("junior", handle, on_failure=policy, timeout=TIMEOUT)
     desk = Coordinator([junior, agent("senior", lambda c: done(c.last_error))])
     run = desk.execute("task")
     errors = [event["error"] for event in desk.events(run.run_id) if event["type"] == "turn_failed"]
@@ -38,12 +42,16 @@ def test_retry_then_escalate_covers_every_kind_of_failure(kind):
     assert errors == [run.output] * 3
 
 
-def test_retries_back_off():
-    desk = Coordinator([agent("a", fail)], on_failure=Retry(3, delay=0.02, max_delay=0.05))
-    failed = [event for event in desk.stream("task") if event["type"] == "turn_failed"]
-    waits = [event["next"]["not_before"] - event["at"] for event in failed[:3]]
-    assert waits == pytest.approx([0.02, 0.04, 0.05], abs=0.009)
-    assert all(after["at"] >= before["next"]["not_before"] for before, after in pairwise(failed))
+def test_retries_back_off(clock, monkeypatch):
+    began = []
+
+    async def pass_the_time(pace, seconds):
+        clock.time += max(seconds, 1e-6)  # a shorter time would be lost in rounding the date
+
+    monkeypatch.setattr(Blocking, "pause", pass_the_time)
+    flaky = agent("a", lambda c: began.append(clock.time) or fail(c))
+    Coordinator([flaky], on_failure=Retry(3, delay=2, max_delay=5)).execute("task")
+    assert [round(after - before, 3) for before, after in pairwise(began)] == [2, 4, 5]
 
 
 def test_a_retry_calls_the_model_afresh():
@@ -59,7 +67,8 @@ def test_a_retry_calls_the_model_afresh():
 def test_a_retry_is_not_mistaken_for_the_turn_after_a_pause():
     seen = []
     run = Coordinator(
-        [agent("a", lambda c: seen.append((c.outcome, c.last_error)) or fail(c))], on_failure=Retry(1)
+        [agent("a", lambda c: seen.append((c.outcome, c.last_error)) or fail(c))],
+        on_failure=Retry(1, delay=0),
     ).execute("task")
     assert seen == [(None, None), (None, run.error)]
 
@@ -124,32 +133,34 @@ def test_escalation_to_a_person_waits_for_advice(store):
     assert desk.answer(question.id, "use the backup").output == "use the backup"
 
 
-def test_a_handler_that_has_timed_out_can_make_no_further_call():
-    model, let_go, refused = ScriptedModel(["late"]), threading.Event(), []
+def test_a_handler_that_has_timed_out_can_make_no_further_call(clock):
+    model, let_go, threads, refused = ScriptedModel(["late"]), threading.Event(), [], []
 
     def slow(context):
-        let_go.wait(20)
+        threads.append(threading.current_thread())
+        clock.time += 2 * TIMEOUT
+        let_go.wait()
         try:
             model.ask("anyone there?")
         except Revoked as error:
             refused.append(error)
         return done("too late")
 
-    desk = Coordinator([agent("slow", slow, timeout=0.05)])
+    desk = Coordinator([agent("slow", slow, timeout=TIMEOUT)])
     run = desk.execute("task")
     let_go.set()
-    until(lambda: refused)
+    threads[0].join()
     assert "timed out" in run.error
-    assert model.calls == []
+    assert (len(refused), model.calls) == (1, [])
     assert desk.result(run.run_id).outputs == []
 
 
-def test_a_time_out_holds_for_an_async_handler_that_blocks_its_loop():
+def test_a_time_out_holds_for_an_async_handler_that_blocks_its_loop(clock):
     model = ScriptedModel(["late"])
 
     async def block(context):
-        time.sleep(0.05)
+        clock.time += 2 * TIMEOUT
         return done(model.ask("anyone there?"))
 
-    run = asyncio.run(Coordinator([agent("a", block, timeout=0.02)]).aexecute("task"))
+    run = asyncio.run(Coordinator([agent("a", block, timeout=TIMEOUT)]).aexecute("task"))
     assert "timed out" in run.error and model.calls == []
