@@ -3,7 +3,7 @@ PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test lint models servers cluster surface pins
+.PHONY: run test lint slim models servers cluster surface pins
 
 run: .venv/installed  ## Plan for an exam with the local model, and ask before writing
 	@$(BIN)/handrail study "I need to prepare for my math exam next week."
@@ -16,6 +16,9 @@ lint: .venv/installed-dev  ## Check style, types and the import rules
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+slim: .venv/installed-dev  ## Build handrail-slim, and check its size and that it works
+	$(BIN)/python packaging/slim/check.py
 
 # Without a network this fails, and the tests that need a model then skip with the reason.
 models: .venv/installed-dev  ## Download the small models that the tests use

@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from handrail import extras
 from handrail.cli import commands
 from handrail.cli.session import Session, with_session
 from handrail.cli.terminal import warn
@@ -36,9 +37,7 @@ def _root(
 ) -> None:
     """Teams of agents that act on real systems. Nothing is written until you approve it."""
     if version:
-        from importlib.metadata import version as version_of
-
-        print(f"handrail {version_of('handrail')}")
+        print(f"handrail {extras.version()}")
         raise typer.Exit
     if session.context.invoked_subcommand is None:
         print(session.context.get_help())
@@ -58,6 +57,7 @@ def main() -> None:
     except Exception as error:
         if session.debug:
             print(failures.trace(error), file=sys.stderr)
-        hint = "" if session.debug or isinstance(error, HandrailError) else " (--debug shows where)"
-        warn(f"Error: {failures.describe(error)}{hint}")
-        sys.exit(2 if isinstance(error, InputError | StoreError) else 1)
+        is_users_to_mend = isinstance(error, InputError | StoreError) or extras.advice_for(error)
+        is_explained = is_users_to_mend or session.debug or isinstance(error, HandrailError)
+        warn(f"Error: {failures.describe(error)}{'' if is_explained else ' (--debug shows where)'}")
+        sys.exit(2 if is_users_to_mend else 1)

@@ -4,6 +4,10 @@
 them up as a `Comparison`, and `report` writes that out.
 """
 
+from handrail import extras
+
+extras.require(extras.FULL, "numpy")
+
 from handrail.compare.cases import Case, read_cases
 from handrail.compare.gate import regressions
 from handrail.compare.result import Check, Comparison, Contrast, ScoredRun, Summary

@@ -8,7 +8,7 @@ from typing import Literal
 from handrail.compare.conditions import Setup
 from handrail.compare.folder import RESULT, read_stored
 from handrail.compare.scoring import Score
-from handrail.compare.trials import label
+from handrail.compare.trials import Slot, label
 from handrail.models.base import Source
 from handrail.protocol.budget import Budget
 from handrail.protocol.errors import NotFound
@@ -33,6 +33,10 @@ class ScoredRun:
     cost: float | None
     seconds: float | None
     score: Score
+
+    @property
+    def slot(self) -> Slot:
+        return Slot(self.flow, self.budget, self.case, self.repeat)
 
 
 @dataclass(frozen=True)

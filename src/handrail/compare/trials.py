@@ -1,13 +1,10 @@
 """One run of one flow on one case, kept whole so that it can be scored again without a model."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from handrail.models.base import Source
 from handrail.protocol.budget import Budget
-
-if TYPE_CHECKING:
-    from handrail.compare.result import ScoredRun
 
 Event = dict[str, Any]
 
@@ -21,7 +18,7 @@ class Slot(NamedTuple):
     repeat: int
 
     @classmethod
-    def of(cls, trial: "Trial | ScoredRun") -> "Slot":
+    def of(cls, trial: "Trial") -> "Slot":
         return cls(trial.flow, trial.budget, trial.case, trial.repeat)
 
 

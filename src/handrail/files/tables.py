@@ -1,6 +1,5 @@
 """Text files and tables, read as people really save them."""
 
-import contextlib
 import csv
 import io
 import itertools
@@ -22,6 +21,11 @@ _SEPARATORS = ",;\t|"
 _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
 _CODE_FENCE = re.compile(r"\A\s*```\w*\n(.*\n)```\s*\Z", re.DOTALL)
 _JSON_START = re.compile(r'\s*(\{|\[\s*[\[\]{"])')
+# A few accents fit these as well as they fit Windows-1252, which is far more likely to be right.
+_RARE_ENCODINGS = (
+    *("cp437", "cp850", "cp852", "cp858", "cp862", "hp-roman8", "iso8859-3", "iso8859-4", "iso8859-10"),
+    *("iso8859-14", "maccyrillic", "macgreek", "maciceland", "maclatin2", "macturkish"),
+)
 
 Columns = Mapping[str, Sequence[str]]
 """The columns to read: each one's name, and the other headings that it may have, the preferred ones first."""
@@ -59,25 +63,12 @@ def read_text(path: str | os.PathLike[str], max_bytes: int = MAX_BYTES) -> str:
         raise InputError(f"{path} is larger than the limit of {max_bytes:,} bytes.")
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{path} is an office document or an archive. Save it as CSV or plain text.")
-    text = _decode(content)
-    if text is None:
+    from bs4 import UnicodeDammit
+
+    text = UnicodeDammit(content, user_encodings=["utf-8"], exclude_encodings=_RARE_ENCODINGS).unicode_markup
+    if text is None or text[:1000].count("\0") > 1:
         raise InputError(f"{path} is not a text file. Save it as UTF-8.")
-    return unicodedata.normalize("NFC", text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
-
-
-def _decode(content: bytes) -> str | None:
-    # Detection takes some short UTF-8 files for a code page. NULs near the start suggest UTF-16.
-    if content[:64].count(0) < 2:
-        with contextlib.suppress(UnicodeDecodeError):
-            return content.decode()
-
-    from charset_normalizer import from_bytes
-
-    # A few accents fit many code pages equally well, and the Western one is the most common.
-    matches = from_bytes(content)
-    western = [match for match in matches if "cp1252" in match.could_be_from_charset]
-    best = western[0] if western and western[0].chaos <= matches[0].chaos + 0.05 else matches.best()
-    return None if best is None else str(best)
+    return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def read_table(path: str | os.PathLike[str], columns: Columns, required: Sequence[str]) -> list[Row]:

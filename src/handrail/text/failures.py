@@ -3,6 +3,7 @@
 import traceback
 from typing import Any
 
+from handrail import extras
 from handrail.protocol.errors import HandrailError
 from handrail.protocol.events import Failure
 from handrail.text.display import visible
@@ -18,6 +19,8 @@ def clean(message: object) -> str:
 
 
 def describe(error: BaseException) -> str:
+    if advice := extras.advice_for(error):
+        return advice
     if isinstance(error, HandrailError) and str(error):
         return clean(error)
     return clean(f"{type(error).__name__}: {error}".removesuffix(": "))

@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from importlib.metadata import version
 
 from fastapi import FastAPI, Response
 from fastapi.exceptions import RequestValidationError
@@ -11,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
-from handrail import HandrailError
+from handrail import HandrailError, extras
 from handrail.web import api, forms, pages, sign_in
 from handrail.web.access import Access, Viewer
 from handrail.web.errors import explain
@@ -37,7 +36,7 @@ def create_app(service: Service, access: Access) -> FastAPI:
     app = FastAPI(
         title="Handrail",
         summary="Start runs, follow them, and decide what they may write.",
-        version=version("handrail"),
+        version=extras.version(),
         lifespan=lifespan,
         openapi_url=None,  # served below, behind a token; FastAPI's own viewers load scripts from other hosts
         generate_unique_id_function=lambda route: route.name,

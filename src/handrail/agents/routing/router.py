@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+from handrail import extras
 from handrail.agents.routing.examples import checked_examples, route_key
 from handrail.agents.routing.files import read_examples
 from handrail.agents.routing.model_tiebreak import ask_model
@@ -127,6 +128,7 @@ class Router(BaseAgent):
     def _prepared(self) -> Classifier:
         with self._preparing:
             if self._classifier is None:
+                extras.require(extras.FULL, "numpy")
                 from handrail.agents.routing.classifier import Classifier
 
                 self._classifier = Classifier(self.routes, self.unknown)

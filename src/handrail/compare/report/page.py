@@ -22,7 +22,7 @@ def page(comparison: Comparison, trials: Sequence[Trial]) -> str:
 
     def trace(run: ScoredRun) -> list[tuple[Step, str]]:
         narrator = Narrator()
-        return [(narrator.tell(event), _detail(event)) for event in by_slot[Slot.of(run)].events]
+        return [(narrator.tell(event), _detail(event)) for event in by_slot[run.slot].events]
 
     environment = Environment(
         autoescape=True,
@@ -38,7 +38,7 @@ def page(comparison: Comparison, trials: Sequence[Trial]) -> str:
         tables=tables,
         plot=plot,
         trace=trace,
-        anchor=lambda run: f"run-{numbers[Slot.of(run)]}",
+        anchor=lambda run: f"run-{numbers[run.slot]}",
         as_text=as_text,
     )
 

@@ -4,6 +4,6 @@ from handrail.extras import require
 
 require("mcp", "mcp")
 
-from handrail.connectors.mcp.server import McpServer  # noqa: E402 - only once the extra is known to be there
+from handrail.connectors.mcp.server import McpServer
 
 __all__ = ["McpServer"]

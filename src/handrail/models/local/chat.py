@@ -6,6 +6,7 @@ import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from handrail import extras
 from handrail.models.base import Model
 from handrail.models.local.hub import convert_once
 from handrail.models.messages import ModelRequest, Reply
@@ -53,6 +54,7 @@ class LocalModel(Model):
     def _engine(self) -> Engine:
         with _loading[self.name]:
             if self.name not in _engines:
+                extras.require(extras.FULL, "onnxruntime")
                 folder = _converted(*_SOURCES[self.name])
                 from handrail.models.local.engine import Engine
 
