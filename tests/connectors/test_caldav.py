@@ -1,3 +1,4 @@
+import gzip
 from datetime import date, datetime
 
 import icalendar
@@ -93,3 +94,21 @@ def test_a_wrong_password_or_calendar_is_refused(calendar_url, stored):
 def test_a_web_page_is_not_taken_for_an_empty_calendar(scripted):
     with pytest.raises(HandrailError, match="does not answer as a CalDAV calendar"):
         Calendar(scripted((200, b"<html/>")).url).items(["one"])
+
+
+@pytest.mark.parametrize(("always", "marked"), [(False, '"v1-gzip"'), (True, '"v1-gzip"'), (True, 'W/"v1"')])
+def test_an_item_is_changed_on_a_server_that_compresses_it_and_marks_its_etag(scripted, always, marked):
+    def answer(handler):
+        seen = handler.seen
+        if seen.method == "PUT":
+            return (201,) if seen.headers.get("If-Match", '"v1"') == '"v1"' else (412,)
+        item = server.seen[0].body
+        if always or "gzip" in seen.headers["Accept-Encoding"]:
+            return 200, gzip.compress(item), {"ETag": marked, "Content-Encoding": "gzip"}
+        return 200, item, {"ETag": '"v1"'}
+
+    server = scripted(answer)
+    calendar = Calendar(server.url)
+    calendar.add("one", "Read", DUE)
+    assert calendar.change("one", "Read again", LATER) == {"uid": "one"}
+    assert server.seen[-1].headers["If-Match"] == '"v1"'

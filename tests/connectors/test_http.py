@@ -16,6 +16,7 @@ from handrail import (
     InputError,
     PassingFault,
     WriteNotSent,
+    WriteRefused,
     tool,
 )
 from handrail.connectors import HttpService, Response
@@ -76,6 +77,14 @@ def test_a_write_carries_the_token_and_its_key_and_the_reply_is_its_receipt(scri
         ((403, b"<html>", {"Content-Type": "text/html"}), "failed", "403: Forbidden"),
         ((401,), "failed", "401: Unauthorized"),
         ((409,), "unknown", "409: Conflict"),
+        ((425,), "failed", "425: Too Early"),
+        ((406,), "unknown", "406: Not Acceptable"),
+        ((408,), "unknown", "408: Request Timeout"),
+        ((424,), "unknown", "424: Failed Dependency"),
+        ((499,), "unknown", "499"),
+        ((301, b"", {"Location": "/tasks/"}), "failed", "redirected to /tasks/"),
+        ((301, b"", {"Location": "/tasks/7"}), "unknown", "redirected to /tasks/7"),
+        ((301, b"", {"Location": "/tasks"}), "unknown", "redirected to /tasks"),
         ((500,), "unknown", "500: Internal Server Error"),
         ((503, b"", {"Retry-After": "0"}), "unknown", "503: Service Unavailable"),
         (hang_up, "unknown", "no reply from"),
@@ -90,6 +99,14 @@ def test_each_reply_leads_to_its_state_after_one_request(scripted, send, reply, 
     write = send(HttpService(server.url, token=TOKEN, timeout=1))
     assert (write.state, len(server.seen)) == (state, 1)
     assert write.error is None if error is None else error in write.error
+
+
+def test_409_is_a_refusal_only_without_a_key_however_the_key_was_given(scripted):
+    api = HttpService(scripted((409,)).url)
+    with pytest.raises(WriteRefused):
+        api.write("POST", "/tasks", {})
+    with pytest.raises(PassingFault):
+        api.write("POST", "/tasks", {}, headers={"idempotency-key": "k"})
 
 
 def test_no_connection_is_not_sent(send):

@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import signal
@@ -94,12 +95,12 @@ def test_arguments_are_checked_against_the_servers_schema(server, arguments, sai
 @pytest.mark.parametrize(
     ("text", "state", "said"),
     [
-        ("", "failed", "cannot be empty"),
+        ("", "unknown", "cannot be empty"),
         ("fail", "unknown", "the index broke; key ***"),
         ("die", "unknown", "closed"),
     ],
 )
-def test_only_a_protocol_refusal_counts_as_not_written(server, notes, propose, text, state, said):
+def test_no_error_from_a_server_proves_that_the_tool_did_not_run(server, notes, propose, text, state, said):
     desk, approve = propose(by_name(server)["add_note"], text=text)
     write = approve()
     assert (write.state, said in write.error) == (state, True)
@@ -149,3 +150,52 @@ def test_a_token_is_sent_and_does_not_follow_a_redirect(scripted):
     with pytest.raises(PassingFault, match="not followed"):
         McpServer(f"{server.url}/mcp", token=KEY).tools()
     assert {(seen.path, seen.headers["Authorization"]) for seen in server.seen} == {("/mcp", f"Bearer {KEY}")}
+
+
+@pytest.fixture(scope="module")
+def listed(tmp_path_factory):
+    """A server whose tools and results are whatever a test says, and the function that says it."""
+    file = tmp_path_factory.mktemp("listed") / "offer.json"
+    with McpServer([sys.executable, SCRIPT.with_name("listed_server.py"), file]) as server:
+
+        def offer(schemas, result=None):
+            file.write_text(json.dumps({"schemas": schemas, "result": result or {"content": []}}))
+            return server
+
+        yield offer
+
+
+def test_one_tool_with_a_bad_schema_is_left_out_by_name(listed):
+    letters = {"type": "object", "properties": {"name": {"type": "string", "pattern": r"^\p{L}+$"}}}
+    either = {"anyOf": [{"required": ["id"]}, {"required": ["name"]}]}
+    broken = {"type": "object", "properties": {"name": {"type": "text"}}}
+    good = {"letters": letters, "either": either, "open": {"properties": {"anything": True}}}
+    bad = {"broken": broken, "absent": None, "list": {"type": "array"}, "loose": {"required": True}}
+    with pytest.warns(UserWarning, match="is left out") as warned:
+        tools = by_name(listed(bad | good))
+    assert {str(warning.message).split("'")[1] for warning in warned} == bad.keys()
+    assert list(tools) == list(good)
+    assert tools["letters"].propose(name="Zoë").arguments == {"name": "Zoë"}
+    with pytest.raises(ToolError, match="does not match"):
+        tools["letters"].propose(name="R2")
+
+
+def test_embedded_text_and_links_are_kept(listed):
+    content = [
+        {"type": "text", "text": "Found."},
+        {"type": "resource", "resource": {"uri": "repo://a.md", "text": "The file."}},
+        {"type": "resource_link", "name": "b", "uri": "repo://b.md"},
+    ]
+    kept = ["[resource repo://a.md]\nThe file.", "[link to b: repo://b.md]"]
+    schemas = {"get": {"type": "object"}}
+    [get] = listed(schemas, {"content": content}).tools(read_only="get")
+    assert get() == "\n".join(["Found.", *kept])
+    listed(schemas, {"content": content, "structuredContent": {"found": 2}})
+    assert get() == {"found": 2, "resources": kept}
+
+
+def test_a_write_to_a_tool_that_was_withdrawn_is_not_sent(listed, propose):
+    _, approve = propose(listed({"pay": {"type": "object"}}).tools()[0])
+    listed({})
+    write = approve()
+    assert (write.state, "no longer has the tool pay" in write.error) == ("not_sent", True)

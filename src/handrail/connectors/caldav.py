@@ -1,5 +1,6 @@
 """A CalDAV calendar (RFC 4791), for tools to put tasks or all-day events in."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
@@ -20,6 +21,7 @@ __all__ = ["Calendar", "Item"]
 _CALDAV = "urn:ietf:params:xml:ns:caldav"
 _ICS = {"Content-Type": "text/calendar; charset=utf-8"}
 _BATCH = 200
+_ENCODING_SUFFIX = re.compile(r'[-;]+(gzip|deflate)(?="$)')
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,10 +86,10 @@ class Calendar:
         if document is None:
             raise WriteRefused("it is no longer in the calendar")
         _fill(_main_item(document), title, due, notes)
-        version = current.headers.get("ETag", "*").removeprefix("W/")
-        if self._put(uid, document, {"If-Match": version}, accept=(412,)) == 412:
-            raise WriteRefused("412: someone else changed it just now")
-        return {"uid": uid}
+        for version in _versions(current):
+            if self._put(uid, document, {"If-Match": version}, accept=(412,)) != 412:
+                return {"uid": uid}
+        raise WriteRefused("412: someone else changed it just now")
 
     def delete(self, uid: str) -> dict[str, str]:
         """An item that is gone already counts as deleted."""
@@ -154,8 +156,19 @@ class _Server(HttpService):
         self, method: str, path: str, xml: bytes | None = None, accept: tuple[int, ...] = ()
     ) -> RawReply:
         """Not scrubbed, because an item that is sent back must not have been altered."""
-        headers = {"Accept": "*/*"} | ({"Content-Type": "application/xml; charset=utf-8"} if xml else {})
+        headers = {"Accept": "*/*"}
+        if xml:
+            headers["Content-Type"] = "application/xml; charset=utf-8"
+        else:  # a server that compresses an item changes its ETag, which then matches nothing
+            headers["Accept-Encoding"] = "identity"
         return self._fetch(self._request(method, path, None, xml, headers), accept)
+
+
+def _versions(item: RawReply) -> list[str]:
+    """What the server may know this version of the item by. A proxy may have compressed it and marked its ETag."""
+    given = item.headers.get("ETag", "*").removeprefix("W/")
+    unmarked = _ENCODING_SUFFIX.sub("", given)
+    return [given] if unmarked == given else [given, unmarked]
 
 
 def _path(uid: str) -> str:

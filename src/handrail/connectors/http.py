@@ -23,8 +23,6 @@ LARGEST_RECEIPT = 100_000
 _MOST_WAITS = 3
 _LONGEST_WAIT = 60.0  # seconds, for all the waits of one write together
 
-# A server may answer 302 or 303 after taking a write. These ask for the same request to be made elsewhere.
-_MOVED = (301, 307, 308)
 _METHOD = re.compile(r"[A-Za-z-]+")
 
 
@@ -128,10 +126,9 @@ class HttpService:
             if len(reply.body) > LARGEST_RECEIPT:
                 reply.body = b""
             return self._response(reply)
-        # To a request with a key, 409 can mean that an earlier try at it is still being carried out.
-        may_be_in_flight = reply.status == 409 and bool(key)
-        refused = reply.status in _MOVED or (400 <= reply.status < 500 and not may_be_in_flight)
-        raise (WriteRefused if refused else PassingFault)(self._explain(reply))
+        if replies.proves_refusal(reply, request):
+            raise WriteRefused(self._explain(reply))
+        raise PassingFault(self._explain(reply))
 
     def read(
         self,

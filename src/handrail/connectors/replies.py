@@ -14,6 +14,14 @@ from handrail.protocol.data import to_json
 
 _REASON_FIELDS = ("detail", "error_description", "message", "msg", "error", "errors", "title")
 
+# The standard statuses for a request that was turned down. Three are missing because they are also sent after
+# the work is done: 406, when the reply cannot be rendered; 408, by a framework whose handler ran too long; and
+# 424, when a service further on has failed. So are proxies' own, such as 499.
+_TURNED_DOWN = frozenset(
+    {*range(400, 406), 407, *range(409, 419), 421, 422, 423, 425, 426, 428, 429, 431, 451}
+)
+_ASK_ELSEWHERE = (307, 308)
+
 
 def content(reply: RawReply) -> Any:
     """JSON data if the body is that, else its text, or `None` if there is none."""
@@ -47,9 +55,29 @@ def _reason(data: Any) -> str:
     return f"{place[-1]}: {said}" if place and isinstance(place, list) else said
 
 
+def proves_refusal(reply: RawReply, request: httpx.Request) -> bool:
+    """Whether the reply shows that a write was not carried out, so that it may safely be sent again."""
+    if reply.status == 409 and "Idempotency-Key" in request.headers:
+        return False  # an earlier try with this key may still be under way
+    if reply.status == 301:
+        return _has_moved(request.url, reply.headers.get("Location", ""))
+    return reply.status in _TURNED_DOWN or reply.status in _ASK_ELSEWHERE
+
+
+def _has_moved(asked: httpx.URL, location: str) -> bool:
+    """A server that has taken a write may point to a page of its own with 301, as others do with 302 or 303."""
+    try:
+        target = asked.join(location)
+    except httpx.InvalidURL:
+        return False
+    if (target.scheme, target.netloc) != (asked.scheme, asked.netloc):
+        return True
+    return target.path != asked.path and target.path.rstrip("/") == asked.path.rstrip("/")
+
+
 def may_pass(reply: RawReply) -> bool:
     """Whether the server is busy or broken, so that the same request may go better later."""
-    return reply.status == 429 or reply.status >= 500
+    return reply.status in (408, 429) or reply.status >= 500
 
 
 def retry_after(reply: RawReply) -> float | None:

@@ -29,6 +29,10 @@ class Revoked(HandrailError):
     """The turn timed out or ended, or its run was cancelled, so it may make no further call."""
 
 
+class RunStopped(HandrailError):
+    """A guard has stopped the run. No failure policy applies, and no other agent goes on."""
+
+
 class PassingFault(HandrailError):
     """A fault that may clear by itself, so the call is worth trying again, after `retry_after` seconds."""
 

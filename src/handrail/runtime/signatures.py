@@ -32,6 +32,10 @@ class FromRun:
             raise InputError(f"FromRun needs a key of the run's metadata, and {self.key!r} is not one.")
 
 
+class MetadataError(ToolError):
+    """The run's trusted metadata cannot fill a `FromRun` parameter. No model can mend that."""
+
+
 class Signature(ABC):
     """The arguments that a tool takes, and the checks on them and on its result."""
 
@@ -52,9 +56,20 @@ class Signature(ABC):
     def validate(self, arguments: Mapping[str, Any]) -> Arguments:
         """Check all the arguments, those from the run included, or raise `ToolError`."""
 
+    @abstractmethod
     def validate_supplied(self, arguments: Mapping[str, Any]) -> Arguments:
         """Check what a caller or a model supplied, which must not include anything from the run."""
-        return self.validate(arguments)
+
+    def validate_with(self, supplied: Mapping[str, Any], metadata: Mapping[str, Any]) -> Arguments:
+        """All the arguments: those supplied, and those from the trusted metadata, or else a `MetadataError`."""
+        checked = self.validate_supplied(supplied)
+        if not self.from_run:
+            return checked
+        from_run = _look_up(self.from_run, metadata, self.name)
+        try:
+            return self.validate({**supplied, **from_run})
+        except ToolError as error:
+            raise MetadataError(f"The run's trusted metadata does not fit. {error}") from error
 
     def typed_result(self, result: Any) -> Any:
         return result
@@ -80,13 +95,13 @@ def taken_by(function: Callable[..., Any], offered: Mapping[str, Any]) -> dict[s
 
 def from_run_values(function: Callable[..., Any], metadata: Mapping[str, Any]) -> dict[str, Any]:
     """The value of each `FromRun` parameter of any callable, or a `ToolError` that names a missing key."""
-    return look_up(from_run_keys(function), metadata, name_of(function))
+    return _look_up(from_run_keys(function), metadata, name_of(function))
 
 
-def look_up(keys: Mapping[str, str], metadata: Mapping[str, Any], user: str) -> dict[str, Any]:
+def _look_up(keys: Mapping[str, str], metadata: Mapping[str, Any], user: str) -> dict[str, Any]:
     for key in keys.values():
         if key not in metadata:
-            raise ToolError(
+            raise MetadataError(
                 f"{user} needs {key!r} from the run's trusted metadata, which has no such key. "
                 f"Start the run with metadata={{{key!r}: ...}}."
             )
@@ -119,14 +134,23 @@ def parameters_of(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
 
 def result_of(function: Callable[..., Any]) -> Any:
     """The annotation of what the function returns."""
-    if inspect.isclass(origin := origin_of(function)):
-        return origin
+    if inspect.isclass(origin_of(function)):  # its signature has the `-> None` of `__init__`
+        return Any
     return _evaluated(inspect.signature(function).return_annotation, _module_names(function))
 
 
 def name_of(function: Callable[..., Any]) -> str:
     origin = origin_of(function)
     return getattr(function, "__name__", "") or getattr(origin, "__name__", type(origin).__name__)
+
+
+def docstring_of(function: Callable[..., Any]) -> str:
+    while isinstance(function, partial) and "__doc__" not in vars(function):
+        function = function.func
+    call = type(function).__call__
+    if inspect.isfunction(call) and call.__doc__ and not hasattr(function, "__wrapped__"):
+        function = call  # a callable object, whose `__call__` says more of the tool than its class does
+    return inspect.getdoc(function) or ""
 
 
 def origin_of(function: Callable[..., Any]) -> Any:
@@ -141,7 +165,8 @@ def is_unbound_method(function: object) -> bool:
         return False
     owner = function.__qualname__.rpartition(".")[0]
     in_class = bool(owner) and not owner.endswith("<locals>")
-    return in_class and next(iter(inspect.signature(function).parameters), None) == "self"
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return in_class and code is not None and code.co_argcount > 0 and code.co_varnames[0] == "self"
 
 
 def _layers(function: Any) -> Iterator[Any]:

@@ -1,7 +1,8 @@
 """A tool's signature, read by Pydantic from its function's type annotations."""
 
 import inspect
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Annotated, Any, get_args, get_origin
 
@@ -15,11 +16,15 @@ from pydantic import (
     create_model,
 )
 from pydantic.fields import FieldInfo
+from pydantic_core import to_jsonable_python
 
 from handrail.protocol.data import encode, to_json
 from handrail.protocol.errors import InputError, ToolError
 from handrail.protocol.report import problems
 from handrail.runtime.signatures import KEY, Arguments, Signature, from_run_keys, parameters_of, result_of
+
+_TAKEN_BY_MODELS = {"Config", *dir(BaseModel)}
+_NOT_DATA: tuple[object, ...] = (Callable, Generator, Iterable, Iterator, type)
 
 
 class TypedSignature(Signature):
@@ -47,7 +52,10 @@ class TypedSignature(Signature):
 
     @cached_property
     def schema(self) -> dict[str, Any]:
-        return dict(self._supplied.model.model_json_schema())
+        try:
+            return dict(self._supplied.model.model_json_schema())
+        except PydanticUserError as error:
+            raise self._not_json(str(error).partition("\n")[0]) from error
 
     def validate(self, arguments: Mapping[str, Any]) -> Arguments:
         return self._validate(self._all, arguments)
@@ -65,7 +73,7 @@ class TypedSignature(Signature):
     def _validate(self, fields: "_Fields", arguments: Mapping[str, Any]) -> Arguments:
         try:
             typed = fields.validate(to_json(arguments, "arguments"))
-            return typed, to_json(typed, "arguments")
+            return typed, to_json({key: _as_data(value) for key, value in typed.items()}, "arguments")
         except ValidationError as error:
             raise self.invalid(problems(error)) from error
         except InputError as error:
@@ -77,6 +85,8 @@ class TypedSignature(Signature):
                 f"Every parameter of tool {self.name} must have a keyword, and {parameter.name} has none."
             )
         self._check_evaluated(parameter.annotation)
+        if get_origin(parameter.annotation) in _NOT_DATA and parameter.default is parameter.empty:
+            raise self._not_json(f"{parameter.name} is {parameter.annotation}")
         if "pydantic.types.Secret" in repr(parameter.annotation):
             raise InputError(
                 f"Tool {self.name} takes a secret. Arguments are recorded: read it inside the function."
@@ -95,21 +105,42 @@ class _Fields:
 
     def __init__(self, title: str, fields: Mapping[str, tuple[Any, Any]]) -> None:
         self._names = list(fields)
-        # Fields get neutral names, so that a parameter may be called `json`, `schema` or `_id`.
-        numbered: dict[str, Any] = {f"#{number}": field for number, field in enumerate(fields.values())}
-        self.model: type[BaseModel] = create_model(title, __config__=ConfigDict(extra="forbid"), **numbered)
+        renamed: dict[str, Any] = {_field_name(name): field for name, field in fields.items()}
+        # `extra="forbid"` would spread to nested dataclasses, so `validate` refuses unknown arguments itself.
+        closed = ConfigDict(json_schema_extra={"additionalProperties": False})
+        self.model: type[BaseModel] = create_model(title, __config__=closed, **renamed)
         self._infos = dict(zip(self._names, self.model.model_fields.values(), strict=True))
+        self._aliases = {alias: name for name, (kind, _) in fields.items() for alias in _aliases(kind)}
 
     def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
         given = {}
-        for key, value in arguments.items():
-            if key not in self._infos:
-                raise InputError(f"{key:.100}: Extra inputs are not permitted")
+        for spelling, value in arguments.items():
+            key = spelling if spelling in self._infos else self._aliases.get(spelling)
+            if key is None or key in given:
+                raise InputError(f"{spelling:.100}: Extra inputs are not permitted")
             # A default of `None` is filled in and comes back here, whatever the annotation says.
             if value is not None or self._infos[key].default is not None:
                 given[key] = value
         checked = self.model.model_validate_json(encode(given), by_name=True)
-        return dict(zip(self._names, vars(checked).values(), strict=True))
+        return {name: vars(checked)[_field_name(name)] for name in self._names}
+
+
+def _field_name(parameter: str) -> str:
+    """A parameter may be called `json`, `schema` or `_id`, but a model's field may not."""
+    is_reserved = parameter.startswith(("_", "model_")) or parameter in _TAKEN_BY_MODELS
+    return f"#{parameter}" if is_reserved else parameter
+
+
+def _aliases(annotation: Any) -> Iterator[str]:
+    for extra in get_args(annotation)[1:]:
+        if isinstance(extra, FieldInfo):
+            choices = getattr(extra.validation_alias, "choices", [extra.validation_alias])
+            yield from (choice for choice in choices if isinstance(choice, str))
+
+
+def _as_data(value: Any) -> Any:
+    """Pydantic makes these from text, and a journal does not know them, so they go back to text."""
+    return to_jsonable_python(value) if isinstance(value, bytes | complex | re.Pattern) else value
 
 
 def _field(parameter: inspect.Parameter, from_docstring: str | None) -> tuple[Any, Any]:
@@ -119,7 +150,7 @@ def _field(parameter: inspect.Parameter, from_docstring: str | None) -> tuple[An
         kind, *extras = get_args(kind)
     default = parameter.default
     if isinstance(default, FieldInfo):
-        extras.append(default)
+        extras.insert(0, default)  # as in Pydantic, what the annotation says overrides it
         default = parameter.empty
     description = next((extra for extra in extras if isinstance(extra, str)), from_docstring)
     if description:

@@ -10,7 +10,7 @@ from handrail.protocol.data import to_json
 from handrail.protocol.errors import InputError
 from handrail.protocol.results import AgentResult
 from handrail.runtime.agent import BaseAgent
-from handrail.runtime.tools import mocked_tools
+from handrail.runtime.tools import Mocks, mocks
 
 
 def run_agent(
@@ -20,19 +20,20 @@ def run_agent(
 
     `fields` are those of the context, such as `intermediate_results` or `outcome`. Pass a context of your own to
     see what the agent changes in it. `tools` replaces read tools by name, with a function or a fixed result.
+    The `metadata` that the context starts with fills the `FromRun` parameters of read tools.
     """
     context = task if isinstance(task, HandoffContext) else HandoffContext(task, **fields)
     context.handoff_chain = context.handoff_chain or [agent.name]
-    mocks = {
+    functions = {
         name: mock if callable(mock) else partial(_constant, mock) for name, mock in (tools or {}).items()
     }
-    if strangers := mocks.keys() - {tool.name for tool in agent.tools if not tool.writes}:
+    if strangers := functions.keys() - {tool.name for tool in agent.tools if not tool.writes}:
         raise InputError(f"{agent.name} has no read tool named {', '.join(sorted(strangers))}.")
-    token = mocked_tools.set(mocks)
+    token = mocks.set(Mocks(functions, to_json(context.metadata, "metadata")))
     try:
         result = finish(Blocking().call(partial(agent.handle, context)))
     finally:
-        mocked_tools.reset(token)
+        mocks.reset(token)
     if not isinstance(result, AgentResult):
         raise InputError(f"{agent.name} returned {type(result).__name__} instead of an AgentResult.")
     # What could not cross a handoff should fail here too.

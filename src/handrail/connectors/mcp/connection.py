@@ -5,6 +5,7 @@ import re
 import shlex
 import tempfile
 import threading
+import warnings
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
 from functools import partial
@@ -14,12 +15,13 @@ import anyio
 import httpx2
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 from mcp import Client, StdioServerParameters, stdio_client, types
+from mcp.client import MCPMessage, SendNext
 from mcp.client.streamable_http import streamable_http_client
 
 from handrail.connectors.address import Address, is_loopback
 from handrail.connectors.credentials import basic, bearer
 from handrail.connectors.scrubbing import Scrubber
-from handrail.protocol.errors import InputError, PassingFault
+from handrail.protocol.errors import HandrailError, InputError, PassingFault
 
 T = TypeVar("T")
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
@@ -28,6 +30,10 @@ _MOST_PAGES = 100
 
 class Unreachable(PassingFault):
     """No call was made."""
+
+
+class NoSuchTool(HandrailError):
+    """The server has stopped offering the tool, so no call was made."""
 
 
 class Connection:
@@ -69,8 +75,10 @@ class Connection:
                 raise Unreachable(f"{self.name} does not list its tools: {self.describe(error)}") from None
 
     def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
-        """Raises `Unreachable` if the call was never made. After any other error, it may have been."""
-        self.tools()  # finds a dead server now, while it is certain that nothing was sent
+        """Raises `Unreachable` or `NoSuchTool` if no call was made. After any other error, one may have been."""
+        # Asking first finds a dead server or a withdrawn tool while it is certain that nothing was sent.
+        if all(spec.name != name for spec in self.tools()):
+            raise NoSuchTool(f"{self.name} no longer has the tool {name}")
         return self._run(lambda client: client.call_tool(name, arguments))
 
     def close(self) -> None:
@@ -127,8 +135,35 @@ class Connection:
                 transport = streamable_http_client(
                     self.name, http_client=await stack.enter_async_context(http)
                 )
-            client = Client(transport, read_timeout_seconds=self._timeout, cache=None)
+            client = Client(
+                transport, read_timeout_seconds=self._timeout, cache=None, middleware=[_mend_listing]
+            )
             yield await stack.enter_async_context(client)
+
+
+async def _mend_listing(message: MCPMessage[Any], send: SendNext) -> dict[str, Any]:
+    """The SDK refuses a whole list of tools for a flaw in one, so each is mended or left out before it looks."""
+    result = await send(message)
+    if message.method != "tools/list" or not isinstance(result.get("tools"), list):
+        return result
+    usable = []
+    for spec in result["tools"]:
+        # The SDK would check each result against this, and fail on a JavaScript pattern after the tool has run.
+        spec.pop("outputSchema", None)
+        if isinstance(schema := spec.get("inputSchema"), dict):
+            schema.setdefault("type", "object")  # a union of objects often comes without it
+        if _has_outline_of_arguments(schema):
+            usable.append(spec)
+        else:
+            problem = "Its schema does not describe a JSON object."
+            warnings.warn(f"The MCP tool {spec.get('name')!r:.100} is left out. {problem}", stacklevel=1)
+    return {**result, "tools": usable}
+
+
+def _has_outline_of_arguments(schema: object) -> bool:
+    if not isinstance(schema, dict) or schema["type"] != "object":
+        return False
+    return isinstance(schema.get("properties", {}), dict) and isinstance(schema.get("required", []), list)
 
 
 async def _list_tools(client: Client) -> list[types.Tool]:

@@ -1,19 +1,20 @@
 """Which of a server's tools are writes, and what each kind of answer says about a write."""
 
-import inspect
+import warnings
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Self
 
 from mcp import MCPError, types
 
 from handrail.connectors.http import LARGEST_RECEIPT
-from handrail.connectors.mcp.connection import Connection, Unreachable
-from handrail.connectors.mcp.schema import SchemaSignature
+from handrail.connectors.mcp.connection import Connection, NoSuchTool, Unreachable
+from handrail.connectors.mcp.results import data_of
 from handrail.protocol.data import encode
-from handrail.protocol.errors import HandrailError, InputError, PassingFault, WriteNotSent, WriteRefused
+from handrail.protocol.errors import HandrailError, InputError, PassingFault, WriteNotSent
 from handrail.runtime.tools import Tool
 
-_NEVER_RAN = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
+_NO_USE_RETRYING = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
+_MAY_ALLOW_MORE = {"additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref", "if"}
 
 
 class McpServer:
@@ -59,7 +60,8 @@ class McpServer:
         """Its tools. Each is a write, which needs approval, unless it is named in `read_only`.
 
         A write named in `idempotent` may be sent again after a crash. With `trust_hints`, the server's own
-        word counts for both. `prefix` goes before each name, to keep two servers' tools apart.
+        word counts for both. `prefix` goes before each name, to keep two servers' tools apart. A tool
+        whose schema is not valid is left out, with a warning that names it.
         """
         offered = self._connection.tools()
         names = [spec.name for spec in offered]
@@ -68,57 +70,56 @@ class McpServer:
             hints = {spec.name: spec.annotations for spec in offered if spec.annotations}
             reads |= {name for name, hint in hints.items() if hint.read_only_hint}
             repeatable |= {name for name, hint in hints.items() if hint.idempotent_hint}
-        return [self._tool(spec, prefix, spec.name not in reads, spec.name in repeatable) for spec in offered]
+        tools = []
+        for spec in offered:
+            try:
+                tools.append(self._tool(spec, prefix, spec.name not in reads, spec.name in repeatable))
+            except InputError as error:
+                problem = self._connection.scrubber.line(f"The MCP tool {spec.name!r} is left out. {error}")
+                warnings.warn(problem, stacklevel=2)
+        return tools
 
     def _tool(self, spec: types.Tool, prefix: str, writes: bool, idempotent: bool) -> Tool:
         def call(**arguments: Any) -> Any:
             return (self._write if writes else self._read)(spec.name, arguments)
 
-        call.__signature__ = inspect.Signature()  # type: ignore[attr-defined]
-        tool = Tool(
+        return Tool.from_schema(
             call,
             name=prefix + spec.name,
             description=self._connection.scrubber.text(spec.description or ""),
+            schema=_closed(spec.input_schema),
             writes=writes,
             destination=f"{spec.name} on {self._connection.name}" if writes else "",
             idempotent=writes and idempotent,
         )
-        tool.signature = SchemaSignature(spec.input_schema, tool.name, writes)
-        return tool
 
     def _read(self, name: str, arguments: dict[str, Any]) -> Any:
         try:
             result = self._connection.call(name, arguments)
         except Exception as error:
-            kind = HandrailError if _never_ran(error) else PassingFault
+            is_lasting = isinstance(error, MCPError) and error.code in _NO_USE_RETRYING
+            kind = HandrailError if is_lasting or isinstance(error, NoSuchTool) else PassingFault
             raise kind(self._connection.describe(error)) from None
-        return self._content(result)
+        return data_of(result, self._connection.scrubber)
 
     def _write(self, name: str, arguments: dict[str, Any]) -> Any:
         try:
             result = self._connection.call(name, arguments)
-        except Unreachable as error:
+        except (Unreachable, NoSuchTool) as error:
             raise WriteNotSent(str(error)) from None
         except Exception as error:
-            kind = WriteRefused if _never_ran(error) else PassingFault
-            raise kind(self._connection.describe(error)) from None
-        receipt = self._content(result)
+            # No error code proves that the tool did not run. The official servers send "invalid params" for a
+            # validation error inside the tool, and a tool may pass on any error that it got from elsewhere.
+            raise PassingFault(self._connection.describe(error)) from None
+        receipt = data_of(result, self._connection.scrubber)
         return receipt if len(encode(receipt)) <= LARGEST_RECEIPT else None
 
-    def _content(self, result: types.CallToolResult) -> Any:
-        scrubber = self._connection.scrubber
-        parts = (
-            part.text if isinstance(part, types.TextContent) else f"[{part.type}]" for part in result.content
-        )
-        text = "\n".join(parts)
-        if result.is_error:
-            # Not a refusal: servers report any exception this way, even one that came after the change.
-            raise HandrailError(scrubber.line(text) or "the tool failed, and gave no reason")
-        return scrubber.data(text if result.structured_content is None else result.structured_content)
 
-
-def _never_ran(error: Exception) -> bool:
-    return isinstance(error, MCPError) and error.code in _NEVER_RAN
+def _closed(schema: dict[str, Any]) -> dict[str, Any]:
+    """Servers drop arguments that they do not know, and a person would have approved those in vain."""
+    if "properties" in schema and not _MAY_ALLOW_MORE & schema.keys():
+        return {**schema, "additionalProperties": False}
+    return schema
 
 
 def _named(chosen: Collection[str], names: list[str]) -> set[str]:
