@@ -125,7 +125,7 @@ def test_a_prompt_beyond_the_context_is_refused_unread(model, batches, words):
 
 
 def test_an_unknown_size_lists_the_known_ones():
-    with pytest.raises(InputError, match="local and local:small"):
+    with pytest.raises(InputError, match="local, local:small, local:large"):
         load_model("local:huge")
 
 

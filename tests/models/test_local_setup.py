@@ -19,7 +19,7 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from handrail import ModelError
 from handrail.models.local import encoders, hub, llama
 from handrail.models.local.network import Network
-from handrail.models.local.safetensors import Weights
+from handrail.models.local.weights import Weights
 
 CONFIG = {
     "hidden_size": 96,
@@ -87,9 +87,10 @@ def files(tensors):
 class HubHandler(BaseHTTPRequestHandler):
     def do_HEAD(self):
         self.server.requests.append((self.command, self.path))
-        content = self.server.files.get(Path(self.path).name)
+        revision, name = Path(self.path).parts[-2:]
+        content = self.server.files.get(name) if revision == "main" or self.server.has_commits else None
         self.send_response(403 if content is None else 200)
-        self.send_header("X-Repo-Commit", "a" * 40)
+        self.send_header("X-Repo-Commit", "a" * 40 if revision == "main" else revision)
         self.send_header("ETag", hashlib.sha256(content or b"").hexdigest())
         self.send_header("Content-Length", self.server.claimed_size or len(content or b""))
         self.end_headers()
@@ -106,6 +107,7 @@ class HubHandler(BaseHTTPRequestHandler):
 def server(files):
     with ThreadingHTTPServer(("127.0.0.1", 0), HubHandler) as server:
         server.files, server.requests, server.claimed_size = dict(files), [], None
+        server.has_commits = True
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
@@ -152,6 +154,15 @@ def test_two_first_runs_convert_once_and_later_runs_need_no_download(start, serv
     server.requests.clear()
     assert start().communicate() == (ANSWER, "")
     assert server.requests == []
+
+
+@pytest.mark.parametrize("has_commits", [True, False])
+def test_the_pinned_commit_is_downloaded_unless_the_hub_says_it_has_none(start, server, has_commits):
+    server.has_commits = has_commits
+    output, errors = start().communicate()
+    revisions = {Path(path).parts[-2] for method, path in server.requests if method == "GET"}
+    assert (output, "its latest files are used" in errors) == (ANSWER, not has_commits)
+    assert revisions == {"a10cc1512eabd3dde888204e902eca88bddb4951" if has_commits else "main"}
 
 
 def test_a_killed_conversion_is_redone_from_the_cached_download(start, server, cache):
@@ -262,10 +273,13 @@ def reference_logits(weights, config, tokens):
         return np.concatenate([turned.real, turned.imag], -1).astype(np.float32)
 
     x = weights["model.embed_tokens.weight"][tokens]
-    for layer in (f"model.layers.{index}" for index in range(config["num_hidden_layers"])):
+    for index, rotates in enumerate(config["no_rope_layers"]):
+        layer = f"model.layers.{index}"
         normed = norm(x, f"{layer}.input_layernorm.weight")
         q, k, v = (split(normed @ weights[f"{layer}.self_attn.{p}_proj.weight"].T) for p in "qkv")
-        scores = np.where(np.tri(count), rotate(q) @ rotate(k).transpose(0, 2, 1) / size**0.5, -np.inf)
+        if rotates:
+            q, k = rotate(q), rotate(k)
+        scores = np.where(np.tri(count), q @ k.transpose(0, 2, 1) / size**0.5, -np.inf)
         shares = np.exp(scores - scores.max(-1, keepdims=True))
         attended = (shares / shares.sum(-1, keepdims=True) @ v).transpose(1, 0, 2).reshape(count, -1)
         x = x + attended @ weights[f"{layer}.self_attn.o_proj.weight"].T
@@ -277,14 +291,18 @@ def reference_logits(weights, config, tokens):
 
 @pytest.mark.parametrize(("bits", "least"), [(8, 0.998), (4, 0.9)])
 def test_the_graph_agrees_with_a_plain_forward_pass(tmp_path, monkeypatch, files, tensors, bits, least):
-    for name, content in files.items():
-        (tmp_path / name).write_bytes(content)
+    config = CONFIG | {"no_rope_layers": [1, 0]}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    (tmp_path / "tokenizer.json").write_bytes(files["tokenizer.json"])
+    for shard in (1, 2):
+        half = dict(list(tensors.items())[shard - 1 :: 2])
+        (tmp_path / f"model-0000{shard}-of-00002.safetensors").write_bytes(safetensors(half))
     monkeypatch.setattr(llama, "fetch", lambda _, names: {name: tmp_path / name for name in names})
     (folder := tmp_path / "converted").mkdir()
-    llama.convert("tiny", bits, folder)
+    llama.convert("tiny", bits, folder, shards=2)
     network = Network(folder, CONFIG)
     tokens = np.random.default_rng(1).integers(259, size=300).tolist()
-    expected = reference_logits(tensors, CONFIG, tokens)
+    expected = reference_logits(tensors, config, tokens)
 
     # Several batches, a lone token, a cache that grows, and one that is cut back to a shared prefix.
     found = {250: network.start(tokens[:250]), 251: network.feed(tokens[250:251])}

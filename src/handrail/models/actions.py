@@ -34,7 +34,7 @@ def offered(request: ModelRequest, native: bool) -> ModelRequest:
     if native:
         return replace(request, tools=tools, schema=None)
     messages = _as_dialogue(_with_actions(request.messages, tools), {tool["name"] for tool in tools})
-    return replace(request, messages=messages, tools=[], schema=_one_of(tools))
+    return replace(request, messages=messages, tools=[], schema=one_of(tools, key="action"))
 
 
 def understood(reply: Reply, request: ModelRequest, native: bool) -> Reply:
@@ -61,13 +61,14 @@ def _answer_text(arguments: Any, schema: Schema | None) -> str:
     return json.dumps(answer, ensure_ascii=False) if schema else text_of(answer)
 
 
-def _one_of(tools: list[dict[str, Any]]) -> Schema:
+def one_of(tools: list[dict[str, Any]], key: str) -> Schema:
+    """The schema of one call, which has its tool's name under `key`."""
     parameters, definitions = merged([tool["parameters"] for tool in tools])
     actions = [
         {
             "type": "object",
-            "properties": {"action": {"const": tool["name"]}, "arguments": arguments},
-            "required": ["action", "arguments"],
+            "properties": {key: {"const": tool["name"]}, "arguments": arguments},
+            "required": [key, "arguments"],
         }
         for tool, arguments in zip(tools, parameters, strict=True)
     ]

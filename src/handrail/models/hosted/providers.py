@@ -76,7 +76,7 @@ def endpoint(name: str, base_url: str | None, api_key: str | None) -> Endpoint:
     prefix = _ALIASES.get(prefix.lower(), prefix.lower())
     if prefix not in PROVIDERS or not model:
         raise InputError(
-            f"There is no model named {name!r}. Use local, local:small or PROVIDER:NAME, "
+            f"There is no model named {name!r}. Use local, local:small, local:large or PROVIDER:NAME, "
             f"where PROVIDER is one of {', '.join(PROVIDERS)}."
         )
     provider = PROVIDERS[prefix]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from handrail import extras
 from handrail.models.base import Model
@@ -15,10 +15,19 @@ from handrail.protocol.errors import InputError
 if TYPE_CHECKING:
     from handrail.models.local.engine import Engine
 
-# For each name, its repository on huggingface.co and the bits that a weight keeps.
+
+class _Source(NamedTuple):
+    repo: str
+    """On huggingface.co."""
+    bits: int
+    """How many a weight keeps."""
+    shards: int = 1
+
+
 _SOURCES = {
-    "local": ("HuggingFaceTB/SmolLM2-1.7B-Instruct", 4),
-    "local:small": ("HuggingFaceTB/SmolLM2-360M-Instruct", 8),
+    "local": _Source("HuggingFaceTB/SmolLM2-1.7B-Instruct", bits=4),
+    "local:small": _Source("HuggingFaceTB/SmolLM2-360M-Instruct", bits=8),
+    "local:large": _Source("HuggingFaceTB/SmolLM3-3B", bits=4, shards=2),
 }
 _FORMAT_VERSION = 1
 _engines: dict[str, Engine] = {}
@@ -30,19 +39,20 @@ def is_local(name: str) -> bool:
 
 
 class LocalModel(Model):
-    """The model named `local` or `local:small`.
+    """The model named `local`, `local:small` or `local:large`.
 
     It is loaded at its first call, once for the whole process, and is safe to share between threads.
     """
 
     max_tokens = 512
     price = (0.0, 0.0)
-    small = True
 
     def __init__(self, name: str = "local") -> None:
         if name not in _SOURCES:
-            raise InputError(f"There is no model {name!r}. The local models are {' and '.join(_SOURCES)}.")
+            raise InputError(f"There is no model {name!r}. The local models are {', '.join(_SOURCES)}.")
         self.name = name
+        self.small = name != "local:large"
+        self.native_tools = not self.small
 
     def prepare(self) -> None:
         """Download, convert and load the model now, rather than at its first call."""
@@ -62,10 +72,10 @@ class LocalModel(Model):
             return _engines[self.name]
 
 
-def _converted(repo: str, bits: int) -> Path:
+def _converted(repo: str, bits: int, shards: int) -> Path:
     def build(folder: Path) -> None:
         from handrail.models.local.llama import convert
 
-        convert(repo, bits, folder)
+        convert(repo, bits, folder, shards)
 
     return convert_once(f"{repo.rpartition('/')[2]}-{bits}bit", _FORMAT_VERSION, build)

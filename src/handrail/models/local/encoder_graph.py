@@ -11,7 +11,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from handrail.models.local.safetensors import Weights
+from handrail.models.local.weights import Weights
 
 _CONTRIB = "com.microsoft"
 

@@ -60,7 +60,7 @@ class PairEncoder:
 
     def _convert(self, folder: Path) -> None:
         from handrail.models.local.encoder_graph import build_encoder
-        from handrail.models.local.safetensors import Weights
+        from handrail.models.local.weights import Weights
 
         files = fetch(self.repo, ["config.json", "tokenizer.json", "model.safetensors"])
         for name in ("config.json", "tokenizer.json"):

@@ -1,24 +1,37 @@
-"""Turns a request into a reply on a converted model: tokenize, read the prompt, choose tokens."""
+"""Turns a request into a reply on a converted model: tokenize, read the prompt, write the reply's parts."""
 
-import functools
 import json
 import threading
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from llguidance import LLTokenizer
-from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from handrail.models.actions import FINAL, one_of
+from handrail.models.local.decoding import CutOff, Decoder
 from handrail.models.local.grammar import Grammar
 from handrail.models.local.hub import damaged
 from handrail.models.local.network import Network
-from handrail.models.local.prompt import turns
+from handrail.models.local.prompt import Turn, smollm2_turns, smollm3_turns, thinks
+from handrail.models.local.tokenizing import tokenizable
 from handrail.models.messages import ModelRequest, Reply
+from handrail.models.streaming import is_streaming, stream_text
 from handrail.protocol.errors import ModelError
 
 _LONGEST_TOKEN = 128  # characters
+
+
+@dataclass
+class _Draft:
+    """What has been written of a reply."""
+
+    words: list[int] = field(default_factory=list)
+    calls: list[dict[str, Any]] = field(default_factory=list)
+    streamed: int = 0
+    """How many characters of the words have been passed on."""
 
 
 class Engine:
@@ -35,66 +48,99 @@ class Engine:
         except (OSError, ValueError, KeyError) as error:
             raise damaged(folder) from error
         self._context: int = config["max_position_embeddings"]
+        self._is_smollm3 = config.get("model_type") == "smollm3"
         self._tokenizer = Tokenizer.from_str(description)
         self._tokenizer.encode_special_tokens = True  # "<|im_start|>" in a message is only text
+        added = self._tokenizer.get_added_tokens_decoder()
+        self._markers = {about.content: int(token) for token, about in added.items()}
+        self._ends = {token for token, about in added.items() if about.special}
 
     def generate(self, request: ModelRequest) -> Reply:
-        prompt = self._tokenize(turns(request.messages))
-        grammar = None if request.schema is None else Grammar(self._vocabulary, request.schema)
+        prompt = self._tokenize(smollm3_turns(request) if self._is_smollm3 else smollm2_turns(request))
+        limit = min(request.max_tokens, self._context - len(prompt))
+        decoder = Decoder(self._network, prompt, limit, request.temperature, request.seed)
+        draft, cut_off = _Draft(), False
         with self._turn:
-            tokens, finished = self._continue(prompt, grammar, request)
+            try:
+                self._write(request, decoder, draft)
+            except CutOff:
+                cut_off = True
         return Reply(
-            text=self._tokenizer.decode(tokens),
+            text=self._text(draft),
+            tool_calls=draft.calls,
             input_tokens=len(prompt),
-            output_tokens=len(tokens),
+            output_tokens=len(decoder.tokens),
             cost=0.0,
             model=self._name,
-            cut_off=not finished,
+            cut_off=cut_off,
         )
 
-    def _tokenize(self, history: list[tuple[str, str]]) -> list[int]:
-        """The history in ChatML, ending where the assistant begins to speak."""
-        characters = sum(len(text) for _, text in history)
+    def _write(self, request: ModelRequest, decoder: Decoder, draft: _Draft) -> None:
+        grammar = None if request.schema is None else Grammar(self._vocabulary, request.schema)
+        if self._is_smollm3 and thinks(request):
+            decoder.add(self._encode("<think>\n"))
+            list(decoder.free(self._ends | {self._token("</think>")}))
+            decoder.add(self._encode("\n"))
+        if grammar:
+            self._say(decoder.held_to(grammar), draft)
+        elif self._is_smollm3 and request.tools:
+            self._say_and_call(request.tools, decoder, draft)
+        else:
+            self._say(decoder.free(self._ends), draft)
+
+    def _say_and_call(self, tools: list[dict[str, Any]], decoder: Decoder, draft: _Draft) -> None:
+        """The model's words are free. Once it opens a call, that is held to the tools' schemas."""
+        opening = self._token("<tool_call>")
+        stops = self._ends | {opening}
+        if any(tool["name"] == FINAL for tool in tools):
+            decoder.add([opening])  # the answer must be a call too, so words would only be sent back
+        else:
+            self._say(decoder.free(stops), draft)
+        while decoder.tokens[-1] == opening:
+            decoder.add(self._encode("\n"))
+            grammar = Grammar(self._vocabulary, one_of(tools, key="name"))
+            call = json.loads(self._tokenizer.decode(list(decoder.held_to(grammar))))
+            draft.calls.append({"id": f"call_{len(draft.calls)}", **call})
+            decoder.add(self._encode("\n</tool_call>"))
+            # Words after a call would speak of a result that has not come, so they end the reply.
+            for token in decoder.free(stops):
+                if self._tokenizer.decode([token]).strip():
+                    return
+
+    def _say(self, tokens: Iterable[int], draft: _Draft) -> None:
+        for token in tokens:
+            draft.words.append(token)
+            if is_streaming():
+                # A character of several bytes may be spread over tokens, and is held back until it is whole.
+                text = self._text(draft).rstrip("\N{REPLACEMENT CHARACTER}")
+                stream_text(text[draft.streamed :])
+                draft.streamed = len(text)
+
+    def _text(self, draft: _Draft) -> str:
+        return str(self._tokenizer.decode(draft.words))
+
+    def _tokenize(self, turns: list[Turn]) -> list[int]:
+        """The turns in ChatML."""
+        characters = sum(len(turn.text) for turn in turns)
         if characters > self._context * _LONGEST_TOKEN:
             raise self._too_long(f"{characters:,} characters")
-        start, end = map(self._tokenizer.token_to_id, ("<|im_start|>", "<|im_end|>"))
-        encode = functools.partial(self._tokenizer.encode, add_special_tokens=False)
-        prompt: list[Any] = []
-        for role, text in history:
-            prompt += [start, *encode(f"{role}\n{text}").ids, end, *encode("\n").ids]
-        prompt += [start, *encode("assistant\n").ids]
+        prompt = []
+        for turn in turns:
+            prompt += [self._token("<|im_start|>"), *self._encode(f"{turn.role}\n{turn.text}")]
+            if turn.closed:
+                prompt += [self._token("<|im_end|>"), *self._encode("\n")]
         if len(prompt) >= self._context:
             raise self._too_long(f"{len(prompt):,} tokens")
         return prompt
+
+    def _encode(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(tokenizable(text), add_special_tokens=False).ids)
+
+    def _token(self, marker: str) -> int:
+        return self._markers[marker]
 
     def _too_long(self, size: str) -> ModelError:
         return ModelError(
             f"The prompt has {size}, but {self._name} holds {self._context:,} tokens with its reply. "
             "Shorten it, or choose a hosted model."
         )
-
-    def _continue(
-        self, prompt: list[int], grammar: Grammar | None, request: ModelRequest
-    ) -> tuple[list[int], bool]:
-        """The reply's tokens, and whether it ended by itself."""
-        limit = min(request.max_tokens, self._context - len(prompt))
-        random = np.random.default_rng(None if request.seed is None else request.seed % 2**64)
-        tokens: list[int] = []
-        unread: list[int] = []
-        while len(tokens) < limit:
-            logits = self._network.feed(unread) if tokens else self._network.start(prompt)
-            token = _choose(grammar.restrict(logits) if grammar else logits, request.temperature, random)
-            if self._vocabulary.is_special_token(token):
-                return [*tokens, token], True
-            unread = grammar.advance(token) if grammar else [token]
-            tokens += unread
-            if grammar and grammar.finished and len(tokens) <= limit:
-                return tokens, True
-        return tokens[:limit], False
-
-
-def _choose(logits: NDArray[np.float32], temperature: float | None, random: np.random.Generator) -> int:
-    if not temperature:
-        return int(logits.argmax())
-    # Adding Gumbel noise and taking the largest is the same as drawing from the softmax.
-    return int((logits + temperature * random.gumbel(size=len(logits))).argmax())

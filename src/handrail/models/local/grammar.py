@@ -30,6 +30,7 @@ class Grammar:
     def __init__(self, vocabulary: LLTokenizer, schema: dict[str, Any]) -> None:
         source = LLMatcher.grammar_from_json_schema(_closed(schema), overrides=_OPTIONS)
         self._vocabulary = vocabulary
+        self.end_token = vocabulary.eos_token
         self._matcher = LLMatcher(vocabulary, source, log_level=0)
         self._check()
 

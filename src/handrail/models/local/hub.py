@@ -11,6 +11,17 @@ from handrail.files import paths
 from handrail.protocol.errors import ModelError
 
 _SECONDS_TO_ANSWER = 10
+_LATEST = "main"
+# The commits that Handrail was measured with, so that a change on the hub changes nobody's results.
+_REVISIONS = {
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct": "31b70e2e869a7173562077fd711b654946d38674",
+    "HuggingFaceTB/SmolLM2-360M-Instruct": "a10cc1512eabd3dde888204e902eca88bddb4951",
+    "HuggingFaceTB/SmolLM3-3B": "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
+    "Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9",
+    "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    "cross-encoder/nli-MiniLM2-L6-H768": "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d",
+    "deepset/tinyroberta-squad2": "12b287c9df677e28b07f0a023850dba68c997dbf",
+}
 
 
 def fetch(repo: str, files: Sequence[str]) -> dict[str, Path]:
@@ -19,10 +30,12 @@ def fetch(repo: str, files: Sequence[str]) -> dict[str, Path]:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import try_to_load_from_cache
 
-    cached = {file: try_to_load_from_cache(repo, file) for file in files}
-    found = {file: Path(path) for file, path in cached.items() if isinstance(path, str)}
-    absent = [file for file in files if file not in found]
-    return found | (_download(repo, absent) if absent else {})
+    for revision in (_REVISIONS.get(repo, _LATEST), _LATEST):
+        cached = {file: try_to_load_from_cache(repo, file, revision=revision) for file in files}
+        found = {file: Path(path) for file, path in cached.items() if isinstance(path, str)}
+        if len(found) == len(files):
+            return found
+    return _download(repo, files)
 
 
 def convert_once(name: str, version: int, build: Callable[[Path], None]) -> Path:
@@ -89,7 +102,7 @@ def _build_in_place(folder: Path, build: Callable[[Path], None]) -> None:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def _download(repo: str, files: list[str]) -> dict[str, Path]:
+def _download(repo: str, files: Sequence[str]) -> dict[str, Path]:
     import huggingface_hub as client
     from huggingface_hub import constants
 
@@ -97,20 +110,46 @@ def _download(repo: str, files: list[str]) -> dict[str, Path]:
         raise ModelError(f"The model {repo} is not downloaded yet, and HF_HUB_OFFLINE forbids the download.")
     cache = Path(constants.HF_HUB_CACHE).absolute()
     try:
-        urls = [client.hf_hub_url(repo, file) for file in files]
-        size = sum(client.get_hf_file_metadata(url, timeout=_SECONDS_TO_ANSWER).size or 0 for url in urls)
+        revision = _served_revision(repo, files[0])
+        absent = [file for file in files if not client.try_to_load_from_cache(repo, file, revision=revision)]
+        size = sum(_size(repo, file, revision) for file in absent)
         require_space(cache, size, f"download {repo}")
         announce(f"Downloading {repo} ({_readable(size)}) to {cache}. This happens once.")
-        return {file: Path(client.hf_hub_download(repo, file)) for file in files}
+        return {file: Path(client.hf_hub_download(repo, file, revision=revision)) for file in files}
     except ModelError:
         raise
     except Exception as error:  # the client's errors depend on its version and on its transport
         raise ModelError(f"Cannot download {repo}: {_cause(error, constants.ENDPOINT, cache)}") from error
 
 
+def _served_revision(repo: str, file: str) -> str:
+    """The pinned commit, unless the hub is a mirror that keeps only the latest."""
+    pinned = _REVISIONS.get(repo, _LATEST)
+    try:
+        _size(repo, file, pinned)
+    except Exception as error:
+        if _status(error) not in (403, 404):
+            raise
+        _size(repo, file, _LATEST)
+        announce(f"The hub does not serve commit {pinned[:8]} of {repo}, so its latest files are used.")
+        return _LATEST
+    return pinned
+
+
+def _size(repo: str, file: str, revision: str) -> int:
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+
+    url = hf_hub_url(repo, file, revision=revision)
+    return get_hf_file_metadata(url, timeout=_SECONDS_TO_ANSWER).size or 0
+
+
+def _status(error: Exception) -> int | None:
+    return getattr(getattr(error, "response", None), "status_code", None)
+
+
 def _cause(error: Exception, endpoint: str, cache: Path) -> str:
     host = urlsplit(endpoint).hostname
-    if status := getattr(getattr(error, "response", None), "status_code", None):
+    if status := _status(error):
         return f"{host} answered with status {status}."
     if isinstance(error, OSError) and error.strerror and not isinstance(error, ConnectionError):
         return f"{error.strerror} in {cache}."

@@ -1,8 +1,7 @@
-"""Converts a Llama model from safetensors to a quantized ONNX graph, one matrix in memory at a time."""
+"""Converts a Llama or SmolLM3 model from safetensors to a quantized ONNX graph, one matrix in memory at a time."""
 
 import json
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -12,34 +11,35 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from handrail.models.local.hub import announce, fetch, require_space
 from handrail.models.local.quantize import BLOCK, quantize
-from handrail.models.local.safetensors import Weights
+from handrail.models.local.weights import Weights
 
 _EMBEDDINGS = "model.embed_tokens.weight"
 _CONTRIB = "com.microsoft"
-_ROWS_AT_ONCE = 128  # few enough to stay in the processor's cache
 _PAGE = 16384
 
 
-def convert(repo: str, bits: int, folder: Path) -> None:
+def convert(repo: str, bits: int, folder: Path, shards: int = 1) -> None:
     """Fill `folder` with all that is needed to run the model."""
-    files = fetch(repo, ["config.json", "tokenizer.json", "model.safetensors"])
+    weight_files = _weight_files(shards)
+    files = fetch(repo, ["config.json", "tokenizer.json", *weight_files])
     config = json.loads(files["config.json"].read_bytes())
-    weights = Weights(files["model.safetensors"])
+    weights = Weights(*(files[name] for name in weight_files))
     size = weights.count() * (bits + 2) // 8 + 3 * config["vocab_size"] * config["hidden_size"]
     require_space(folder.parent, size, f"convert {repo}")
     announce(f"Converting {repo} to {bits} bits. This happens once.")
     for name in ("config.json", "tokenizer.json"):
         shutil.copyfile(files[name], folder / name)
     with (folder / "embeddings.f16").open("wb") as table:
-        for rows in _in_pieces(weights, _EMBEDDINGS):
+        for rows in weights.in_pieces(_EMBEDDINGS):
             table.write(rows.astype("<f2").tobytes())
     with (folder / "weights.bin").open("wb") as data:
         (folder / "model.onnx").write_bytes(_Graph(config, weights, bits, data).build())
 
 
-def _in_pieces(weights: Weights, name: str) -> Iterator[NDArray[np.float32]]:
-    for start in range(0, weights.shape(name)[0], _ROWS_AT_ONCE):
-        yield weights.rows(name, slice(start, start + _ROWS_AT_ONCE))
+def _weight_files(shards: int) -> list[str]:
+    if shards == 1:
+        return ["model.safetensors"]
+    return [f"model-{number:05}-of-{shards:05}.safetensors" for number in range(1, shards + 1)]
 
 
 class _Graph:
@@ -95,10 +95,15 @@ class _Graph:
             domain=_CONTRIB,
             num_heads=self._config["num_attention_heads"],
             kv_num_heads=self._config["num_key_value_heads"],
-            do_rotary=1,
+            do_rotary=self._rotates(layer),
         )
         self._nodes.append(attention)
         return self._linear(f"attended.{layer}", [f"{prefix}.self_attn.o_proj.weight"])
+
+    def _rotates(self, layer: int) -> int:
+        """SmolLM3 leaves positions out of some layers. Despite its name, the list has 1 for those that keep them."""
+        layers = self._config.get("no_rope_layers")
+        return int(layers[layer]) if layers else 1
 
     def _feed_forward(self, state: str, layer: int) -> str:
         prefix = f"model.layers.{layer}"
@@ -115,7 +120,7 @@ class _Graph:
     def _linear(self, state: str, matrices: list[str], bits: int | None = None) -> str:
         """Multiply by `matrices`, stacked into one."""
         bits = bits or self._bits
-        pieces = [quantize(rows, bits) for name in matrices for rows in _in_pieces(self._weights, name)]
+        pieces = [quantize(rows, bits) for name in matrices for rows in self._weights.in_pieces(name)]
         stored = [
             self._store(f"{matrices[0]}.{part}", np.concatenate([piece[index] for piece in pieces]))
             for index, part in enumerate(("levels", "scales", "zeros"))
