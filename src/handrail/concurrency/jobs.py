@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-import os
 import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from typing import Any
+
+from handrail import forks
 
 
 class Job:
@@ -89,17 +90,31 @@ class Job:
 
 _tasks: set[asyncio.Task[None] | None] = set()  # a loop holds its tasks only weakly
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
+_starting_loop = forks.Guard()
 _loop_level: ContextVar[int] = ContextVar("handrail_loop_level", default=0)
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_loops.clear)
 
 
 def background_loop(level: int) -> asyncio.AbstractEventLoop:
-    """A lasting loop, because async clients bind to theirs. Code that blocks one gets the next level's."""
+    """An event loop on a thread of its own. It lasts, because an async client works only on its first loop.
+
+    A task on one of these loops may call plain code that waits for another task. That task could never run on
+    the loop that is blocked, so it is started on the loop of the next level.
+    """
     if level not in _loops:
-        loop = asyncio.new_event_loop()
-        if _loops.setdefault(level, loop) is loop:
-            threading.Thread(target=loop.run_forever, name="handrail-loop", daemon=True).start()
-        else:
-            loop.close()
+        with _starting_loop:
+            if level not in _loops:
+                loop = asyncio.new_event_loop()
+                threading.Thread(target=loop.run_forever, name="handrail-loop", daemon=True).start()
+                _loops[level] = loop
     return _loops[level]
+
+
+def _abandon_parents_loops() -> None:
+    """A child shares each loop's selector with its parent, so closing one would make the parent's loop deaf."""
+    if _loops or _tasks:
+        forks.abandon([*_loops.values(), *_tasks])
+        _loops.clear()
+        _tasks.clear()
+
+
+forks.in_child(_abandon_parents_loops)

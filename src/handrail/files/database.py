@@ -2,17 +2,19 @@
 
 import os
 import sqlite3
-import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from handrail import forks
 from handrail.files.paths import make_private_folder
 from handrail.protocol.errors import StoreError
 
 BUSY_SECONDS = 30
+
+_creating = forks.Guard()
 
 
 class Database:
@@ -29,26 +31,23 @@ class Database:
         self._noun = noun
         self._application_id = application_id
         self._migrations = migrations
-        self._lock = threading.RLock()
-        self._connections: dict[int, sqlite3.Connection] = {}  # by process: one must not cross a fork
+        self._link = _Link(self.path)
 
     def __del__(self) -> None:
         self.close()
 
     def open(self) -> None:
-        if os.getpid() not in self._connections:
+        if self._link.connection is None:
             self.execute("SELECT 1")
 
     def close(self) -> None:
-        with self._lock:
-            if connection := self._connections.pop(os.getpid(), None):
-                connection.close()
+        self._link.close()
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         """Run one statement, as a transaction of its own unless one is open, and return its rows."""
-        with self._lock:
+        with self._link.lock:
             try:
-                connection = self._connections.get(os.getpid()) or self._connect()
+                connection = self._link.connection or self._connect()
                 return connection.execute(sql, parameters).fetchall()
             except sqlite3.IntegrityError:
                 raise
@@ -58,9 +57,9 @@ class Database:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Make the `execute` calls inside all happen, or none. Inside another, it is part of that one."""
-        with self._lock:
-            self.open()
-            if self._connections[os.getpid()].in_transaction:
+        link = self._link
+        with link.lock:
+            if link.connection and link.connection.in_transaction:
                 yield
                 return
             self.execute("BEGIN IMMEDIATE")
@@ -68,7 +67,8 @@ class Database:
                 yield
                 self.execute("COMMIT")
             except BaseException:
-                self._connections[os.getpid()].rollback()
+                if link.connection:
+                    link.connection.rollback()
                 raise
 
     def _connect(self) -> sqlite3.Connection:
@@ -80,6 +80,8 @@ class Database:
             version = self._version(connection)  # first, so that a file we refuse is left as it was
             _use_wal(connection)
             connection.execute("PRAGMA synchronous = FULL")
+            # On macOS a plain sync leaves the data in the drive's cache. Other systems ignore this.
+            connection.execute("PRAGMA fullfsync = ON")
             # A short log is soon written over, and that is cheaper to sync than a file that grows.
             connection.execute("PRAGMA wal_autocheckpoint = 128")
             connection.execute("PRAGMA foreign_keys = ON")
@@ -88,10 +90,15 @@ class Database:
         except BaseException:
             connection.close()
             raise
-        self._connections[os.getpid()] = connection
+        self._link.keep(connection)
         return connection
 
     def _prepare_file(self) -> None:
+        if _open_across_fork and self.path.resolve() in _open_across_fork:
+            raise StoreError(
+                f"Cannot use the {self._noun} {self.path}: this process was forked in the middle of a "
+                "transaction on it. Fork at another moment, or start a new process."
+            )
         if self.path.is_dir():
             raise StoreError(f"The {self._noun} {self.path} is a folder: name a file.")
         make_private_folder(self.path.parent)
@@ -136,7 +143,50 @@ class Database:
         return StoreError(f"Cannot use the {self._noun} {self.path}: {cause}.")
 
 
-_creating = threading.Lock()
+class _Link:
+    """A database's connection, which must not cross a fork.
+
+    SQLite keeps a note of the file locks that its process holds. A child inherits the note without the locks,
+    so another process could delete the log that the child is writing. A fork therefore waits for the
+    statement or transaction in hand and closes the connection, and each process then opens its own.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.connection: sqlite3.Connection | None = None
+        self.lock = forks.Guard(before_fork=self._close_if_idle)
+
+    def keep(self, connection: sqlite3.Connection) -> None:
+        self.connection = connection
+        _open_links.add(self)
+
+    def close(self) -> None:
+        with self.lock:
+            if connection := self.connection:
+                self.connection = None
+                connection.close()
+                _open_links.discard(self)
+
+    def _close_if_idle(self) -> None:
+        if self.connection and not self.connection.in_transaction:
+            self.close()
+
+
+_open_links: set[_Link] = set()
+"""Held strongly, so that a fork also finds the link of a database that is being collected."""
+_open_across_fork: set[Path] = set()
+
+
+def _abandon_parents_connections() -> None:
+    """One is open in a child only if the fork came from inside a transaction, or could not wait for it."""
+    while _open_links:
+        link = _open_links.pop()
+        forks.abandon(link.connection)
+        link.connection = None
+        _open_across_fork.add(link.path.resolve())
+
+
+forks.in_child(_abandon_parents_connections)
 
 
 def _use_wal(connection: sqlite3.Connection) -> None:

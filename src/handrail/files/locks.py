@@ -1,19 +1,18 @@
 """Named locks between processes, which the operating system frees the moment that their holder dies."""
 
 import errno
-import fcntl
 import os
-import threading
 from collections.abc import Callable
 from functools import partial
 from hashlib import blake2b
 from pathlib import Path
 
+from handrail import forks
 from handrail.protocol.errors import StoreError
 
 # Each name locks one byte of one file. Such locks belong to the process, and closing any handle on the file
 # drops them all, so the process keeps one handle for each file and its own note of the bytes that it holds.
-_guard = threading.Lock()
+_guard = forks.Guard()
 _held: dict[Path, tuple[int, set[int]]] = {}
 
 
@@ -30,34 +29,44 @@ def try_lock(path: Path, name: str) -> Callable[[], None] | None:
         if byte in taken:
             return None
         try:
-            fcntl.lockf(handle, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, byte)
+            _set_lock(handle, byte, locked=True)
         except OSError as error:
             _close_if_idle(path)
             if error.errno in (errno.EACCES, errno.EAGAIN):
                 return None
             raise StoreError(f"Cannot lock {path}: {error.strerror}.") from error
         taken.add(byte)
-    return partial(_release, path, byte)
+    return forks.only_here(partial(_release, path, byte))
 
 
 def _release(path: Path, byte: int) -> None:
     with _guard:
         handle, taken = _held[path]
         taken.remove(byte)
-        fcntl.lockf(handle, fcntl.LOCK_UN, 1, byte)
+        _set_lock(handle, byte, locked=False)
         _close_if_idle(path)
 
 
+def _set_lock(handle: int, byte: int, *, locked: bool) -> None:
+    try:
+        import fcntl
+    except ImportError:
+        raise OSError(errno.ENOSYS, "this system has no POSIX file locks; use a PostgreSQL store") from None
+    fcntl.lockf(handle, fcntl.LOCK_EX | fcntl.LOCK_NB if locked else fcntl.LOCK_UN, 1, byte)
+
+
 def _close_if_idle(path: Path) -> None:
-    if not _held[path][1]:
-        os.close(_held.pop(path)[0])
+    handle, taken = _held[path]
+    if not taken:
+        del _held[path]
+        os.close(handle)
 
 
-def _forget() -> None:
-    """A forked child inherits the note, but none of the locks."""
-    global _guard
-    _guard = threading.Lock()
+def _forget_parents_locks() -> None:
+    """A forked child inherits the handles and the note, but none of the locks."""
+    for handle, _ in _held.values():
+        os.close(handle)
     _held.clear()
 
 
-os.register_at_fork(after_in_child=_forget)
+forks.in_child(_forget_parents_locks)

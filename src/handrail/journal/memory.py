@@ -1,11 +1,11 @@
 """A journal that lasts as long as the process."""
 
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from itertools import dropwhile, islice
 
+from handrail import forks
 from handrail.journal.base import Journal, Release, RunFilter, RunSummary
 from handrail.protocol.events import Event
 from handrail.protocol.results import UNFINISHED
@@ -18,7 +18,7 @@ class MemoryJournal(Journal):
 
     def __init__(self, keep_finished: int = 1000) -> None:
         self._keep_finished = keep_finished
-        self._lock = threading.RLock()
+        self._lock = forks.Guard()
         self._events: dict[str, list[Event]] = {}
         self._index: dict[str, RunSummary] = {}
         self._finished: dict[str, None] = {}
@@ -60,7 +60,8 @@ class MemoryJournal(Journal):
             if name in self._claims:
                 return None
             self._claims.add(name)
-        return partial(self._claims.discard, name)
+        # A forked child has a copy of the runs, and must leave those that its parent is driving alone.
+        return forks.only_here(partial(self._claims.discard, name))
 
     def prune(self, app: str | None, updated_before: float) -> list[str]:
         with self._lock:

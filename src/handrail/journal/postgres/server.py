@@ -1,20 +1,22 @@
-"""A pool of connections to one database, which rides out a restart of its server."""
+"""A pool of connections to one database, which rides out a restart of its server or a switch to another."""
 
 import atexit
 import logging
-import os
 import re
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
-from typing import Any
+from typing import Any, Self
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.errors import ConnectionTimeout, ReadOnlySqlTransaction
 from psycopg_pool import ConnectionPool, PoolTimeout
 
+from handrail import forks
+from handrail.journal.postgres.contact import Contact
 from handrail.journal.postgres.schema import migrate
 from handrail.protocol.errors import InputError, StoreError
 from handrail.text import secrets
@@ -33,39 +35,65 @@ _DEFAULTS = {
     "keepalives_interval": "2",
     "tcp_user_timeout": "10000",
 }
+_FIXED = {"client_encoding": "UTF8", "autocommit": True}
 _PASSING = ("08", "40", "57P")  # a lost connection, a deadlock, a shutdown
+# A failure to connect has no code, so only its words tell a server that is away from a wrong password.
+_AWAY = re.compile(
+    "Connection refused|Connection reset|closed the connection|No route to host|No such file"
+    "|the database system is|session is read-only|in hot standby"
+)
 
 # The pool warns of every connection that it replaces. What matters is raised from `execute`.
 logging.getLogger("psycopg").addHandler(logging.NullHandler())
 
 
+class _Connection(psycopg.Connection[Any]):
+    @classmethod
+    def connect(cls, *arguments: Any, **settings: Any) -> Self:
+        # Name lookup and TLS hold locks of their own, which a forked child would inherit locked.
+        with forks.Guard():
+            return super().connect(*arguments, **settings)
+
+
 class Server:
     def __init__(self, url: str) -> None:
-        self._settings: dict[str, Any] = _DEFAULTS | _parse(url) | {"client_encoding": "UTF8"}
-        self._lock = threading.Lock()
-        self._pools: dict[int, ConnectionPool] = {}  # by process: a connection must not cross a fork
-        self._thread = threading.local()
+        self._settings: dict[str, Any] = _DEFAULTS | _parse(url) | _FIXED
+        self._pool = forks.PerProcess(self._open)
+        self._threads = forks.PerProcess(threading.local)
+        self.contact = Contact()
         atexit.register(self.close)
 
-    def execute(self, sql: str, parameters: Sequence[Any] = (), patience: float = PATIENCE) -> list[Any]:
+    def execute(self, sql: str, parameters: Sequence[Any] = (), patience: float | None = None) -> list[Any]:
         """Run one statement, which must be safe to repeat, and return its rows.
 
         No transaction ever spans two statements, so a frozen process holds no row that others wait for.
         """
         # A text column cannot hold a NUL. Events are not touched by this, because JSON escapes it.
         values = [value.replace("\0", "\ufffd") if isinstance(value, str) else value for value in parameters]
-        deadline = time.monotonic() + patience
+        deadline = time.monotonic() + (PATIENCE if patience is None else patience)
         while True:
             try:
-                with self._connection() as connection:
-                    cursor = connection.execute(sql, values)
-                    return cursor.fetchall() if cursor.rownumber is not None else []
+                return self._execute_once(sql, values)
             except psycopg.IntegrityError:
                 raise
             except psycopg.Error as error:
                 if not _may_pass(error) or time.monotonic() >= deadline:
                     raise self._explain(error) from None
+                self.contact.failed()
             time.sleep(0.05)
+
+    def _execute_once(self, sql: str, values: Sequence[Any]) -> list[Any]:
+        asked_at = time.monotonic()
+        with self._connection() as connection:
+            try:
+                cursor = connection.execute(sql, values)
+            except ReadOnlySqlTransaction:
+                # The server has been demoted. Its address may soon lead to the new primary.
+                self._insist_on_primary()
+                connection.close()
+                raise
+            self.contact.answered(asked_at)
+            return cursor.fetchall() if cursor.rownumber is not None else []
 
     @contextmanager
     def pinned(self) -> Iterator[None]:
@@ -73,13 +101,20 @@ class Server:
 
         If that connection is lost, the statements go on without it, and so without its locks.
         """
-        with ExitStack() as stack:
-            with suppress(psycopg.Error):
-                connection = stack.enter_context(self._pool().connection(timeout=1))
+        if self._pinned():
+            yield
+            return
+        stack = ExitStack()
+        give_back = forks.only_here(stack.close)
+        try:
+            with suppress(psycopg.Error, StoreError):
+                connection = stack.enter_context(self._pool.get().connection(timeout=1))
                 stack.callback(self._unpin, connection)
                 connection.execute(f"SET idle_session_timeout = '{FROZEN_AFTER}'")
-                self._thread.connection = connection
+                self._threads.get().connection = connection
             yield
+        finally:
+            give_back()
 
     def execute_if_pinned(self, sql: str, parameters: Sequence[Any]) -> None:
         """For taking a lock, which nothing would ever free on another connection."""
@@ -88,44 +123,40 @@ class Server:
                 connection.execute(sql, parameters)
 
     def close(self) -> None:
-        with self._lock:
-            if pool := self._pools.pop(os.getpid(), None):
-                pool.close(timeout=0.5)
+        if pool := self._pool.take():
+            pool.close(timeout=0.5)
 
     def _connection(self) -> AbstractContextManager[psycopg.Connection]:
-        pinned = self._pinned()
-        return nullcontext(pinned) if pinned else self._pool().connection(timeout=1)
+        if pinned := self._pinned():
+            return nullcontext(pinned)
+        return self._pool.get().connection(timeout=1)
 
     def _pinned(self) -> psycopg.Connection | None:
-        connection: psycopg.Connection | None = getattr(self._thread, "connection", None)
-        return connection if connection and not connection.closed else None
+        connection: psycopg.Connection | None = getattr(self._threads.get(), "connection", None)
+        if connection is None or connection.closed:
+            return None
+        return connection
 
     def _unpin(self, connection: psycopg.Connection) -> None:
-        self._thread.connection = None
+        self._threads.get().connection = None
         try:
             connection.execute("SELECT pg_advisory_unlock_all(); RESET idle_session_timeout")
         except psycopg.Error:
             connection.close()
 
-    def _pool(self) -> ConnectionPool:
-        if pool := self._pools.get(os.getpid()):
-            return pool
-        with self._lock:
-            if os.getpid() not in self._pools:
-                self._pools[os.getpid()] = self._open()
-            return self._pools[os.getpid()]
-
     def _open(self) -> ConnectionPool:
-        settings: dict[str, Any] = self._settings | {"autocommit": True}
-        # Outside the pool, which would hide a wrong password or name behind a time-out.
+        # The first connection is made outside the pool, which would hide a wrong password behind a time-out.
         try:
-            with psycopg.connect(**settings) as connection:
+            with self._connect_first() as connection:
                 _configure(connection)
                 migrate(connection)
         except psycopg.Error as error:
+            if _server_is_away(error):
+                raise
             raise self._explain(error) from None
         return ConnectionPool(
-            kwargs=settings,
+            connection_class=_Connection,
+            kwargs=self._settings,  # not a copy: later connections must see `_insist_on_primary`
             configure=_configure,
             min_size=1,
             max_size=POOL_SIZE,
@@ -133,11 +164,26 @@ class Server:
             open=True,
         )
 
+    def _connect_first(self) -> psycopg.Connection:
+        """Connect to the primary if the URL leads to one. A standby will do for a process that only reads."""
+        connection = _Connection.connect(**self._settings)
+        if _is_read_only(connection) and "target_session_attrs" not in self._settings:
+            with suppress(psycopg.OperationalError):
+                primary = _Connection.connect(**self._settings, target_session_attrs="read-write")
+                connection.close()
+                connection = primary
+        if not _is_read_only(connection):
+            self._insist_on_primary()
+        return connection
+
+    def _insist_on_primary(self) -> None:
+        self._settings["target_session_attrs"] = "read-write"
+
     def _explain(self, error: psycopg.Error) -> StoreError:
         place = "{}/{}".format(*(self._settings.get(part, "") for part in ("host", "dbname")))
         cause = str(error).strip().partition("\n")[0].removeprefix("connection failed: ").rstrip(".")
         if isinstance(error, PoolTimeout):
-            cause = "the server does not answer"
+            cause = "the server does not answer, or is read-only"
         return StoreError(secrets.redact(f"Cannot use the PostgreSQL journal at {place}: {cause}."))
 
 
@@ -145,6 +191,11 @@ class Server:
 def server_at(url: str) -> Server:
     """The coordinators of a process share one pool for each URL."""
     return Server(url)
+
+
+def _is_read_only(connection: psycopg.Connection) -> bool:
+    status = connection.info.parameter_status
+    return "on" in (status("in_hot_standby"), status("default_transaction_read_only"))
 
 
 def _configure(connection: psycopg.Connection) -> None:
@@ -155,7 +206,15 @@ def _configure(connection: psycopg.Connection) -> None:
     )
 
 
+def _server_is_away(error: psycopg.Error) -> bool:
+    if error.sqlstate:
+        return error.sqlstate.startswith(_PASSING)
+    return isinstance(error, ConnectionTimeout) or bool(_AWAY.search(str(error)))
+
+
 def _may_pass(error: psycopg.Error) -> bool:
+    if isinstance(error, ReadOnlySqlTransaction):
+        return True
     return isinstance(error, psycopg.OperationalError) and (error.sqlstate or "08").startswith(_PASSING)
 
 
