@@ -81,7 +81,7 @@ def test_tls_and_the_api_key_reach_temporal(site, temporal, tmp_path, monkeypatc
         ([], {"TEMPORAL_TLS_CLIENT_CERT_PATH": "absent.pem"}, 2, "absent.pem"),
         ([], {"TEMPORAL_NAMESPACE": "absent"}, 1, "absent is not found"),
         (["--temporal", "127.0.0.1:{closed}"], {}, 1, "Connection refused"),
-        (["--store", "postgresql://me:hush@127.0.0.1:{closed}/runs"], {}, 2, "Connection refused"),
+        (["--store", "postgresql://me:hush@127.0.0.1:{closed}/runs?sslmode=odd"], {}, 2, "sslmode"),
     ],
 )
 def test_a_worker_that_cannot_work_says_why_in_one_line(site, options, env, status, cause):
