@@ -63,6 +63,9 @@ class MemoryJournal(Journal):
         # A forked child has a copy of the runs, and must leave those that its parent is driving alone.
         return forks.only_here(partial(self._claims.discard, name))
 
+    def is_claimed(self, name: str) -> bool:
+        return name in self._claims
+
     def prune(self, app: str | None, updated_before: float) -> list[str]:
         with self._lock:
             rows = [self._index[run_id] for run_id in self._finished]

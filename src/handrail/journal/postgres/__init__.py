@@ -65,6 +65,9 @@ class PostgresJournal(Journal):
     def claim(self, name: str) -> Release | None:
         return self._leases.take(name)
 
+    def is_claimed(self, name: str) -> bool:
+        return self._leases.is_held(name)
+
     def prune(self, app: str | None, updated_before: float) -> list[str]:
         pruned: list[str] = []
         while deleted := self._server.execute(_PRUNE, (updated_before, app)):

@@ -52,6 +52,10 @@ class Leases:
         self._renewer.get().add(name, token)
         return forks.only_here(partial(self._release, name, token))
 
+    def is_held(self, name: str) -> bool:
+        query = "SELECT 1 FROM handrail_leases WHERE name = %s AND lapses_at >= now()"
+        return bool(self._server.execute(query, (name,)))
+
     def forget_lapsed(self) -> None:
         self._server.execute("DELETE FROM handrail_leases WHERE lapses_at < now() - interval '1 day'")
 
