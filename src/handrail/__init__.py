@@ -1,6 +1,7 @@
 """Teams of agents that act on real systems."""
 
 from handrail.agents.agent import Agent
+from handrail.agents.agent.guards import SendBack, Stop
 from handrail.agents.plans import validate_plan
 from handrail.agents.routing.router import Router
 from handrail.models.base import Model
@@ -66,7 +67,9 @@ __all__ = [
     "Revoked",
     "Router",
     "RunResult",
+    "SendBack",
     "Skip",
+    "Stop",
     "StoreError",
     "TaskStatus",
     "Tool",

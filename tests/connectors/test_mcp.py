@@ -1,4 +1,5 @@
 import json
+import multiprocessing
 import os
 import re
 import signal
@@ -199,3 +200,17 @@ def test_a_write_to_a_tool_that_was_withdrawn_is_not_sent(listed, propose):
     listed({})
     write = approve()
     assert (write.state, "no longer has the tool pay" in write.error) == ("not_sent", True)
+
+
+def test_a_forked_child_has_its_own_connection_and_leaves_its_parents_open(listed):
+    server = listed({"get": {"type": "object"}}, {"content": [{"type": "text", "text": "here"}]})
+    [get] = server.tools(read_only="get")
+
+    def in_child():
+        with server:
+            assert get() == "here"
+
+    child = multiprocessing.get_context("fork").Process(target=in_child, daemon=True)
+    child.start()
+    child.join(30)
+    assert (child.exitcode, get()) == (0, "here")

@@ -3,11 +3,11 @@
 import base64
 import math
 import re
-import threading
 import time
 
 import httpx
 
+from handrail import forks
 from handrail.connectors import replies
 from handrail.connectors.exchange import NoReply, exchange
 from handrail.connectors.scrubbing import Scrubber
@@ -71,7 +71,7 @@ class PasswordLogin(Credentials):
         self._url, self._scrubber, self._timeout = url, scrubber, min(timeout, _LONGEST_LOGIN)
         self._form = {"grant_type": "password", "username": username, "password": password}
         self._good_until = math.inf
-        self._lock = threading.Lock()
+        self._lock = forks.Lock()
 
     def header(self) -> str | None:
         with self._lock:

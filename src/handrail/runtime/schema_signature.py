@@ -21,6 +21,8 @@ _LONGEST_PROBLEM = 500
 class SchemaSignature(Signature):
     """Arguments are checked and never converted, so the function gets just what was approved."""
 
+    is_plain = False
+
     def __init__(
         self, function: Callable[..., Any], name: str, writes: bool, schema: Mapping[str, Any]
     ) -> None:

@@ -46,6 +46,8 @@ class Signature(ABC):
     """For each `FromRun` parameter, its key in the trusted metadata."""
     takes_key: bool
     """Whether the function is also given the write's `idempotency_key`."""
+    is_plain = True
+    """Whether models can be shown the schema as it is."""
 
     @property
     @abstractmethod

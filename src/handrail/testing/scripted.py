@@ -1,9 +1,9 @@
 """A model that gives prepared replies."""
 
-import threading
 from collections.abc import Iterable
 from typing import Any
 
+from handrail import forks
 from handrail.models.base import Model
 from handrail.models.function import as_reply
 from handrail.models.messages import ModelRequest, Reply
@@ -32,7 +32,7 @@ class ScriptedModel(Model):
         self.name, self.price, self.native_tools = name, price, native_tools
         self.max_tokens = max([1, *(_length(reply) for reply in self._replies if isinstance(reply, Reply))])
         self.calls: list[ModelRequest] = []
-        self._lock = threading.Lock()
+        self._lock = forks.Lock()
 
     def generate(self, request: ModelRequest) -> Reply:
         with self._lock:

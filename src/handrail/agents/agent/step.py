@@ -10,14 +10,13 @@ from typing import Any
 
 from handrail.agents.agent.conversation import Call, Conversation
 from handrail.agents.agent.menu import Choice, Menu
+from handrail.agents.agent.reads import Read, read_all
 from handrail.concurrency.pace import Pace
 from handrail.models.messages import Reply
+from handrail.models.repair import InvalidReply
 from handrail.protocol.context import HandoffContext
-from handrail.protocol.data import to_json
-from handrail.protocol.errors import BudgetExceeded, Revoked, StoreError, ToolError
+from handrail.protocol.errors import ToolError
 from handrail.protocol.results import AgentResult, HandoffRequest, TaskStatus, WriteRequest
-from handrail.runtime.tools import Tool
-from handrail.text.failures import describe
 
 Request = WriteRequest | HandoffRequest
 
@@ -25,30 +24,44 @@ Request = WriteRequest | HandoffRequest
 class Step:
     def __init__(self, menu: Menu, talk: Conversation, reply: Reply) -> None:
         self._menu, self._talk, self._reply = menu, talk, reply
-        self.problem: str | None = None
-        """Why a call was invalid, if one was."""
 
-    async def take(self, pace: Pace) -> AgentResult | None:
-        """The end of the turn, or `None` if the model is to go on."""
+    async def take(self, pace: Pace, parallel_reads: int) -> AgentResult | None:
+        """The end of the turn, or `None` if the model is to go on. An invalid call raises `InvalidReply`."""
+        calls = self._talk.add_reply(self._reply)
+        wishes = [self._wish(call, given) for call, given in zip(calls, self._reply.tool_calls, strict=True)]
+        results = iter(
+            await read_all(pace, [wish for wish in wishes if isinstance(wish, Read)], parallel_reads)
+        )
         endings: list[tuple[Call, Any]] = []
-        for call, given in zip(self._talk.add_reply(self._reply), self._reply.tool_calls, strict=True):
-            try:
-                choice = self._choice(call["name"], given)
-                if choice.tool and choice.kind == "read":
-                    choice.tool.signature.validate_supplied(call["arguments"])
-                    self._talk.add_result(call, await _read(pace, choice.tool, call["arguments"]))
-                else:
-                    endings.append((call, self._request(choice, call["arguments"])))
-            except ToolError as error:
-                self.problem = str(error)
-                self._talk.add_result(call, f"Error: {error}")
-        if self.problem:
+        problem = None
+        for call, wish in zip(calls, wishes, strict=True):
+            if isinstance(wish, Read):
+                self._talk.add_result(call, next(results))
+            elif isinstance(wish, ToolError):
+                problem = str(wish)
+                self._talk.add_result(call, f"Error: {problem}")
+            else:
+                endings.append((call, wish))
+        if problem:
             for call, _ in endings:
                 self._talk.add_result(call, "Not done, because another call was invalid. Make it again.")
-            return None
+            raise InvalidReply(problem)
         return self._end(endings) if endings else None
 
+    def _wish(self, call: Call, given: Call) -> Read | Request | ToolError:
+        """What a call asks for, or why it is invalid."""
+        try:
+            choice = self._choice(call["name"], given)
+            arguments = choice.checked(call["arguments"])
+            if choice.tool and choice.kind == "read":
+                return Read(choice.tool, arguments)
+            return self._request(choice, arguments)
+        except ToolError as error:
+            return error
+
     def _choice(self, name: str, given: Call) -> Choice:
+        if problem := given.get("problem"):
+            raise ToolError(problem)
         if not given.get("name"):
             raise ToolError("That is not valid JSON for an action.")
         if name not in self._menu.choices:
@@ -95,16 +108,6 @@ class Step:
             self._talk.add_result(other, f"Not done: only one handoff is possible, and it went to {target}.")
             request.reason += f" (also asked for, and not done: {unmet.target_agent})"
         return AgentResult(TaskStatus.HANDED_OFF, handoff_request=request)
-
-
-async def _read(pace: Pace, tool: Tool, arguments: dict[str, Any]) -> Any:
-    """A tool's failure is news for the model. The run's own limits end the turn."""
-    try:
-        return to_json(await tool._use(pace, arguments), f"The result of {tool.name}")
-    except (BudgetExceeded, Revoked, StoreError):
-        raise
-    except Exception as error:
-        return f"Error: {describe(error)}"
 
 
 def _give_task(task: str, context: HandoffContext) -> None:

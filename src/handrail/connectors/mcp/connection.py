@@ -4,10 +4,10 @@ import atexit
 import re
 import shlex
 import tempfile
-import threading
 import warnings
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import IO, Any, TextIO, TypeVar, cast
 
@@ -18,6 +18,7 @@ from mcp import Client, StdioServerParameters, stdio_client, types
 from mcp.client import MCPMessage, SendNext
 from mcp.client.streamable_http import streamable_http_client
 
+from handrail import forks
 from handrail.connectors.address import Address, is_loopback
 from handrail.connectors.credentials import basic, bearer
 from handrail.connectors.scrubbing import Scrubber
@@ -36,13 +37,21 @@ class NoSuchTool(HandrailError):
     """The server has stopped offering the tool, so no call was made."""
 
 
+@dataclass(frozen=True)
+class _Session:
+    portal: BlockingPortal
+    client: Client
+    stack: ExitStack
+    """Closes the client, the portal's thread and the command's process."""
+
+
 class Connection:
     def __init__(
         self, server: str | Sequence[str], token: str | None, env: Mapping[str, str], timeout: float
     ) -> None:
         self.scrubber, self._timeout = Scrubber(), timeout
-        self._lock, self._stack = threading.RLock(), ExitStack()
-        self._open: tuple[BlockingPortal, Client] | None = None
+        self._lock = forks.Lock()
+        self._session = forks.PerProcess(self._connect)
         self._command: StdioServerParameters | None = None
         for name, value in env.items():
             if _SECRET_NAME.search(name):
@@ -64,11 +73,11 @@ class Connection:
     def tools(self) -> list[types.Tool]:
         """Asked afresh, so it also shows that the server is alive. One that has gone is started again."""
         with self._lock:
-            if self._open:
+            if self._session.peek():
                 with suppress(Exception):
                     return self._run(_list_tools)
                 self.close()
-            self._connect()
+            self._session.get()
             try:
                 return self._run(_list_tools)
             except Exception as error:
@@ -83,9 +92,9 @@ class Connection:
 
     def close(self) -> None:
         with self._lock, suppress(Exception):  # a broken connection raises its fault again as it closes
-            self._open = None
             atexit.unregister(self.close)
-            self._stack.close()
+            if session := self._session.take():
+                session.stack.close()
 
     def describe(self, error: BaseException) -> str:
         while isinstance(error, BaseExceptionGroup):
@@ -99,26 +108,26 @@ class Connection:
             with anyio.fail_after(self._timeout):
                 return await action(client)
 
-        if (opened := self._open) is None:
+        if (session := self._session.peek()) is None:
             raise Unreachable(f"the connection to {self.name} was closed")
-        return opened[0].call(partial(in_time, opened[1]))
+        return session.portal.call(partial(in_time, session.client))
 
-    def _connect(self) -> None:
+    def _connect(self) -> _Session:
+        stack = ExitStack()
         # What a server logs may hold its secrets, so it does not go straight to our terminal.
-        log = self._stack.enter_context(tempfile.TemporaryFile("a+b"))  # noqa: SIM115 - the stack closes it
+        log = stack.enter_context(tempfile.TemporaryFile("a+b"))  # noqa: SIM115 - the stack closes it
         try:
-            portal = self._stack.enter_context(start_blocking_portal())
-            self._open = (
-                portal,
-                self._stack.enter_context(portal.wrap_async_context_manager(self._client(log))),
-            )
+            portal = stack.enter_context(start_blocking_portal())
+            client = stack.enter_context(portal.wrap_async_context_manager(self._client(log)))
         except Exception as error:
             log.seek(max(log.seek(0, 2) - 10_000, 0))
             last_words = log.read().decode(errors="replace").strip().splitlines()[-1:]
             cause = "; ".join([self.describe(error), *map(self.scrubber.line, last_words)])
-            self.close()
+            with suppress(Exception):
+                stack.close()
             raise Unreachable(f"cannot connect to {self.name}: {cause}") from None
         atexit.register(self.close)
+        return _Session(portal, client, stack)
 
     @asynccontextmanager
     async def _client(self, log: IO[bytes]) -> AsyncIterator[Client]:
