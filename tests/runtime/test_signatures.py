@@ -227,6 +227,11 @@ def test_a_partial_of_a_function_that_takes_any_keyword_keeps_what_it_binds():
     assert taken_by(function, {"item": 1, "tenant": "other"}) == {"item": 1}
 
 
+def test_a_tool_can_stand_where_a_function_is_wanted():
+    find = tool(lambda n, idempotency_key: n, name="find")
+    assert taken_by(tool(lambda n: None, writes=True, lookup=find).lookup, {"n": 1}) == {"n": 1}
+
+
 class Shop:
     def __init__(self, name):
         self.name, self.sold = name, []

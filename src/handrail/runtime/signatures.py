@@ -166,9 +166,10 @@ def is_unbound_method(function: object) -> bool:
     if not inspect.isfunction(function):
         return False
     owner = function.__qualname__.rpartition(".")[0]
-    in_class = bool(owner) and not owner.endswith("<locals>")
+    if not owner or owner.endswith("<locals>"):
+        return False
     code = getattr(inspect.unwrap(function), "__code__", None)
-    return in_class and code is not None and code.co_argcount > 0 and code.co_varnames[0] == "self"
+    return code is not None and code.co_argcount > 0 and code.co_varnames[0] == "self"
 
 
 def _layers(function: Any) -> Iterator[Any]:

@@ -96,6 +96,8 @@ class Tool:
         self.name = self.name or signatures.name_of(self.function)
         self._check_options()
         self._identity: object = object()
+        # Without this, `inspect` takes an object that has `__get__` for a built-in with no signature.
+        self.__signature__ = inspect.signature(self.__call__)
         self.signature = self._read_function(_as_bound(self.function))
         for option, function in (("check", self.check), ("preview", self.preview)):
             if function is not None:
