@@ -13,8 +13,8 @@ from handrail.journal.base import RunSummary
 from handrail.models.settings import ModelSettings
 from handrail.protocol.budget import CallUsage, Usage
 from handrail.protocol.proposals import Decision
-from handrail.runtime.coordinator import RunOptions
-from handrail.runtime.operations import Signed
+from handrail.runtime.decisions import Signed
+from handrail.runtime.starting import RunOptions
 
 MODULES = [
     "handrail",

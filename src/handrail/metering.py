@@ -60,14 +60,14 @@ class MeteredCall(ABC):
             is_new, error = settled is None, None
             if settled is None:
                 charge = self.kind, self.name, key, self.summary, self.tokens, self.cost
-                while (number := meter.reserve(*charge)) is None:
+                while (number := await meter.reserve(pace, *charge)) is None:
                     await pace.sleep(0.01)
                 try:
                     result, tokens, cost = await self.perform(pace)
                     settled = CallSettled(number, result, None, tokens, cost)
                 except Exception as raised:
                     settled, error = self._failed(number, raised), raised
-                meter.settle(settled)
+                await meter.settle(pace, settled)
             if settled.failure is None:
                 return copy_json(settled.result)
             wait = _wait_after(settled.failure, retries)
@@ -88,10 +88,10 @@ class _Unmetered:
     def recall(self, digest: str) -> tuple[str, CallSettled | None]:
         return digest, None
 
-    def reserve(self, *charge: Any) -> int | None:
+    async def reserve(self, *charge: Any) -> int | None:
         return 0
 
-    def settle(self, event: CallSettled) -> None:
+    async def settle(self, pace: Pace, event: CallSettled) -> None:
         pass
 
 

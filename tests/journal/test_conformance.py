@@ -10,6 +10,7 @@ import pytest
 from servers import eventually
 
 from handrail import AgentResult, BaseAgent, Budget, Coordinator, DecisionError, TaskStatus, tool
+from handrail.concurrency.pace import Blocking, finish
 from handrail.journal import open_journal
 from handrail.journal.base import RunFilter, RunSummary
 from handrail.protocol.events import Claimed, Noted, RunStarted
@@ -155,12 +156,12 @@ def test_a_closed_journal_opens_again(journal):
 
 def test_a_driver_that_has_been_replaced_records_nothing(journal):
     stale, current = RunLog(journal, "a"), RunLog(journal, "a")
-    assert stale.begin(START)
-    stale.epoch = stale.run.epoch
-    current.refresh()
-    current.record(lambda _: Claimed())
+    assert finish(stale.begin(Blocking(), START))
+    stale.own()
+    finish(current.refresh(Blocking()))
+    finish(current.record(Blocking(), lambda _: Claimed()))
     with pytest.raises(Fenced):
-        stale.record(lambda _: note("late"))
+        finish(stale.record(Blocking(), lambda _: note("late")))
     assert [type(event) for event in journal.read("a")] == [RunStarted, Claimed]
 
 

@@ -245,7 +245,7 @@ def test_a_listing_by_status_files_overdue_runs_as_expired_and_records_nothing(s
 
 
 def test_a_decision_from_on_event_does_not_wait_for_its_own_driver(service, store, monkeypatch):
-    monkeypatch.setattr("handrail.runtime.operations.PATIENCE", float("inf"))
+    monkeypatch.setattr("handrail.runtime.runner.PATIENCE", float("inf"))
     seen = []
 
     def watch(event):

@@ -147,7 +147,7 @@ def test_the_journal_is_private_versioned_and_in_wal_mode(tmp_path):
     desk.execute("task")
     assert {path.stat().st_mode & 0o077 for path in [store.parent, *store.parent.iterdir()]} == {0}
     assert run_sql(store, "PRAGMA journal_mode") == [("wal",)]
-    assert run_sql(store, "PRAGMA user_version") == [(2,)]
+    assert run_sql(store, "PRAGMA user_version") == [(3,)]
 
 
 def test_secrets_in_an_error_never_reach_the_journal(store, monkeypatch):
@@ -178,14 +178,18 @@ def test_a_cancellation_gets_through_to_a_run_that_never_rests(any_store):
 
 
 def test_every_run_on_a_loop_notices_its_cancellation(any_store):
+    started = asyncio.Semaphore(0)
+
     async def hang(context):
+        started.release()
         await asyncio.Event().wait()
 
     desk = Coordinator([agent("a", hang)], store=any_store)
 
     async def cancel_all():
         runs = [asyncio.create_task(desk.aexecute("task", run_id=f"r{n}")) for n in range(20)]
-        await asyncio.sleep(0)
+        for _ in runs:
+            await started.acquire()
         for n in range(20):
             desk.cancel(f"r{n}")
         return {run.status for run in await asyncio.gather(*runs)}

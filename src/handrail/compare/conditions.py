@@ -103,7 +103,7 @@ def checked_flows(flows: Mapping[str, Coordinator] | Iterable[Coordinator]) -> d
             raise InputError(f"A flow must be a Coordinator with a name, not a {type(flow).__name__}.")
         if name in found:
             raise InputError(f"Two flows are named {name!r}. Give them as a dict, by name.")
-        if flow._dispatcher:
+        if flow._runner.dispatcher:
             raise InputError(f"The flow {name} has a dispatcher, but a comparison runs its flows itself.")
         found[name] = flow
     if not found:

@@ -1,20 +1,30 @@
 """The two ways to wait, behind one interface, so that every loop is written once.
 
-Code that waits is a coroutine that takes a `Pace`. With `Cooperative` it runs on the caller's event loop.
-With `Blocking` it never suspends, so `finish` runs it to its end in the calling thread, with no loop at all.
+Handrail has a plain and an async form of almost everything, and one implementation of each. Code that may have to
+wait is written as a coroutine that takes a `Pace`, and waits only through it:
+
+- With `Cooperative`, it is an ordinary coroutine on the caller's event loop. Plain functions go to threads.
+- With `Blocking`, each wait blocks the thread instead, so the coroutine never suspends. `finish` then runs it to its
+  end like a function, with no loop at all. Async functions go to a lasting loop on a background thread.
+
+What must always hold:
+
+- Code that is given a pace awaits nothing but that pace and other such code. Anything else would suspend it, and
+  `finish` would fail.
+- A pace belongs to one coroutine at a time, because `pause` wakes a single waiter. Work that runs beside it gets a
+  pace of its own, from `as_function`.
 """
 
 from __future__ import annotations
 
 import asyncio
+import inspect
 import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from functools import partial
-from inspect import CO_COROUTINE
-from types import CodeType
 from typing import Any, TypeVar
 
 from handrail.concurrency.jobs import Job
@@ -136,11 +146,16 @@ class Cooperative(Pace):
 
 
 def is_async(function: object) -> bool:
-    """As `inspect.iscoroutinefunction`, at a tenth of its cost: it is asked several times a turn."""
-    while type(function) is partial:
-        function = function.func
-    code = getattr(function, "__code__", None)
-    return type(code) is CodeType and bool(code.co_flags & CO_COROUTINE)
+    return inspect.iscoroutinefunction(function)
+
+
+def loop_is_running() -> bool:
+    """Whether this thread is running an event loop, which a blocking call would freeze."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
 
 
 def finish(steps: Coroutine[Any, Any, T]) -> T:

@@ -1,9 +1,10 @@
 """What every journal does: keep each run's events in order, and let one driver own a run at a time."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from handrail.protocol.events import Event
 from handrail.protocol.results import TaskStatus
@@ -26,6 +27,13 @@ class RunSummary:
     started_at: float
     updated_at: float
     """When this row last changed."""
+    by: str | None = None
+    """Who started the run."""
+    metadata: dict[str, Any] = field(default_factory=dict, hash=False)
+    """The trusted metadata that it was started with."""
+    undone: bool = False
+    """Whether an undo has taken back any of its writes."""
+    thread: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +48,24 @@ class RunFilter:
     """Only runs that started before the one with this id: the last of the page before."""
     limit: int | None = None
     run_id: str | None = None
+    thread: str | None = None
+    scope: Mapping[str, Any] | None = None
+    """Only runs whose trusted metadata has each of these keys, with the same value."""
+    words: str | None = None
+    """Only runs that have all of these words in their task, their starter's name, or a proposed write."""
+    tool: str | None = None
+    """Only runs that have proposed a write of this tool."""
+    label: str | None = None
+    """Only runs with this label from `journal.terms`."""
+
+
+class Entry(NamedTuple):
+    """The arguments of one `append`."""
+
+    run_id: str
+    position: int
+    event: Event
+    summary: RunSummary | None
 
 
 class Journal(ABC):
@@ -55,6 +81,10 @@ class Journal(ABC):
         atomic because of this: it is recorded only if nothing has happened since the state that it checked.
         """
 
+    def append_many(self, entries: Sequence[Entry]) -> list[bool]:
+        """Append each in turn. A journal may make them durable together, with one sync."""
+        return [self.append(*entry) for entry in entries]
+
     @abstractmethod
     def read(self, run_id: str, position: int = 0) -> Sequence[Event]:
         """The run's events from `position` on. There are none if there is no such run."""
@@ -62,6 +92,10 @@ class Journal(ABC):
     @abstractmethod
     def runs(self, wanted: RunFilter) -> list[RunSummary]:
         """Newest first."""
+
+    def count(self, wanted: RunFilter) -> int:
+        """How many runs `runs` would give."""
+        return len(self.runs(wanted))
 
     @abstractmethod
     def claim(self, name: str) -> Release | None:

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import dropwhile, islice
 
 from handrail import forks
+from handrail.journal import terms
 from handrail.journal.base import Journal, Release, RunFilter, RunSummary
 from handrail.protocol.events import Event
 from handrail.protocol.results import UNFINISHED
@@ -53,7 +54,18 @@ class MemoryJournal(Journal):
                 rows = filter(None, [self._index.get(wanted.run_id)])
             if wanted.before is not None:
                 rows = islice(dropwhile(lambda row: row.run_id != wanted.before, rows), 1, None)
-            return list(islice((row for row in rows if _matches(row, wanted)), wanted.limit))
+            rows = (row for row in rows if _matches(row, wanted))
+            if needed := terms.wanted_by(wanted):
+                rows = (row for row in rows if self._has_terms(row.run_id, needed))
+            return list(islice(rows, wanted.limit))
+
+    def _has_terms(self, run_id: str, needed: terms.Terms) -> bool:
+        """There is no index of them, as this journal holds few runs."""
+        words, labels = set(needed.words), set(needed.labels)
+        for found in filter(None, map(terms.brought_by, self._events[run_id])):
+            words.difference_update(found.words)
+            labels.difference_update(found.labels)
+        return not words and not labels
 
     def claim(self, name: str) -> Release | None:
         with self._lock:
@@ -88,6 +100,7 @@ def _matches(row: RunSummary, wanted: RunFilter) -> bool:
         return False
     return (
         wanted.app in (None, row.app)
+        and wanted.thread in (None, row.thread)
         and wanted.status in (None, row.status)
         and wanted.needs_person in (None, row.needs_person)
     )

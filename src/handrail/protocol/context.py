@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
-from handrail.protocol.data import to_json
+from handrail.protocol.data import as_data
 from handrail.protocol.errors import InputError
 from handrail.protocol.proposals import Write
-from handrail.protocol.results import BranchResult
+from handrail.protocol.status import BranchResult, TaskStatus
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,15 @@ class Outcome:
     answer: str | None = None
     branches: list[BranchResult] = field(default_factory=list)
     """In the order of the requests."""
+
+
+class Standing(NamedTuple):
+    """What the run knows of a branch that its history does not show."""
+
+    earlier_items: int | None = None
+    """How many items at the start of the given history were there before the present task was set."""
+    unmet: TaskStatus | None = None
+    """`REJECTED` or `EXPIRED` if nothing of the branch's latest proposal was written."""
 
 
 @dataclass
@@ -45,13 +54,16 @@ class HandoffContext:
     outcome: Outcome | None = field(default=None, kw_only=True)
     last_error: str | None = field(default=None, kw_only=True)
 
+    # Not a field: the runtime sets it for the ready-made agents, and it is never stored or compared.
+    _standing = Standing()
+
     def to_dict(self) -> dict[str, Any]:
         fields = ((name, getattr(self, name)) for name in self.__dataclass_fields__)
-        return {name: to_json(value, name) for name, value in fields if value is not None}
+        return {name: as_data(value, name) for name, value in fields if value is not None}
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> HandoffContext:
         try:
-            return msgspec.convert(to_json(data, "context"), cls)
+            return msgspec.convert(as_data(data, "context"), cls)
         except msgspec.ValidationError as error:
             raise InputError(f"This is not a context: {error}.") from None

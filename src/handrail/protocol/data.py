@@ -34,15 +34,29 @@ class _Unfit(Exception):
         self.path: list[object] = []
 
 
-def to_json(value: object, name: str) -> Any:
+def to_json(value: object, name: str, depth: int = MAX_DEPTH) -> Any:
     """Copy `value` as plain JSON data, or raise an error that names the field under `name` that cannot be."""
     if value is None or (type(value) is str and value.isascii() and len(value) <= MAX_TEXT):
         return value
     try:
-        return _convert(value, MAX_DEPTH)
+        return _convert(value, depth)
     except _Unfit as unfit:
         path = "".join(f"[{step!r}]" for step in unfit.path[::-1][:8])
         raise InputError(f"{name}{path} cannot be stored as JSON: {unfit.problem}.") from None
+
+
+def as_data(value: object, name: str) -> Any:
+    """As `to_json`, for a report. That wraps stored values in more levels, so the limit on depth is wider."""
+    return to_json(value, name, depth=3 * MAX_DEPTH)
+
+
+def text_of(value: object, name: str) -> str:
+    """Any value as text that can be stored, or an error that names the field."""
+    try:
+        text = str(value)
+    except Exception as error:
+        raise InputError(f"{name} cannot be turned into text: it raised {type(error).__name__}.") from error
+    return str(to_json(text, name))
 
 
 def digest_of(value: Any) -> str:

@@ -8,9 +8,12 @@ from handrail.protocol.data import encode
 
 
 class Edit(Struct, frozen=True, array_like=True, gc=False):
-    """One change. `path` starts with the name of a field of the context."""
+    """One change. `path` starts with the name of a field of the context.
 
-    action: Literal["set", "extend", "delete"]
+    `pick` is for the history alone. Its value lists new items, and `[start, end]` ranges of the old ones.
+    """
+
+    action: Literal["set", "extend", "delete", "pick"]
     path: tuple[str, ...]
     value: Any = None
 

@@ -17,6 +17,10 @@ class DecisionError(InputError):
     """A decision was not taken: it came second, came late, or named a digest that is not the proposal's."""
 
 
+class Unrecordable(InputError):
+    """A value could be written to the journal, but not read back. It was not written."""
+
+
 class StoreError(HandrailError):
     """A journal or another stored file cannot be read or written."""
 

@@ -23,8 +23,14 @@ class Tagged(Record, frozen=True, tag=_snake_case):
     pass
 
 
+def _now() -> float:
+    return time.time()
+
+
 class Event(Tagged, frozen=True, kw_only=True):
-    at: float = field(default_factory=time.time)
+    at: float = field(default_factory=_now)
+    clock_step: float = 0.0
+    """Seconds by which the driver saw the wall clock jump since its last event. Durations leave them out."""
 
 
 # What comes after a turn.
@@ -34,6 +40,8 @@ class Finish(Tagged, frozen=True):
     status: TaskStatus
     error: str | None = None
     skipped: bool = False
+    stops_run: bool = False
+    """Whether every other branch ends with this one, so that no parent or policy can go round it."""
 
 
 class HandOff(Tagged, frozen=True):
@@ -54,6 +62,11 @@ class PlannedWrite(Record, frozen=True):
     arguments: dict[str, Any]
     key: str
     undoes: str | None = None
+    preview: str = ""
+    from_run: list[str] = []
+    """The arguments that came from the run's trusted metadata."""
+    repeats: str | None = None
+    """An identical write in another run of the thread. The fold finds those of this run by itself."""
 
 
 class Propose(Tagged, frozen=True):
@@ -93,10 +106,17 @@ class RunStarted(Event, frozen=True):
     changes: list[Edit] = []
     aggregates: bool = False
     error: str | None = None
+    by: str | None = None
+    metadata: dict[str, Any] = {}
+    """The trusted metadata. What a `HandoffContext` brought is among `changes`."""
 
 
 class Claimed(Event, frozen=True):
     """A process began to drive the run. Any earlier driver is stale from here on."""
+
+
+class Abandoned(Event, frozen=True):
+    """The caller that was driving the run was cancelled, and left work for someone else to take up."""
 
 
 class TeamEntered(Event, frozen=True):
@@ -199,19 +219,31 @@ class Halted(Event, frozen=True):
 
 
 class WriteStarted(Event, frozen=True):
-    """The intent, durable before anything is sent."""
+    """The intent, durable before anything is sent, with what the tool declared at that moment.
+
+    Later code may declare more, but a key or a lookup protects only an attempt that was made with it.
+    """
 
     write: str
+    key_lifetime: float | None = None
+    """`None` if the tool was not idempotent."""
+    settling_time: float | None = None
+    """`None` if the tool had no lookup."""
+    uptime: tuple[str, float] | None = None
+    """Which machine's steady clock was read, and what it showed."""
 
 
 class WriteEnded(Event, frozen=True):
-    """Unless it is written or the writer `goes_on` with it, the write stops those after it."""
+    """Unless it is written or the writer `goes_on` with it, the write stops those after it.
+
+    The state `declined` is a refusal that the agent is to be told of. It declines the later writes too.
+    """
 
     write: str
     state: WriteState
     receipt: Any = None
     error: str | None = None
-    source: Literal["tool", "lookup", "writer"] = "tool"
+    source: Literal["tool", "lookup", "writer", "check"] = "tool"
     goes_on: bool = False
 
 
@@ -258,6 +290,8 @@ class Resolved(Signed, frozen=True):
 class Resumed(Signed, frozen=True):
     budget: Budget | None = None
     skip: list[str] = []
+    retry: list[str] | None = None
+    """The stopped writes to try again. `None` stands for all of them."""
 
 
 class UndoProposed(Signed, frozen=True):
@@ -271,6 +305,7 @@ class Cancelled(Signed, frozen=True):
 AnyEvent = (
     RunStarted
     | Claimed
+    | Abandoned
     | TeamEntered
     | NestedRunStarted
     | CallReserved

@@ -67,6 +67,11 @@ def _converted(item: object, name: str) -> Item:
     return converted
 
 
+def says(item: Item, text: str) -> bool:
+    """Whether the item is a user's message with just these words."""
+    return bool(item["role"] == "user" and item["content"] == text)
+
+
 def is_only_text(items: list[Item]) -> bool:
     """Whether no item has more than its role and content."""
     return sum(map(len, items)) == 2 * len(items)

@@ -26,15 +26,16 @@ class Meter(Protocol):
     def recall(self, digest: str) -> tuple[str, CallSettled | None]:
         """The key of this occurrence of a request, and its result if the journal already has one."""
 
-    def reserve(
-        self, kind: CallKind, name: str, key: str, request: Any, tokens: int, cost: float | None
+    async def reserve(
+        self, pace: Any, kind: CallKind, name: str, key: str, request: Any, tokens: int, cost: float | None
     ) -> int | None:
         """Charge the call durably and return its number, or raise `BudgetExceeded` or `Revoked`.
 
-        `None` says to ask again soon, because calls in flight have reserved what is left.
+        `None` says to ask again soon, because calls in flight have reserved what is left. `pace` is the caller's
+        way to wait for the journal.
         """
 
-    def settle(self, event: CallSettled) -> None: ...
+    async def settle(self, pace: Any, event: CallSettled) -> None: ...
 
 
 Observer = Callable[[dict[str, Any]], object]

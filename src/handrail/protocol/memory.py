@@ -1,17 +1,15 @@
-"""A branch's context as recorded, and the loan of it to one turn."""
+"""A branch's own data: its task, history, results and metadata. Only the fold changes it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from handrail.protocol import edits, history
 from handrail.protocol.context import HandoffContext
-from handrail.protocol.copy_on_read import CopyOnReadDict
-from handrail.protocol.data import copy_json, to_json
+from handrail.protocol.data import copy_json
 from handrail.protocol.edits import Edit
-from handrail.protocol.errors import InputError
 from handrail.protocol.history import HistoryLimit, Item
 
 TASK, HISTORY, RESULTS, METADATA = (
@@ -22,28 +20,78 @@ TASK, HISTORY, RESULTS, METADATA = (
 )
 
 
+class SharedHistory:
+    """A list of items that only grows, so that a fork can refer to its parent's items instead of copying them."""
+
+    __slots__ = ("_inherited", "_items", "_sizes", "length")
+
+    def __init__(self) -> None:
+        self._items: list[Item] = []
+        self._sizes: list[int] = []
+        self._inherited: tuple[SharedHistory, int] | None = None
+        """The history that this one was forked from, and how many items that had then."""
+        self.length = 0
+
+    def fork(self) -> SharedHistory:
+        child = SharedHistory()
+        child._inherited, child.length = (self, self.length), self.length
+        return child
+
+    def extend(self, items: list[Item]) -> None:
+        self._items += items
+        self._sizes += map(history.size, items)
+        self.length += len(items)
+
+    def between(self, start: int, end: int) -> tuple[list[Item], list[int]]:
+        """The items in that range, and the size of each."""
+        items: list[Item] = []
+        sizes: list[int] = []
+        part = self
+        while True:
+            parent, first = part._inherited or (part, 0)
+            own = slice(max(start - first, 0), max(end - first, 0))
+            items, sizes = part._items[own] + items, part._sizes[own] + sizes
+            if start >= first:
+                return items, sizes
+            part, end = parent, min(end, first)
+
+    def window(self, limit: HistoryLimit | None) -> list[Item]:
+        """The newest items that fit the limit."""
+        if limit is None:
+            return self.between(0, self.length)[0]
+        start = max(self.length - limit.items - 1, 0)
+        newest = history.window(*self.between(start, self.length), limit)
+        if start and newest[0]["role"] == "tool":  # the call that these results answer lies further back
+            return history.window(*self.between(0, self.length), limit)
+        return newest
+
+
 @dataclass(slots=True)
 class Memory:
     """Owns its containers. The values inside are shared with events and other branches, and never change."""
 
     task: str
-    items: list[Item] = field(default_factory=list)
-    sizes: list[int] = field(default_factory=list)
+    history: SharedHistory = field(default_factory=SharedHistory)
     results: dict[str, Any] = field(default_factory=dict)
     metadata: dict[str, Any] = field(default_factory=dict)
     output_keys: set[str] = field(default_factory=set)
+    earlier_items: int = 0
+    """How many items came before the present task. The same words among those are another message."""
+
+    @property
+    def items(self) -> list[Item]:
+        return self.history.window(None)
 
     def fork(self) -> Memory:
-        containers = self.items, self.sizes, self.results, self.metadata, self.output_keys
-        return Memory(self.task, *(container.copy() for container in containers))  # type: ignore[arg-type]
+        results, metadata, output_keys = self.results.copy(), self.metadata.copy(), self.output_keys.copy()
+        return Memory(self.task, self.history.fork(), results, metadata, output_keys, self.earlier_items)
 
     def apply(self, changes: Iterable[Edit]) -> None:
+        task = self.task
         for edit in changes:
             part = edit.path[0]
             if part == HISTORY:
-                if edit.action == "set":
-                    self.items, self.sizes = [], []
-                self.say(edit.value)
+                self._change_history(edit)
             elif part == RESULTS:
                 edits.apply(self.results, edit.path[1:], edit)
                 self.output_keys.discard(edit.path[1])
@@ -51,11 +99,32 @@ class Memory:
                 edits.apply(self.metadata, edit.path[1:], edit)
             else:
                 self.task = edit.value
+        if self.task != task:
+            self.begin_task()
+
+    def begin_task(self) -> None:
+        """All that has been said is earlier than the task, unless whoever set the task has just added it."""
+        length = self.history.length
+        last, _ = self.history.between(max(length - 1, 0), length)
+        self.earlier_items = length - 1 if last and history.says(last[0], self.task) else length
 
     def say(self, items: list[Item]) -> None:
-        for item in items:
-            self.items.append(item)
-            self.sizes.append(history.size(item))
+        self.history.extend(items)
+
+    def _change_history(self, edit: Edit) -> None:
+        if edit.action == "extend":
+            self.say(edit.value)
+            return
+        old, earlier = self.history, self.earlier_items
+        self.history, self.earlier_items = SharedHistory(), 0
+        for piece in edit.value:
+            if isinstance(piece, dict):
+                self.say([piece])
+                continue
+            start, end = piece
+            if start < earlier:
+                self.earlier_items = self.history.length + min(end, earlier) - start
+            self.say(old.between(start, end)[0])
 
     def whole(self, chain: list[str]) -> HandoffContext:
         """A copy of all of it, for a user to look at."""
@@ -71,52 +140,3 @@ class Memory:
             key += ".output"
         self.results[key] = output
         self.output_keys.add(key)
-
-
-class ContextCopy:
-    """A context for one turn to change as it likes, and the means to learn what it changed."""
-
-    __slots__ = ("_memory", "_metadata", "_results", "_window", "context")
-
-    def __init__(self, memory: Memory, chain: list[str], limit: HistoryLimit | None) -> None:
-        self._memory = memory
-        self._window = history.window(memory.items, memory.sizes, limit) if limit else memory.items
-        self._results = CopyOnReadDict(memory.results) if memory.results else {}
-        self._metadata = CopyOnReadDict(memory.metadata) if memory.metadata else {}
-        items = copy_json(self._window)
-        self.context = HandoffContext(memory.task, items, self._results, self._metadata, chain[:])
-
-    def changes(self, context: HandoffContext) -> list[Edit]:
-        memory, found = self._memory, []
-        if context.task_description != memory.task:
-            found.append(Edit("set", (TASK,), checked_task(context.task_description)))
-        items, given = context.conversation_history, len(self._window)
-        if type(items) is not list or items[:given] != self._window:
-            found.append(Edit("set", (HISTORY,), history.checked(items)))
-        elif len(items) > given:
-            found.append(Edit("extend", (HISTORY,), history.checked(items, HISTORY, given)))
-        if memory.results or context.intermediate_results != {}:
-            found += _dict_changes(memory.results, context.intermediate_results, self._results, RESULTS)
-        if memory.metadata or context.metadata != {}:
-            found += _dict_changes(memory.metadata, context.metadata, self._metadata, METADATA)
-        return found
-
-
-def checked_task(task: object) -> str:
-    if not isinstance(task, str):
-        raise InputError(f"The task must be text, not {type(task).__name__}.")
-    if not task.strip():
-        raise InputError("The task is empty: say what should be done.")
-    text: str = to_json(task, TASK)
-    return text
-
-
-def _dict_changes(old: dict[str, Any], new: Any, lent: Any, part: str) -> list[Edit]:
-    if new is lent and old:
-        if not lent.used:
-            return []
-        old = {key: old[key] for key in lent.used if key in old}
-        new = {key: lent[key] for key in list(lent.used) if key in lent}
-    elif not isinstance(new, Mapping):
-        raise InputError(f"{part} must be a dict, not {type(new).__name__}.")
-    return edits.differences(old, to_json(new, part), (part,))

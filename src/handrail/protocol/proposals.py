@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, ClassVar, Literal, Protocol, TypeVar
 
@@ -31,9 +31,13 @@ class Write:
     undoes: str | None = None
     """The id of the write that this one compensates."""
     repeats: str | None = None
-    """The id of an identical write that this run had already written when this one was proposed."""
+    """The id of an identical write of the same proposal, run or thread, which had not been declined."""
     first_sent_at: float | None = None
     last_sent_at: float | None = None
+    preview: str = ""
+    """What the tool's `preview` said that it would do."""
+    from_run: list[str] = field(default_factory=list)
+    """The arguments that came from the run's trusted metadata. No model is told them, and nobody edits them."""
 
     @property
     def run_id(self) -> str:
@@ -96,7 +100,8 @@ Held = TypeVar("Held", bound=Write | Proposal | Question)
 def snapshot(held: Held) -> Held:
     """A copy for a user, who may change it without touching the run."""
     if isinstance(held, Write):
-        return replace(held, arguments=copy_json(held.arguments), receipt=copy_json(held.receipt))
+        arguments, receipt = copy_json(held.arguments), copy_json(held.receipt)
+        return replace(held, arguments=arguments, receipt=receipt, from_run=held.from_run[:])
     if isinstance(held, Proposal):
         return replace(held, writes=[snapshot(write) for write in held.writes])
     return replace(held)
@@ -109,11 +114,38 @@ class Sendable(Protocol):
     def destination(self) -> str: ...
     @property
     def arguments(self) -> dict[str, Any]: ...
+    @property
+    def preview(self) -> str: ...
+    @property
+    def from_run(self) -> list[str]: ...
 
 
 def proposal_digest(proposal_id: str, expires_at: float, writes: Iterable[Sendable]) -> str:
-    sent = [{"tool": w.tool, "destination": w.destination, "arguments": w.arguments} for w in writes]
-    return digest_of({"id": proposal_id, "expires_at": expires_at, "writes": sent})
+    return digest_of({"id": proposal_id, "expires_at": expires_at, "writes": list(map(_as_approved, writes))})
+
+
+def _as_approved(write: Sendable) -> dict[str, Any]:
+    shown: dict[str, Any] = {
+        "tool": write.tool,
+        "destination": write.destination,
+        "arguments": write.arguments,
+    }
+    # Left out when they are empty, so that proposals stored without them keep their digests.
+    if write.preview:
+        shown["preview"] = write.preview
+    if write.from_run:
+        shown["from_run"] = write.from_run
+    return shown
+
+
+def content_digest(write: Sendable) -> str:
+    """The same for two writes that would do the same thing in the same place."""
+    return digest_of([write.tool, write.destination, write.arguments])
+
+
+def supplied_arguments(write: Sendable) -> dict[str, Any]:
+    """The arguments that an agent or an editor chose, which are all that a model may be told."""
+    return {name: value for name, value in write.arguments.items() if name not in write.from_run}
 
 
 def run_id_of(any_id: str) -> str:

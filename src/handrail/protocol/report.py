@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from handrail.protocol.budget import Budget, Usage
 from handrail.protocol.context import HandoffContext
-from handrail.protocol.data import copy_json, encode, to_json
+from handrail.protocol.data import as_data, copy_json, encode
 from handrail.protocol.errors import InputError
-from handrail.protocol.proposals import SETTLED, Proposal, Question, Write, snapshot
+from handrail.protocol.proposals import Proposal, Question, Write, snapshot
 from handrail.protocol.results import AgentResult, BranchResult, TaskStatus
 from handrail.protocol.state import Branch, Phase, Run, Tree
 
 T = TypeVar("T")
+_REPORTED = (
+    *("run_id", "app", "status", "output", "error", "handoff_chain", "usage", "proposals", "writes"),
+    *("by", "metadata", "version"),
+)
 
 
 @dataclass(kw_only=True)
@@ -36,6 +41,12 @@ class RunResult(AgentResult):
     waiting_for: list[Proposal | Question | Write] = field(repr=False)
     out_of_budget: bool = field(repr=False)
     """Whether a branch has stopped at the run's budget, so that `resume(budget=...)` would go on with it."""
+    by: str | None = field(default=None, repr=False)
+    """Who started the run."""
+    metadata: dict[str, Any] = field(default_factory=dict, repr=False)
+    """The trusted metadata that it was started with."""
+    version: int = field(default=0, repr=False, compare=False)
+    """How many events it had. Pass it to a decision as `seen`, which is then refused if the run has moved on."""
 
     def output_as(self, kind: type[T]) -> T:
         from pydantic import TypeAdapter, ValidationError
@@ -48,14 +59,13 @@ class RunResult(AgentResult):
             ) from error
 
     def to_dict(self) -> dict[str, Any]:
-        names = "run_id", "app", "status", "output", "error", "handoff_chain", "usage", "proposals", "writes"
-        data = {name: to_json(getattr(self, name), name) for name in names}
+        data = {name: as_data(getattr(self, name), name) for name in _REPORTED}
         waiting_for = [wait_as_dict(wait) for wait in self.waiting_for]
         return data | {"waiting_for": waiting_for, "out_of_budget": self.out_of_budget}
 
 
 def wait_as_dict(wait: Proposal | Question | Write) -> dict[str, Any]:
-    return {"kind": wait.kind, "run_id": wait.run_id, **to_json(wait, wait.kind)}
+    return {"kind": wait.kind, "run_id": wait.run_id, **as_data(wait, wait.kind)}
 
 
 def problems(error: Any) -> str:
@@ -68,33 +78,64 @@ def problems(error: Any) -> str:
 
 
 def result_of(run: Run, tree: Tree) -> RunResult:
+    return RunResult(**outline_of(run, tree), **{name: read(run, tree) for name, read in DETAILS.items()})
+
+
+def outline_of(run: Run, tree: Tree) -> dict[str, Any]:
+    """The fields of a result that cost the same however long the run is."""
     root = tree.root
-    turns, ledger = root.turns(), root.ledgers[-1]
+    starved = next((branch for branch in tree.stopped.values() if branch.phase is Phase.OUT_OF_BUDGET), None)
+    return {
+        "status": tree.status,
+        "output": copy_json(root.result.output if root.result else root.output),
+        "error": _error(run, tree, starved),
+        "run_id": run.id,
+        "app": run.app,
+        "budget": root.ledgers[-1].budget,
+        "out_of_budget": starved is not None,
+        "by": run.by,
+        "metadata": copy_json(run.metadata),
+        "version": run.length,
+    }
+
+
+def _outputs(run: Run, tree: Tree) -> list[Any]:
+    turns = tree.root.turns()
+    return [copy_json(t.output) for t in turns if t.status is not TaskStatus.FAILED or t.output is not None]
+
+
+def _branches(run: Run, tree: Tree) -> list[BranchResult]:
+    return [branch_result(child) for child in tree.root.children if child.team == tree.root.team]
+
+
+def _usage(run: Run, tree: Tree) -> Usage:
+    ledger = tree.root.ledgers[-1]
     calls = [call.usage() for call in run.calls if ledger in call.ledgers]
-    proposals = [snapshot(proposal) for proposal in run.proposals.values()] if tree is run.main else []
-    starved = next((branch for branch in tree.members if branch.phase is Phase.OUT_OF_BUDGET), None)
-    current = (proposal for proposal in proposals if proposal.state != "superseded")
-    return RunResult(
-        tree.status,
-        copy_json(root.result.output if root.result else root.output),
-        _error(run, tree, starved),
-        run_id=run.id,
-        app=run.app,
-        handoff_chain=root.chain[:],
-        outputs=[
-            copy_json(turn.output)
-            for turn in turns
-            if turn.status is not TaskStatus.FAILED or turn.output is not None
-        ],
-        branches=[branch_result(child) for child in root.children if child.team == root.team],
-        context=root.memory.whole(root.chain),
-        budget=ledger.budget,
-        usage=Usage.of(calls, ledger.turns, run.seconds - ledger.seconds_at_start),
-        proposals=proposals,
-        writes=[write for proposal in current for write in proposal.writes if not write.undoes],
-        waiting_for=waits(run) if tree is run.main else [],
-        out_of_budget=starved is not None,
-    )
+    return Usage.of(calls, ledger.turns, run.seconds - ledger.seconds_at_start)
+
+
+def _proposals(run: Run, tree: Tree) -> list[Proposal]:
+    return [snapshot(proposal) for proposal in run.proposals.values()] if tree is run.main else []
+
+
+def _writes(run: Run, tree: Tree) -> list[Write]:
+    if tree is not run.main:
+        return []
+    current = (proposal for proposal in run.proposals.values() if proposal.state != "superseded")
+    return [snapshot(write) for proposal in current for write in proposal.writes if not write.undoes]
+
+
+DETAILS: dict[str, Callable[[Run, Tree], Any]] = {
+    "handoff_chain": lambda run, tree: tree.root.chain[:],
+    "outputs": _outputs,
+    "branches": _branches,
+    "context": lambda run, tree: tree.root.memory.whole(tree.root.chain),
+    "usage": _usage,
+    "proposals": _proposals,
+    "writes": _writes,
+    "waiting_for": lambda run, tree: waits(run) if tree is run.main else [],
+}
+"""How to read each field of a result that grows with the run."""
 
 
 def branch_result(branch: Branch) -> BranchResult:
@@ -117,7 +158,7 @@ def waits(run: Run) -> list[Proposal | Question | Write]:
         if branch.phase is Phase.PERSON and wait:
             found.append(snapshot(wait))
         elif branch.phase is Phase.STUCK and isinstance(wait, Proposal):
-            found += [snapshot(write) for write in wait.writes if write.state not in SETTLED][:1]
+            found.append(snapshot(wait.writes[branch.settled_writes]))
     return found + [snapshot(write) for write in _unknown_after_cancel(run)]
 
 
@@ -130,13 +171,15 @@ def _error(run: Run, tree: Tree, starved: Branch | None) -> str | None:
     found = [root.result.error] if root.result and root.result.error else []
     if starved:
         found.append(f"Out of budget: {starved.error}. Chain: {describe_chain(starved.chain)}.")
-    for branch in tree.waiting.values():
+    for branch in tree.stopped.values():
         if branch.phase is Phase.STUCK and isinstance(branch.waits_on, Proposal):
             found.append(f"Writes of {branch.waits_on.id}: {branch.waits_on.report()}.")
         elif branch.phase is Phase.HALTED and branch.error:
             found.append(branch.error)
     if tree is run.main:
         found += [f"It is unknown whether write {w.id} happened." for w in _unknown_after_cancel(run)]
+        if run.driverless and tree.active:
+            found.append("The run has work left, and nobody is doing it. Resume it.")
     return " ".join(dict.fromkeys(found)) or None
 
 

@@ -5,26 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import timedelta
-from enum import StrEnum
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from handrail.protocol.context import HandoffContext
+from handrail.protocol.context import HandoffContext
 
-
-class TaskStatus(StrEnum):
-    PENDING = "pending"
-    IN_PROGRESS = "in_progress"
-    COMPLETED = "completed"
-    FAILED = "failed"
-    HANDED_OFF = "handed_off"
-    WAITING = "waiting"
-    REJECTED = "rejected"
-    EXPIRED = "expired"
-    CANCELLED = "cancelled"
-
-
-UNFINISHED = frozenset({TaskStatus.IN_PROGRESS, TaskStatus.WAITING})
+# Named again, because whoever makes a result needs its status too.
+from handrail.protocol.status import UNFINISHED as UNFINISHED
+from handrail.protocol.status import BranchResult as BranchResult
+from handrail.protocol.status import TaskStatus as TaskStatus
 
 
 @dataclass
@@ -101,15 +89,3 @@ class AgentResult:
     def ask_person(question: str, then: str | None = None, *, output: Any = None) -> AgentResult:
         """Wait for a person's answer. Without `then`, it returns to the agent that asked."""
         return AgentResult(TaskStatus.WAITING, output, pause=Asking(question, then))
-
-
-@dataclass(frozen=True)
-class BranchResult:
-    """How one branch, or one turn, ended. `agent` is the one that held the task last."""
-
-    agent: str
-    status: TaskStatus
-    output: Any = None
-    error: str | None = None
-    handoff_chain: list[str] = field(default_factory=list)
-    skipped: bool = False

@@ -12,11 +12,12 @@ from msgspec import Struct
 
 from handrail.protocol.budget import CallUsage, Ledger
 from handrail.protocol.context import Outcome
-from handrail.protocol.events import CallReserved, CallSettled
+from handrail.protocol.context_copy import ContextCopy
+from handrail.protocol.events import CallReserved, CallSettled, Signed
 from handrail.protocol.history import HistoryLimit
-from handrail.protocol.memory import ContextCopy, Memory
+from handrail.protocol.memory import Memory
 from handrail.protocol.proposals import Proposal, Question, Write
-from handrail.protocol.results import BranchResult, TaskStatus
+from handrail.protocol.status import BranchResult, TaskStatus
 
 MAIN = "main"
 
@@ -39,6 +40,7 @@ class Phase(Enum):
 
 ACTIVE = (Phase.TURN, Phase.WRITE, Phase.RECOVER, Phase.AGGREGATE)
 WAITING = (Phase.PERSON, Phase.STUCK, Phase.HALTED)
+STOPPED = (Phase.STUCK, Phase.HALTED, Phase.OUT_OF_BUDGET)
 
 
 class TurnRecord(Struct, frozen=True, gc=False):
@@ -53,7 +55,11 @@ class Tree:
     """The branches that one driver looks after: the run's own, or those of an `execute` inside a turn."""
 
     active: dict[str, Branch] = field(default_factory=dict)
+    """Those for which the driver has work."""
     waiting: dict[str, Branch] = field(default_factory=dict)
+    """Those that need a person."""
+    stopped: dict[str, Branch] = field(default_factory=dict)
+    """Those that `resume` could set going again."""
     members: list[Branch] = field(default_factory=list)
 
     @property
@@ -98,12 +104,16 @@ class Branch:
     last_error: str | None = None
     failed_agents: tuple[str, ...] = ()
     not_before: float = 0.0
+    """When a retry is due, on the run's own clock."""
+    retry_delay: float = 0.0
     settled_calls: dict[str, CallSettled] = field(default_factory=dict)
-    notes: frozenset[str] = frozenset()
+    notes: set[str] = field(default_factory=set)
 
     # The pause in hand.
     then: str | None = None
     waits_on: Proposal | Question | None = None
+    settled_writes: int = 0
+    """How many writes at the start of the approved proposal need nothing more."""
     children: list[Branch] = field(default_factory=list)
     unfinished_children: int = 0
     halted_in: Phase | None = None
@@ -115,6 +125,8 @@ class Branch:
     result: BranchResult | None = None
     ended_in_fan_out: bool = False
     has_written: bool = False
+    last_proposal: TaskStatus | None = None
+    """How the latest proposal of this branch, or of those that it waited for, ended."""
 
     def move(self, phase: Phase) -> None:
         self.step += 1
@@ -123,18 +135,22 @@ class Branch:
         self.phase = phase
         tree = self.tree
         tree.waiting.pop(self.id, None)
+        tree.stopped.pop(self.id, None)
         if phase in ACTIVE:
             tree.active[self.id] = self
             return
         tree.active.pop(self.id, None)
         if phase in WAITING:
             tree.waiting[self.id] = self
+        if phase in STOPPED:
+            tree.stopped[self.id] = self
 
-    def lend(self, limit: HistoryLimit | None) -> ContextCopy:
-        loan = ContextCopy(self.memory, self.chain, limit)
+    def copy_context(self, limit: HistoryLimit | None) -> ContextCopy:
+        unmet = None if self.last_proposal is TaskStatus.COMPLETED else self.last_proposal
+        copy = ContextCopy(self.memory, self.chain, limit, unmet)
         if self.outcome or self.last_error:
-            loan.context.outcome, loan.context.last_error = deepcopy(self.outcome), self.last_error
-        return loan
+            copy.context.outcome, copy.context.last_error = deepcopy(self.outcome), self.last_error
+        return copy
 
     def turns(self) -> list[TurnRecord]:
         """Every turn of this branch and those below it, with branches in the order of their requests."""
@@ -154,11 +170,12 @@ class Call(Struct, gc=False):
     ledgers: list[Ledger]
     attempt_calls: dict[str, CallSettled]
     """Where a replay of its attempt looks for its result."""
+    began: float
     settled: CallSettled | None = None
+    seconds: float = 0.0
 
     def usage(self) -> CallUsage:
-        held, settled = self.reserved, self.settled
-        seconds = settled.at - held.at if settled and settled.at > held.at else 0.0
+        held, settled, seconds = self.reserved, self.settled, self.seconds
         if settled is None or settled.tokens is None:
             return CallUsage(held.agent, held.kind, held.name, held.tokens, held.cost, 0, 0, seconds)
         read, written = settled.tokens
@@ -167,19 +184,40 @@ class Call(Struct, gc=False):
         )
 
 
+@dataclass(slots=True)
+class Protection:
+    """What guards a write against landing twice: only what every attempt that is in doubt was made with."""
+
+    key_lifetime: float | None
+    settling_time: float | None
+    first_uptime: tuple[str, float] | None
+    last_uptime: tuple[str, float] | None
+
+
 @dataclass(slots=True, eq=False)
 class Run:
     id: str
     app: str = ""
     task: str = ""
+    by: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    """The trusted metadata, which never changes."""
     started_at: float = 0.0
     length: int = 0
     """How many events have been folded."""
     epoch: int = 0
     """Goes up each time a process takes the run over."""
+    driverless: bool = False
+    """Whether it is known that nobody is doing the work that the run has."""
     seconds: float = 0.0
+    clock_steps: float = 0.0
+    """How far the wall clock has jumped under its drivers. The wall clock less this is the run's own clock."""
     clock: float = 0.0
-    """When `seconds` was last brought up to date."""
+    """When `seconds` was last brought up to date, on the run's own clock."""
+    last_decision: tuple[int, Signed] | None = None
+    """The latest thing that a person did, with the number of its event."""
+    last_stop: int = 0
+    """The number of the latest event that stopped a branch or a write."""
     main: Tree = field(default_factory=Tree)
     branches: dict[str, Branch] = field(default_factory=dict)
     calls: list[Call] = field(default_factory=list)
@@ -193,8 +231,12 @@ class Run:
     undoing: Branch | None = None
     """The branch of the latest undo."""
     written_order: list[str] = field(default_factory=list)
-    written: dict[str, str] = field(default_factory=dict)
-    """The id of each written write, by the digest of what it sent."""
+    unknown: dict[str, Write] = field(default_factory=dict)
+    protections: dict[str, Protection] = field(default_factory=dict)
+    """For each write that has been sent."""
+    identical: dict[str, list[Write]] = field(default_factory=dict)
+    """The writes with each content digest, oldest first."""
+    undone: bool = False
 
     @property
     def status(self) -> TaskStatus:
@@ -213,4 +255,11 @@ class Run:
         return None
 
     def unknown_writes(self) -> list[Write]:
-        return [write for write in self.writes.values() if write.state == "unknown"]
+        return list(self.unknown.values())
+
+    def standing_write(self, content: str) -> Write | None:
+        """The latest write with this content digest that has not been declined."""
+        same = self.identical.get(content, [])
+        while same and same[-1].state == "declined":  # which is final
+            same.pop()
+        return same[-1] if same else None

@@ -1,7 +1,8 @@
 """The base class of agents."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Iterable, Mapping
+from typing import Any
 
 from handrail.protocol.context import HandoffContext
 from handrail.protocol.errors import InputError
@@ -16,6 +17,9 @@ class BaseAgent(ABC):
     `capabilities` are the task types that it takes. `timeout` is the seconds that one turn may last.
     An agent may also have an async `ahandle`, which `aexecute` then uses instead.
     """
+
+    _delegates_by_model = False
+    """Whether its fan-outs are a model's delegations, which would go round in a circle for as long as they may."""
 
     def __init__(
         self,
@@ -49,6 +53,9 @@ class BaseAgent(ABC):
 
     def can_handle(self, task_type: str) -> bool:
         return task_type in self.capabilities
+
+    def check_team(self, members: Mapping[str, Any]) -> None:  # noqa: B027 - most agents have nothing to check
+        """Called as a coordinator is built, with its members by name. Raise `InputError` if one is missing."""
 
     @abstractmethod
     def handle(self, context: HandoffContext) -> AgentResult | Awaitable[AgentResult]:

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any, NamedTuple
 
+from handrail.concurrency.pace import Blocking, Pace, finish, loop_is_running
 from handrail.protocol import events as e
 from handrail.protocol.budget import Budget, CallKind, Ledger
-from handrail.protocol.data import digest_of, to_json
+from handrail.protocol.data import digest_of, text_of, to_json
 from handrail.protocol.errors import BudgetExceeded, NotFound, Revoked, ToolError
 from handrail.protocol.interfaces import current_turn
 from handrail.protocol.state import Branch, Run
+from handrail.runtime import proposals
 from handrail.runtime.run_log import Fenced, RunLog
 from handrail.runtime.tools import Tool
 
@@ -23,10 +26,11 @@ class Refusal(NamedTuple):
     by_run: bool
     run_budget: Budget
 
-    def halt(self, branch: Branch) -> e.Halted | None:
-        """`None` if the run has been topped up since, so that the turn is simply taken again."""
-        if self.by_run and branch.ledgers[0].budget != self.run_budget:
-            return None
+    def is_outdated(self, branch: Branch) -> bool:
+        """Whether the run has been topped up since, so that the turn can simply be taken again."""
+        return self.by_run and branch.ledgers[0].budget != self.run_budget
+
+    def halted(self, branch: Branch) -> e.Halted:
         return e.Halted(branch.id, "budget" if self.by_run else "team_budget", self.message)
 
 
@@ -41,12 +45,12 @@ class TimeLimit(NamedTuple):
     refusal: Refusal
 
 
-def time_limit(run: Run, branch: Branch) -> TimeLimit | None:
+def time_limit(log: RunLog, branch: Branch) -> TimeLimit | None:
     """The tightest limit on the branch's working time."""
-    tightest = None
+    run, tightest = log.run, None
     for ledger in branch.ledgers:
         if ledger.budget.seconds is not None:
-            left = ledger.budget.seconds + ledger.seconds_at_start - run.seconds - (time.time() - run.clock)
+            left = ledger.budget.seconds + ledger.seconds_at_start - run.seconds - (log.now() - run.clock)
             if tightest is None or left < tightest.left:
                 message = f"the limit of {ledger.budget.seconds:g} seconds of working time is reached"
                 tightest = TimeLimit(left, _refusal(message, ledger, branch))
@@ -60,7 +64,7 @@ class Attempt:
         self.log, self.branch, self.agent, self.tools = log, branch.id, agent, tools
         self.outer = outer
         """The attempt that called `execute`, if this one is inside it."""
-        self.trusted_metadata: dict[str, Any] = {}
+        self.trusted_metadata = log.run.metadata
         self.revoked: str | None = None
         """Why it may make no further call."""
         self.starved: Refusal | None = None
@@ -68,6 +72,8 @@ class Attempt:
         self.deadline: float | None = None
         self.overran = False
         """Whether it tried to make a call after its deadline."""
+        self.previews: dict[str, str] = {}
+        """The preview of each write that has passed its check in this attempt, by the digest of the request."""
         self._step = branch.step
         self._recorded = branch.settled_calls
         self._occurrences: dict[str, int] = {}
@@ -104,59 +110,85 @@ class Attempt:
                 self.check(self.log.run)
             return key, recorded
 
-    def reserve(
-        self, kind: CallKind, name: str, key: str, request: Any, tokens: int, cost: float | None
+    async def reserve(
+        self, pace: Pace, kind: CallKind, name: str, key: str, request: Any, tokens: int, cost: float | None
     ) -> int | None:
+        number = -1
+
         def decide(run: Run) -> e.CallReserved | None:
-            branch = self.check(run)
+            nonlocal number
+            if self.log.calls_in_flight.get(number) is self:  # it lost a race, and is being asked again
+                del self.log.calls_in_flight[number]
+            branch, number = self.check(run), len(run.calls)
             for ledger in branch.ledgers:
                 if message := ledger.refuses_call(kind, name, tokens, cost):
                     if not ledger.refuses_call(kind, name, 0, 0.0) and self._others_may_make_room():
                         return None
                     self.starved = _refusal(message, ledger, branch)
                     raise BudgetExceeded(f"Out of budget: {message}.")
-            return e.CallReserved(
-                len(run.calls), self.branch, self.agent, kind, name, key, request, tokens, cost
-            )
-
-        with self.log.lock:
-            try:
-                reserved = self.log.record(decide)
-            except BudgetExceeded:  # a refusal appends nothing, so it could have missed a top-up
-                self.log.refresh()
-                reserved = self.log.record(decide)
-                self.starved = None
-            if not reserved:
-                return None
-            number = len(self.log.run.calls) - 1
-            if kind == "model":
+            if kind == "model":  # noted at once, so that the next caller to be refused knows to wait for it
                 self.log.calls_in_flight[number] = self
-            return number
+            return e.CallReserved(number, self.branch, self.agent, kind, name, key, request, tokens, cost)
+
+        self._check_now()
+        try:
+            reserved = await self.log.record(pace, decide)
+        except BudgetExceeded:  # a refusal appends nothing, so it could have missed a top-up
+            await self.log.refresh(pace)
+            reserved = await self.log.record(pace, decide)
+            self.starved = None
+        return number if reserved else None
+
+    def _check_now(self) -> None:
+        """A filter or a destination runs while the end of its turn is being recorded, and could not wait for that."""
+        with self.log.lock:
+            self.check(self.log.run)
 
     def _others_may_make_room(self) -> bool:
-        """A call usually settles far below its reservation. One who holds some must not wait for another's."""
+        """Whether to wait for calls in flight, which usually settle far below what they have reserved.
+
+        A turn that already holds a reservation must not wait for another one, or two branches could deadlock.
+        """
         callers = list(self.log.calls_in_flight.values())
         return self not in callers and any(not caller.revoked for caller in callers)
 
-    def settle(self, event: e.CallSettled) -> None:
+    async def settle(self, pace: Pace, event: e.CallSettled) -> None:
         """Recorded even for a revoked attempt, because the call was paid for."""
         try:
-            self.log.record(lambda _: event)
+            await self.log.record(pace, lambda _: event)
         except (Fenced, NotFound):
             self.revoked = self.revoked or "its run has moved on"
         finally:
             self.log.calls_in_flight.pop(event.call, None)
 
     def note(self, name: str, data: Any) -> None:
+        self._check_now()
         key, _ = self.recall(digest_of(["note", name, data])[:24])
         event = e.Noted(self.branch, self.agent, name, key, data)
-        self.log.record(lambda run: None if key in self.check(run).notes else event)
+
+        def decide(run: Run) -> e.Noted | None:
+            branch = self.current(run)
+            return event if branch and key not in branch.notes else None
+
+        if self.log.journal.durable and loop_is_running():
+            self.log.record_later(decide)  # `note` cannot be awaited, and must not block the loop
+        else:
+            finish(self.log.record(Blocking(), decide))
+
+    async def vet(self, pace: Pace, tool: Tool, supplied: Mapping[str, Any]) -> None:
+        """Run the `check` and the `preview` of a write that this turn wants, once however often it is asked."""
+        arguments = proposals.with_run_values(tool, supplied, self.trusted_metadata)
+        request = request_digest(tool, supplied)
+        if request not in self.previews:
+            self.previews[request] = await proposals.vet(pace, tool, arguments, self.trusted_metadata)
 
     def remaining(self) -> Budget:
         with self.log.lock:
             run = self.log.run
             branch = self.check(run)
-            left: dict[str, Any] = {"seconds": limit.left if (limit := time_limit(run, branch)) else None}
+            left: dict[str, Any] = {
+                "seconds": limit.left if (limit := time_limit(self.log, branch)) else None
+            }
             for name in (field.name for field in fields(Budget) if field.name != "seconds"):
                 limits = ((getattr(ledger.budget, name), getattr(ledger, name)) for ledger in branch.ledgers)
                 left[name] = min(
@@ -176,6 +208,10 @@ class Attempt:
         return Budget(**{name: None if value is None else max(value, 0) for name, value in left.items()})
 
 
+def request_digest(tool: Tool, supplied: Mapping[str, Any]) -> str:
+    return digest_of([tool.name, to_json(supplied, "arguments")])
+
+
 def current_attempt() -> Attempt | None:
     turn = current_turn.get()
     return turn if isinstance(turn, Attempt) else None
@@ -190,4 +226,4 @@ def remaining_budget() -> Budget:
 def note(name: str, data: Any = None) -> None:
     """Put a named piece of JSON data in the current run's journal. Outside a run, it does nothing."""
     if attempt := current_attempt():
-        attempt.note(to_json(str(name), "name"), to_json(data, name))
+        attempt.note(text_of(name, "name"), to_json(data, name))

@@ -1,48 +1,47 @@
-"""The coordinator: a team of agents, and the ways to start a run of it."""
+"""The coordinator: the public face of a team of agents and its runs.
+
+It only names things. `Team` holds the agents and their bounds, `Records` reads runs, and `Runner` sets them going.
+Each method that may wait has an async twin, which differs only in its pace.
+"""
 
 from __future__ import annotations
 
-import asyncio
 import copy
-import os
-import queue
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import timedelta
-from functools import partial
-from typing import Any, Self, TypedDict, Unpack
+from typing import Any, Self, Unpack
 
+from handrail.concurrency.feeds import astream_of, stream_of
 from handrail.concurrency.pace import Blocking, Cooperative, Pace, finish
-from handrail.journal import Store, open_journal
-from handrail.protocol import events as e
+from handrail.journal import Store
+from handrail.journal.base import RunSummary
 from handrail.protocol.budget import Budget, checked_budget
 from handrail.protocol.context import HandoffContext
 from handrail.protocol.data import to_json
-from handrail.protocol.errors import InputError
+from handrail.protocol.errors import DecisionError, InputError, StoreError, ToolError
 from handrail.protocol.history import HistoryLimit
 from handrail.protocol.interfaces import Dispatcher, Observer
-from handrail.protocol.memory import ContextCopy, Memory, checked_task
 from handrail.protocol.policies import Policy, check_policy
+from handrail.protocol.proposals import Proposal, Question, Write, snapshot
 from handrail.protocol.report import RunResult
+from handrail.protocol.status import TaskStatus
 from handrail.runtime.attempt import current_attempt
+from handrail.runtime.decisions import Answer, Approve, Cancel, Edit, Reject, Resolve, Resume, Signed, Undo
+from handrail.runtime.decisions.on_proposals import plan_undo
 from handrail.runtime.nested import execute_nested
-from handrail.runtime.operations import Operations
-from handrail.runtime.records import RUN_ID
-from handrail.runtime.run_log import RunLog
-from handrail.runtime.team import Aggregate, Member, Team, by_name
-from handrail.runtime.turn_result import as_seconds
+from handrail.runtime.proposals import write_of
+from handrail.runtime.records import Records
+from handrail.runtime.runner import Runner
+from handrail.runtime.starting import RunOptions, Task, start_event
+from handrail.runtime.team import Aggregate, Member, Team, as_seconds, by_name
+from handrail.runtime.tools import Tool
 
-Task = str | HandoffContext
 DEFAULT_BUDGET = Budget()
+Ids = Iterable[str]
 
 
-class RunOptions(TypedDict, total=False):
-    budget: Budget | None
-    """Replaces the coordinator's for this run."""
-    run_id: str | None
-    """Makes starting idempotent: the same id and task again goes on with that run instead of starting one."""
-
-
-class Coordinator(Operations):
+class Coordinator:
     """Routes a task through its agents, within bounds, and records every step.
 
     `name` marks its runs in the store, and is the first agent's by default. `on_failure` and `timeout` are for
@@ -96,8 +95,8 @@ class Coordinator(Operations):
             aggregate,
             own_budget=None if budget is DEFAULT_BUDGET else budget,
         )
-        self._observer, self._dispatcher = on_event, dispatcher
-        super().__init__(store, self.name)
+        self._records = Records(store, self.name)
+        self._runner = Runner(self._team, self._records, on_event, dispatcher)
 
     def __repr__(self) -> str:
         return f"Coordinator({self.name!r}, agents={list(self.agents)})"
@@ -108,11 +107,13 @@ class Coordinator(Operations):
         """The same team with another store, one more observer, or a dispatcher."""
         other = copy.copy(self)
         if store is not None:
-            other.store, other._journal = store, open_journal(store)
-        if on_event is not None:
-            first = self._observer
-            other._observer = (lambda event: (on_event(event), first(event))) if first else on_event
-        other._dispatcher = dispatcher or self._dispatcher
+            other.store, other._records = store, Records(store, self.name)
+        other._runner = replace(
+            self._runner,
+            records=other._records,
+            observer=_both(on_event, self._runner.observer),
+            dispatcher=dispatcher or self._runner.dispatcher,
+        )
         return other
 
     def can_handle(self, task_type: str) -> bool:
@@ -122,104 +123,229 @@ class Coordinator(Operations):
         """The capable agent with the fewest capabilities, which is the specialist. Ties go by listed order."""
         return next(iter(self._team.capable(task_type)), None)
 
+    # Starting a run.
+
     def execute(
         self, task_description: Task, task_type: str | None = None, **options: Unpack[RunOptions]
     ) -> RunResult:
         """Run a task until it ends or needs a person. With no type, the first agent starts.
 
-        Give a `HandoffContext` instead of text to start with history, results or metadata.
+        Give a `HandoffContext` instead of text to start with history, results or untrusted metadata.
         """
-        return finish(self._execute(Blocking(), task_description, task_type, **options))
+        return finish(self._execute(Blocking(), task_description, task_type, options))
 
     async def aexecute(
         self, task_description: Task, task_type: str | None = None, **options: Unpack[RunOptions]
     ) -> RunResult:
-        return await self._execute(Cooperative(), task_description, task_type, **options)
+        return await self._execute(Cooperative(), task_description, task_type, options)
 
     def stream(
         self, task_description: Task, task_type: str | None = None, **options: Unpack[RunOptions]
     ) -> Iterator[dict[str, Any]]:
         """Execute, yielding each event. Leaving the loop early does not stop the run: `cancel` does."""
-        events: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
-        watched = self.using(on_event=events.put)
-        job = Blocking().start(lambda: watched.execute(task_description, task_type, **options))
-        job.when_done(lambda _: events.put(None))
-        yield from iter(events.get, None)
-        job.result()
+        return stream_of(lambda put: self.using(on_event=put).execute(task_description, task_type, **options))
 
-    async def astream(
+    def astream(
         self, task_description: Task, task_type: str | None = None, **options: Unpack[RunOptions]
     ) -> AsyncIterator[dict[str, Any]]:
-        events: asyncio.Queue[dict[str, Any] | None] = asyncio.Queue()
-        loop = asyncio.get_running_loop()
-
-        def put(event: dict[str, Any] | None) -> None:
-            loop.call_soon_threadsafe(events.put_nowait, event)
-
-        watched = self.using(on_event=put)
-        job = Cooperative().start(partial(watched.aexecute, task_description, task_type, **options))
-        job.when_done(lambda _: put(None))
-        while event := await events.get():
-            yield event
-        job.result()
-
-    async def _execute(
-        self,
-        pace: Pace,
-        task: Task,
-        task_type: str | None,
-        budget: Budget | None = None,
-        run_id: str | None = None,
-    ) -> RunResult:
-        start = self._start_event(task, task_type, self.budget if budget is None else checked_budget(budget))
-        if attempt := current_attempt():
-            own_budget = budget is not None or self._team.own_budget is not None
-            return await execute_nested(attempt, self._team, pace, start, own_budget)
-        if run_id is not None and not RUN_ID.fullmatch(run_id):
-            raise InputError(f"A run id has up to 100 letters, digits, '-' and '_', and {run_id!r} does not.")
-        while True:
-            log = RunLog(self._journal, run_id or os.urandom(6).hex(), self._observer)
-            if result := await self._begin(log, start, pace):
-                return result
-            if run_id:
-                return await self._go_on(self._same_run(run_id, start), pace)
-
-    async def _begin(self, log: RunLog, start: e.RunStarted, pace: Pace) -> RunResult | None:
-        """Record the run and set it going. `None` if its id is taken."""
-        # Claimed before anyone can see it, which saves recording the claim.
-        release = None if self._dispatcher else self._journal.claim(log.run.id)
-        begun = False
-        try:
-            begun = log.begin(start)
-        finally:
-            if release and not begun:
-                release()
-        if not begun:
-            return None
-        return await (self._drive(log, pace, 0, release) if release else self._go_on(log, pace))
-
-    def _same_run(self, run_id: str, start: e.RunStarted) -> RunLog:
-        log = self._open(run_id, self._observer)
-        if (log.run.task, log.run.main.root.task_type) != (start.task, start.task_type):
-            raise InputError(f"The run id {run_id!r} was already used for another task.")
-        return log
-
-    def _start_event(self, task: Task, task_type: str | None, budget: Budget) -> e.RunStarted:
-        changes = []
-        text = checked_task(task.task_description if isinstance(task, HandoffContext) else task)
-        if isinstance(task, HandoffContext):
-            changes = ContextCopy(Memory(text), [], None).changes(task)
-        if task_type is not None and not isinstance(task_type, str):
-            raise InputError(f"The task type must be text, not {task_type!r}.")
-        task_type = to_json(task_type, "task_type")
-        agent = self._team.first() if task_type is None else self.route(task_type)
-        if agent is None:
-            return e.RunStarted(
-                self.name, text, "", budget, task_type, error=self._team.no_route(str(task_type))
-            )
-        return e.RunStarted(
-            self.name, text, agent.name, budget, task_type, changes, bool(self._team.aggregate)
+        return astream_of(
+            lambda put: self.using(on_event=put).aexecute(task_description, task_type, **options)
         )
+
+    async def _execute(self, pace: Pace, task: Task, task_type: str | None, options: RunOptions) -> RunResult:
+        start = start_event(self.name, self._team, self.budget, task, task_type, options)
+        if attempt := current_attempt():
+            own_budget = options.get("budget") is not None or self._team.own_budget is not None
+            return await execute_nested(attempt, self._team, pace, start, own_budget)
+        return await self._runner.start(pace, start, options.get("run_id"))
+
+    # What a person can do to a run, from any process that builds the same coordinator.
+
+    def approve(
+        self, id: str, *, digest: str, only: Ids | None = None, **signed: Unpack[Signed]
+    ) -> RunResult:
+        """Approve the proposal that has this digest, or `only` some of its writes, and send them."""
+        return finish(self._runner.decide_and_go_on(Blocking(), Approve(id, signed, digest, only)))
+
+    async def aapprove(
+        self, id: str, *, digest: str, only: Ids | None = None, **signed: Unpack[Signed]
+    ) -> RunResult:
+        return await self._runner.decide_and_go_on(Cooperative(), Approve(id, signed, digest, only))
+
+    def reject(
+        self, id: str, reason: str = "", *, digest: str | None = None, **signed: Unpack[Signed]
+    ) -> RunResult:
+        """Decline every write. The proposal's `then` agent, if it has one, reads the reason."""
+        return finish(self._runner.decide_and_go_on(Blocking(), Reject(id, signed, reason, digest)))
+
+    async def areject(
+        self, id: str, reason: str = "", *, digest: str | None = None, **signed: Unpack[Signed]
+    ) -> RunResult:
+        return await self._runner.decide_and_go_on(Cooperative(), Reject(id, signed, reason, digest))
+
+    def edit(
+        self, id: str, changes: Mapping[Any, Any], *, digest: str | None = None, **signed: Unpack[Signed]
+    ) -> Proposal:
+        """Replace the proposal by one with `{write id: {argument: value}}` changed. That needs approval too."""
+        return finish(self._edit(Blocking(), Edit(id, signed, changes, digest)))
+
+    async def aedit(
+        self, id: str, changes: Mapping[Any, Any], *, digest: str | None = None, **signed: Unpack[Signed]
+    ) -> Proposal:
+        return await self._edit(Cooperative(), Edit(id, signed, changes, digest))
+
+    async def _edit(self, pace: Pace, edit: Edit) -> Proposal:
+        log = await self._runner.decide(pace, edit)
+        return await self._records.read_and_close(pace, log, lambda run: snapshot(run.proposals[edit.made]))
+
+    def answer(self, id: str, text: str, **signed: Unpack[Signed]) -> RunResult:
+        """Answer a question or an escalation, and go on."""
+        return finish(self._runner.decide_and_go_on(Blocking(), Answer(id, signed, text)))
+
+    async def aanswer(self, id: str, text: str, **signed: Unpack[Signed]) -> RunResult:
+        return await self._runner.decide_and_go_on(Cooperative(), Answer(id, signed, text))
+
+    def resolve(
+        self,
+        write_id: str,
+        happened: bool,
+        *,
+        receipt: Any = None,
+        sent_at: float | None = None,
+        **signed: Unpack[Signed],
+    ) -> RunResult:
+        """Say what became of an `unknown` write, and go on. If it did not happen, it is sent.
+
+        Give the write's `last_sent_at` as `sent_at`, so that what you saw is not applied to a later attempt.
+        """
+        decision = Resolve(write_id, signed, happened, receipt, sent_at)
+        return finish(self._runner.decide_and_go_on(Blocking(), decision))
+
+    async def aresolve(
+        self,
+        write_id: str,
+        happened: bool,
+        *,
+        receipt: Any = None,
+        sent_at: float | None = None,
+        **signed: Unpack[Signed],
+    ) -> RunResult:
+        decision = Resolve(write_id, signed, happened, receipt, sent_at)
+        return await self._runner.decide_and_go_on(Cooperative(), decision)
+
+    def resume(
+        self,
+        run_id: str,
+        *,
+        budget: Budget | None = None,
+        skip: bool | Ids = False,
+        retry: Ids | None = None,
+        **signed: Unpack[Signed],
+    ) -> RunResult:
+        """Go on after a crash or a stop. `budget` is the run's new total. `skip` leaves refused writes out.
+
+        Every other stopped write is tried again, unless `retry` lists those that are to be.
+        """
+        return finish(self._runner.decide_and_go_on(Blocking(), Resume(run_id, signed, budget, skip, retry)))
+
+    async def aresume(
+        self,
+        run_id: str,
+        *,
+        budget: Budget | None = None,
+        skip: bool | Ids = False,
+        retry: Ids | None = None,
+        **signed: Unpack[Signed],
+    ) -> RunResult:
+        return await self._runner.decide_and_go_on(Cooperative(), Resume(run_id, signed, budget, skip, retry))
+
+    def undo(self, run_id: str, **signed: Unpack[Signed]) -> RunResult:
+        """Propose to take the run's writes back, last first. Approving that also ends the run."""
+        return finish(self._runner.decide_and_report(Blocking(), Undo(run_id, signed)))
+
+    async def aundo(self, run_id: str, **signed: Unpack[Signed]) -> RunResult:
+        return await self._runner.decide_and_report(Cooperative(), Undo(run_id, signed))
+
+    def cancel(self, run_id: str, **signed: Unpack[Signed]) -> RunResult:
+        """Let no new call or write start. A write in flight is recorded when it ends."""
+        return finish(self._runner.decide_and_report(Blocking(), Cancel(run_id, signed)))
+
+    async def acancel(self, run_id: str, **signed: Unpack[Signed]) -> RunResult:
+        return await self._runner.decide_and_report(Cooperative(), Cancel(run_id, signed))
+
+    def drive(self, run_id: str) -> RunResult:
+        """Do, in this process, the work that is ready. Unlike `resume`, it leaves a stopped write stopped."""
+        return finish(self._runner.drive(Blocking(), run_id))
+
+    async def adrive(self, run_id: str) -> RunResult:
+        return await self._runner.drive(Cooperative(), run_id)
+
+    # Reading its runs.
+
+    def result(self, run_id: str) -> RunResult:
+        """The run as it stands. The id of one of its proposals, questions or writes will do."""
+        return self._records.result(run_id)
+
+    def proposal(self, id: str) -> Proposal:
+        """The proposal, if it can still be decided. Otherwise the error says what became of it."""
+        return self._records.proposal(id)
+
+    def runs(
+        self, status: TaskStatus | str | None = None, *, limit: int | None = 50, before: str | None = None
+    ) -> list[RunSummary]:
+        """A page of runs, newest first. For the next page, pass the last one's id as `before`."""
+        return self._records.runs(status, limit=limit, before=before)
+
+    def pending(self) -> list[Proposal | Question]:
+        """The proposals and questions that a person can decide now, oldest run first."""
+        return self._records.pending()
+
+    def inbox(
+        self,
+        *,
+        limit: int | None = None,
+        before: str | None = None,
+        on_damage: Callable[[StoreError], object] | None = None,
+    ) -> list[tuple[RunSummary, list[Proposal | Question | Write]]]:
+        """A page of the runs that need a person, newest first, each with what it waits for."""
+        return self._records.inbox(limit=limit, before=before, on_damage=on_damage)
+
+    def _tool_of(self, write_id: str) -> Tool:
+        """For the fronts: today's tool for a write, whose schema says how it can be edited."""
+        return self._records.read(write_id, lambda run: self._team.tool_for(run, write_of(run, write_id)))
+
+    def _can_undo(self, run_id: str) -> bool:
+        """For the fronts: whether `undo` would propose anything."""
+        try:
+            return bool(self._records.read(run_id, lambda run: plan_undo(run, self._team)))
+        except (DecisionError, ToolError):
+            return False
+
+    def ready(self) -> list[str]:
+        """The ids of runs that `drive` would move on, unless a live process is already driving them."""
+        return self._records.ready()
+
+    def events(self, run_id: str, after: int = 0) -> list[dict[str, Any]]:
+        """The run's events as JSON data, each with its `type` and its `number`, from 1."""
+        return self._records.events(run_id, after)
+
+    def context(self, run_id: str, after: int | None = None) -> HandoffContext:
+        """The whole context just after the event with this number, on that event's branch."""
+        return self._records.context(run_id, after)
+
+    def prune(self, older_than: timedelta | float = timedelta(days=30)) -> list[str]:
+        """Delete the runs that finished longer ago than this, and return their ids. One that needs a person stays."""
+        return self._records.prune(older_than)
+
+    def close(self) -> None:
+        """Let go of the store's connections. A later call opens them again."""
+        self._records.close()
+
+
+def _both(first: Observer | None, second: Observer | None) -> Observer | None:
+    if first is None or second is None:
+        return first or second
+    return lambda event: (first(event), second(event))
 
 
 def _check_at_least(least: int, **settings: object) -> None:

@@ -1,17 +1,30 @@
-"""The one loop that moves a run forward. Sync, async, streaming and nested runs all come through it."""
+"""The one loop that moves a run forward. Sync, async, streaming and nested runs all come through it.
+
+The driver keeps no plan of its own. It looks at the folded state, starts the work that each active branch's phase
+calls for, and waits. Each piece of work ends by recording an event, which moves its branch, and the driver looks
+again. It returns when no branch is active: each has ended, or needs a person.
+
+What must always hold:
+
+- One driver owns a run, by a claim in the journal. Taking a run over is an event, so a driver that has lost its claim
+  finds out at its next append, and stops.
+- A branch has at most one piece of work under way. Work whose branch has moved on, as by a cancellation, is
+  abandoned, and its result is dropped.
+- A driver looks at the journal once more after giving up its claim. Whoever decided something meanwhile found the
+  run owned, and left the work to it.
+"""
 
 import time
-from functools import partial
 from typing import Protocol
 
 from handrail.concurrency.pace import Pace
+from handrail.journal import background
 from handrail.journal.base import Release
 from handrail.protocol import events as e
-from handrail.protocol.state import ACTIVE, Branch, Phase, Run
-from handrail.runtime import gate, recovery
+from handrail.protocol.state import MAIN, Branch, Phase, Run
+from handrail.runtime import proposals, recovery
 from handrail.runtime.agent import BaseAgent
 from handrail.runtime.attempt import Attempt, time_limit
-from handrail.runtime.relay import Relay
 from handrail.runtime.run_log import POLL, Fenced, RunLog
 from handrail.runtime.team import SetupError, Team
 from handrail.runtime.turns import Aggregation, Turn
@@ -23,13 +36,36 @@ class Work(Protocol):
 
     deadline: float | None
 
-    def start(self, pace: Pace, alone: bool) -> bool:
+    async def start(self, pace: Pace, alone: bool) -> bool:
         """Whether it is still under way. Work that has the driver `alone` may be done on the spot."""
 
-    def poll(self) -> bool:
+    async def poll(self, pace: Pace) -> bool:
         """Record the outcome if there is one, and say whether the work is over."""
 
     def abandon(self) -> None: ...
+
+
+class _Recording:
+    """A step that runs none of the user's code, and so is only recorded."""
+
+    deadline: float | None = None
+
+    def __init__(self, log: RunLog, branch: Branch, event: e.Event) -> None:
+        self._log, self._branch, self._event = log, branch.id, event
+        self._seen = self._standing(log.run)
+
+    def _standing(self, run: Run) -> object:
+        return run.branches[self._branch].step, run.main.root.ledgers[0].budget
+
+    async def start(self, pace: Pace, alone: bool) -> bool:
+        await self._log.record(pace, lambda run: self._event if self._standing(run) == self._seen else None)
+        return False
+
+    async def poll(self, pace: Pace) -> bool:
+        return True
+
+    def abandon(self) -> None:
+        pass
 
 
 class Driver:
@@ -38,111 +74,83 @@ class Driver:
     def __init__(self, log: RunLog, team: Team, pace: Pace, root: str, outer: Attempt | None = None) -> None:
         self._log, self._team, self._pace, self._root, self._outer = log, team, pace, root, outer
         self._running: dict[str, Work] = {}
+        self._pause = POLL
+        """Seconds until it is worth looking again."""
 
     async def drive(self) -> None:
-        log, running = self._log, self._running
         try:
-            while True:
-                with log.lock:
-                    log.check_owner()
-                    if self._outer:
-                        self._outer.check(log.run)
-                    active = log.run.branches[self._root].tree.active
-                    if not active and not running:
-                        return
-                    alone = len(active) == 1 and not running
-                    due, pause = self._due(active)
+            while (found := await self._log.look(self._pace, self._find_work)) is not None:
+                due, alone = found
                 moved_on = False
-                for branch_id in due:
-                    work = self._prepare(branch_id)
-                    if alone and not self._pace.blocks and isinstance(work, Turn) and work.can_be_awaited():
-                        work = Relay(work, partial(self._next_in_relay, branch_id))
-                    if work and work.start(self._pace, alone):
-                        running[branch_id] = work
+                for branch_id, work in due.items():
+                    if await work.start(self._pace, alone):
+                        self._running[branch_id] = work
                     else:
                         moved_on = True
                 if not moved_on:
-                    await self._wait(pause)
+                    await self._wait()
         finally:
-            for work in running.values():
+            for work in self._running.values():
                 work.abandon()
 
-    def _due(self, active: dict[str, Branch]) -> tuple[list[str], float]:
-        """The branches to start now, and the seconds until it is worth looking again."""
-        due: list[str] = []
-        pause, room = POLL, self._team.max_parallel - len(self._running)
-        for branch_id in active:
+    def _find_work(self, run: Run) -> tuple[dict[str, Work], bool] | None:
+        """The work to start now, and whether it is all that there is. `None` when the driving is over."""
+        self._log.check_owner()
+        if self._outer:
+            self._outer.check(run)
+        active = run.branches[self._root].tree.active
+        if not active and not self._running:
+            return None
+        due: dict[str, Work] = {}
+        self._pause, room = POLL, self._team.max_parallel - len(self._running)
+        for branch in active.values():
             if len(due) == room:
                 break
-            if branch_id not in self._running:
-                not_before = active[branch_id].not_before
-                if not_before and (left := not_before - time.time()) > 0:
-                    pause = min(pause, left)
-                else:
-                    due.append(branch_id)
-        return due, pause
+            if branch.id in self._running:
+                continue
+            if branch.not_before and (left := branch.not_before - self._log.now()) > 0:
+                self._pause = min(self._pause, left)
+            else:
+                due[branch.id] = self._work_for(run, branch)
+        return due, len(active) == 1 and not self._running
 
-    async def _wait(self, seconds: float) -> None:
+    async def _wait(self) -> None:
+        seconds = self._pause
         for work in self._running.values():
             if work.deadline is not None:
                 seconds = max(min(seconds, work.deadline - time.monotonic()), 0.0)
         await self._pace.pause(seconds)
-        if not self._collect():
-            self._log.refresh()
-            self._collect()
+        if not await self._collect():
+            await self._log.refresh(self._pace)
+            await self._collect()
 
-    def _collect(self) -> bool:
-        over = [branch_id for branch_id, work in self._running.items() if work.poll()]
-        for branch_id in over:
-            del self._running[branch_id]
-        return bool(over)
+    async def _collect(self) -> bool:
+        """Whether any work has ended."""
+        before = len(self._running)
+        for branch_id, work in list(self._running.items()):
+            if await work.poll(self._pace):
+                del self._running[branch_id]
+        return len(self._running) < before
 
-    def _prepare(self, branch_id: str) -> Work | None:
-        """The work that the branch is ready for. A step that runs none of the user's code is just recorded."""
-        with self._log.lock:
-            run = self._log.run
-            branch = run.branches[branch_id]
-            try:
-                step = self._next_step(run, branch)
-            except SetupError as error:
-                step = e.Halted(branch_id, "setup", f"{error} Mend that and resume, or cancel the run.")
-            if not isinstance(step, e.Event):
-                return step
-            self._record_step(branch, step)
-            return None
+    def _work_for(self, run: Run, branch: Branch) -> Work:
+        try:
+            step = self._next_step(run, branch)
+        except SetupError as error:
+            step = e.Halted(branch.id, "setup", f"{error} Mend that and resume, or cancel the run.")
+        return _Recording(self._log, branch, step) if isinstance(step, e.Event) else step
 
-    def _next_in_relay(self, branch_id: str) -> Turn | None:
-        with self._log.lock:
-            branch = self._log.run.branches[branch_id]
-            if self._outer:
-                self._outer.check(self._log.run)
-            if branch.phase is not Phase.TURN or branch.not_before > time.time():
-                return None
-            work = self._prepare(branch_id)
-        return work if isinstance(work, Turn) and work.can_be_awaited() else None
-
-    def _record_step(self, branch: Branch, event: e.Event) -> None:
-        def standing(run: Run) -> object:
-            return run.branches[branch.id].step, run.main.root.ledgers[0].budget
-
-        seen = standing(self._log.run)
-        self._log.record(lambda latest: event if standing(latest) == seen else None)
-
-    def _next_step(self, run: Run, branch: Branch) -> Work | e.Event | None:
-        phase = branch.phase
-        if phase not in ACTIVE:
-            return None
-        if phase is Phase.WRITE:
+    def _next_step(self, run: Run, branch: Branch) -> Work | e.Event:
+        if branch.phase is Phase.WRITE:
             return Writer(self._log, branch, self._team)
-        team = self._team.below(branch.team) if branch.team else self._team
-        if phase is Phase.RECOVER:
+        team = self._team.below(branch.team)
+        if branch.phase is Phase.RECOVER:
             failed = branch.children[0].result
             assert failed
             return recovery.failed_turn(run, branch, team, failed.error or "", output=failed.output)
-        limit = time_limit(run, branch)
+        limit = time_limit(self._log, branch)
         if limit and limit.left <= 0:
-            return limit.refusal.halt(branch)
-        if phase is Phase.AGGREGATE:
+            return limit.refusal.halted(branch)
+        if branch.phase is Phase.AGGREGATE:
             if team.aggregate is None:
                 raise SetupError("The coordinator no longer has an aggregate function.")
             return Aggregation(Attempt(self._log, branch, "aggregate", (), self._outer), branch, team, limit)
@@ -163,25 +171,28 @@ async def own_and_drive(log: RunLog, team: Team, pace: Pace, release: Release | 
     `release` is the claim on a run that this process has just started.
     """
     while True:
-        fresh = release is not None
-        if not fresh:
-            gate.expire(log)
+        is_new = release is not None
+        if release is None:
+            log.epoch = None
+            await proposals.expire(pace, log)
             if not log.run.main.active:
                 return True
-        release = release or log.journal.claim(log.run.id)
-        if release is None:
-            return False
+            release = await background.claim(pace, log.journal, log.run.id)
+            if release is None:
+                return False
         try:
-            with log.lock:
-                log.epoch = None
-                if fresh or log.record(lambda run: e.Claimed() if run.main.active else None):
-                    log.epoch = log.run.epoch
-            await Driver(log, team, pace, log.run.main.root.id).drive()
+            if is_new or await log.record(pace, _claimed):
+                log.own()
+                await Driver(log, team, pace, MAIN).drive()
         except Fenced:
             return False
         finally:
-            release()
+            await background.call(pace, log.journal, release)
             release = None
-        # Looked at only after letting go: whoever decided meanwhile found the run owned, and left it to us.
-        if log.epoch not in (log.refresh().epoch, None):
-            return not log.run.main.active
+        run = await log.refresh(pace)
+        if log.epoch not in (run.epoch, None):
+            return not run.main.active
+
+
+def _claimed(run: Run) -> e.Claimed | None:
+    return e.Claimed() if run.main.active else None

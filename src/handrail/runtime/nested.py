@@ -3,6 +3,7 @@
 from handrail.concurrency.pace import Pace
 from handrail.protocol import events as e
 from handrail.protocol.data import digest_of
+from handrail.protocol.errors import InputError
 from handrail.protocol.report import RunResult, result_of
 from handrail.protocol.state import Phase, Run
 from handrail.runtime.attempt import Attempt, Refusal
@@ -14,6 +15,10 @@ async def execute_nested(
     outer: Attempt, team: Team, pace: Pace, start: e.RunStarted, own_budget: bool
 ) -> RunResult:
     log = outer.log
+    if start.by not in (None, log.run.by) or (start.metadata and start.metadata != log.run.metadata):
+        raise InputError(
+            "execute() inside a turn is part of that run, so it cannot have another `by` or metadata."
+        )
     with log.lock:
         # Named as a call is, so that a replayed turn finds the tree that it had begun.
         attempts = outer.check(log.run).attempts
@@ -24,11 +29,11 @@ async def execute_nested(
         outer.check(run)
         return None if root in run.branches else e.NestedRunStarted(root, outer.branch, start, own_budget)
 
-    log.record(decide)
+    await log.record(pace, decide)
     await Driver(log, team, pace, root, outer).drive()
     with log.lock:
         tree = log.run.branches[root].tree
-        for branch in tree.members:
+        for branch in tree.stopped.values():
             if branch.phase is Phase.OUT_OF_BUDGET:
                 outer.starved = Refusal(str(branch.error), True, branch.ledgers[0].budget)
         return result_of(log.run, tree)

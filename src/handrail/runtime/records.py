@@ -2,15 +2,18 @@
 
 import re
 import time
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from heapq import merge
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
-from handrail.journal import Store, open_journal
+from handrail.concurrency.pace import Blocking, Pace, finish
+from handrail.journal import Store, background, open_journal
 from handrail.journal.base import RunFilter, RunSummary
 from handrail.protocol.context import HandoffContext
 from handrail.protocol.errors import InputError, NotFound, StoreError
@@ -20,10 +23,12 @@ from handrail.protocol.proposals import Proposal, Question, Write, run_id_of, sn
 from handrail.protocol.report import RunResult, result_of, waits
 from handrail.protocol.results import TaskStatus
 from handrail.protocol.state import MAIN, Run
-from handrail.runtime import gate
+from handrail.runtime import proposals
+from handrail.runtime.long_runs import LazyResult, LongRuns, is_long
 from handrail.runtime.run_log import RunLog, event_as_dict
-from handrail.runtime.turn_result import as_seconds
+from handrail.runtime.team import as_seconds
 
+T = TypeVar("T")
 RUN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
 
 
@@ -31,17 +36,17 @@ class Records:
     """The runs in a store: those of the coordinator named `app`, or all of them."""
 
     def __init__(self, store: Store, app: str | None = None) -> None:
-        self._journal = open_journal(store)
+        self.journal = open_journal(store)
         self._app = app
+        self._long_runs = LongRuns()
 
     def result(self, run_id: str) -> RunResult:
         """The run as it stands. The id of one of its proposals, questions or writes will do."""
-        run = self._read(run_id)
-        return result_of(run, run.main)
+        return self.read(run_id, lambda run: result_of(run, run.main))
 
     def proposal(self, id: str) -> Proposal:
         """The proposal, if it can still be decided. Otherwise the error says what became of it."""
-        return snapshot(gate.open_proposal(self._open(id).run, id))
+        return self.read(id, lambda run: snapshot(proposals.open_proposal(run, id)))
 
     def runs(
         self, status: TaskStatus | str | None = None, *, limit: int | None = 50, before: str | None = None
@@ -52,11 +57,11 @@ class Records:
         )
         now = time.time()
         if wanted.status is None:
-            return [self._up_to_date(row, now) for row in self._journal.runs(wanted)]
+            return [self._up_to_date(row, now) for row in self.journal.runs(wanted)]
         # Until its expiry is recorded, the index has an overdue run under the status that it had.
-        overdue = self._journal.runs(RunFilter(self._app, expires_before=now, before=before))
+        overdue = self.journal.runs(RunFilter(self._app, expires_before=now, before=before))
         stale = {row.run_id for row in overdue}
-        filed = self._journal.runs(replace(wanted, limit=limit and limit + len(stale)))
+        filed = self.journal.runs(replace(wanted, limit=limit and limit + len(stale)))
         rows = merge(
             (row for row in filed if row.run_id not in stale), overdue, key=lambda row: -row.started_at
         )
@@ -76,80 +81,108 @@ class Records:
     ) -> list[tuple[RunSummary, list[Proposal | Question | Write]]]:
         """A page of the runs that need a person, newest first, each with what it waits for, stuck writes too.
 
-        That list is empty if the run needs only to be resumed, or has expired. A run that cannot be read
-        raises, unless `on_damage` takes the error.
+        That list is empty if the run needs only to be resumed, or has expired. A run that cannot be read is left
+        out, and named in a warning, or in the error that is given to `on_damage`.
         """
         page = []
-        for row in self._journal.runs(RunFilter(self._app, needs_person=True, before=before, limit=limit)):
+        for row in self.journal.runs(RunFilter(self._app, needs_person=True, before=before, limit=limit)):
             try:
-                run = self._read(row.run_id)
+                status, waiting = self.read(row.run_id, lambda run: (run.status, waits(run)))
             except NotFound:  # finished and pruned meanwhile
                 continue
             except StoreError as error:
-                if on_damage is None:
-                    raise
-                on_damage(error)
+                (on_damage or _warn_of_damage)(error)
             else:
-                page.append((replace(row, status=run.status), waits(run)))
+                page.append((replace(row, status=status), waiting))
         return page
 
     def ready(self) -> list[str]:
         """The ids of runs that `drive` would move on, unless a live process is already driving them."""
-        working = self._journal.runs(RunFilter(self._app, TaskStatus.IN_PROGRESS))
-        overdue = self._journal.runs(RunFilter(self._app, expires_before=time.time()))
+        working = self.journal.runs(RunFilter(self._app, TaskStatus.IN_PROGRESS))
+        overdue = self.journal.runs(RunFilter(self._app, expires_before=time.time()))
         return list(dict.fromkeys(row.run_id for row in reversed(working + overdue)))
 
     def events(self, run_id: str, after: int = 0) -> list[dict[str, Any]]:
         """The run's events as JSON data, each with its `type` and its `number`, from 1."""
-        run_id, after = self._check(run_id), max(after, 0)
-        stored = self._journal.read(run_id, after)
+        run_id, after = self._find(run_id).run_id, max(after, 0)
+        stored = self.journal.read(run_id, after)
         return [event_as_dict(run_id, number, event) for number, event in enumerate(stored, after + 1)]
 
     def context(self, run_id: str, after: int | None = None) -> HandoffContext:
         """The whole context just after the event with this number, on that event's branch."""
-        run_id = self._check(run_id)
-        stored = self._journal.read(run_id)
+        run_id = self._find(run_id).run_id
+        stored = self.journal.read(run_id)
         if after is not None and not 1 <= after <= len(stored):
             raise InputError(f"Run {run_id} has events 1 to {len(stored)}, and no event {after}.")
         run = fold(Run(run_id), stored[:after])
         branch = run.branches[MAIN if after is None else getattr(stored[after - 1], "branch", MAIN)]
-        return branch.lend(None).context
+        return branch.copy_context(None).context
 
     def prune(self, older_than: timedelta | float = timedelta(days=30)) -> list[str]:
         """Delete the runs that finished longer ago than this, and return their ids. One that needs a person stays."""
         cutoff = time.time() - as_seconds(older_than)
-        for row in self._journal.runs(RunFilter(self._app, expires_before=cutoff)):
-            gate.expire(self._open(row.run_id))
-        return self._journal.prune(self._app, cutoff)
+        for row in self.journal.runs(RunFilter(self._app, expires_before=cutoff)):
+            try:
+                finish(proposals.expire(Blocking(), finish(self.open(Blocking(), row.run_id))))
+            except NotFound:  # pruned by someone else
+                continue
+            except StoreError as error:
+                _warn_of_damage(error)
+        return self.journal.prune(self._app, cutoff)
 
     def close(self) -> None:
         """Let go of the store's connections. A later call opens them again."""
-        self._journal.close()
+        self.journal.close()
+
+    async def open(self, pace: Pace, any_id: str, observer: Observer | None = None) -> RunLog:
+        """The log of the run that this id belongs to, up to date."""
+        row = await background.call(pace, self.journal, partial(self._find, any_id))
+        log = self._long_runs.take(row.run_id, row.started_at) or RunLog(self.journal, row.run_id)
+        log.observer = observer
+        await log.refresh(pace)
+        return log
+
+    async def result_and_close(self, pace: Pace, log: RunLog) -> RunResult:
+        """The result of a log that the caller has finished with."""
+        return await self.read_and_close(
+            pace, log, lambda run: LazyResult.of(log) if is_long(run) else result_of(run, run.main)
+        )
+
+    async def read_and_close(self, pace: Pace, log: RunLog, take: Callable[[Run], T]) -> T:
+        found = await log.look(pace, take)
+        self._long_runs.give_back(log)
+        return found
 
     def _up_to_date(self, row: RunSummary, now: float) -> RunSummary:
         if row.expires_at and row.expires_at <= now:
             with suppress(NotFound, StoreError):  # a run that is pruned or damaged must not stop a listing
-                return replace(row, status=self._read(row.run_id).status)
+                return replace(row, status=self.read(row.run_id, lambda run: run.status))
         return row
 
-    def _check(self, any_id: str) -> str:
-        """The id of the run, if it exists and is ours."""
+    def _find(self, any_id: str) -> RunSummary:
+        """The run's row, if it exists and is ours."""
         run_id = run_id_of(any_id.strip()) if isinstance(any_id, str) else ""
-        found = self._journal.runs(RunFilter(run_id=run_id)) if RUN_ID.fullmatch(run_id) else []
+        found = self.journal.runs(RunFilter(run_id=run_id)) if RUN_ID.fullmatch(run_id) else []
         if not found:
             raise NotFound(f"Nothing in this store has the id {any_id!r}.")
         if self._app not in (None, found[0].app):
             raise NotFound(f"Run {run_id} belongs to the coordinator {found[0].app!r}, not to {self._app!r}.")
-        return run_id
+        return found[0]
 
-    def _open(self, any_id: str, observer: Observer | None = None) -> RunLog:
-        log = RunLog(self._journal, self._check(any_id), observer)
-        log.refresh()
-        return log
-
-    def _read(self, any_id: str) -> Run:
-        """A proposal counts as expired once its time has passed, whether or not that is recorded yet."""
-        run = self._open(any_id).run
-        while expiry := gate.overdue(run):
+    def read(self, any_id: str, take: Callable[[Run], T]) -> T:
+        """What `take` makes of the run. A proposal whose time has passed counts as expired, recorded or not."""
+        log = finish(self.open(Blocking(), any_id))
+        with log.lock:
+            if proposals.overdue(log.run) is None:
+                try:
+                    return take(log.run)
+                finally:
+                    self._long_runs.give_back(log)
+        run = fold(Run(log.run.id), log.events)
+        while expiry := proposals.overdue(run):
             apply(run, expiry)
-        return run
+        return take(run)
+
+
+def _warn_of_damage(error: StoreError) -> None:
+    warnings.warn(f"{error} That run is left out.", stacklevel=4)

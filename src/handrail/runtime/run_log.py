@@ -1,30 +1,46 @@
-"""One process's view of one run: its folded state, and the only way to add to it."""
+"""One process's view of one run: its folded state, and the only way to add to it.
+
+`record` asks a function what event the state calls for, folds that event, and appends it at the next position. If
+another process has taken the position, the state is folded anew from the journal and the function is asked again.
+
+Two locks keep this safe without ever blocking an event loop. `lock` guards the state, and is never held during I/O.
+The turnstile admits one recorder at a time, and is held until the journal has answered. In between, the state is one
+event ahead of the journal, so whatever acts on the state reads it with `look`, which waits its turn.
+"""
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import time
+from collections import deque
+from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 import msgspec
 
-from handrail.journal.base import Journal, RunSummary
+from handrail.concurrency.pace import Pace
+from handrail.concurrency.turnstile import Turnstile
+from handrail.journal import background
+from handrail.journal.base import Entry, Journal, RunSummary
+from handrail.journal.rows import check_readable
 from handrail.protocol import events as e
 from handrail.protocol.data import encode
 from handrail.protocol.errors import NotFound, Revoked, StoreError
 from handrail.protocol.fold import apply, fold
 from handrail.protocol.interfaces import Meter, Observer
-from handrail.protocol.results import TaskStatus
 from handrail.protocol.state import Run
+from handrail.protocol.status import TaskStatus
 
+T = TypeVar("T")
 Decide = Callable[[Run], e.Event | None]
 """Looks at the state and returns the event to record, or `None`, or raises. It may be asked again."""
 POLL = 0.2
 """Seconds between looks at the journal, while waiting, for decisions made by other processes."""
+_SMALLEST_STEP = 0.25
+"""Seconds. The wall clock and the steady one part by less than this in ordinary running."""
 announcing: ContextVar[str | None] = ContextVar("handrail_announcing", default=None)
 """The run whose event an `on_event` function is being given. That run stands still until it returns."""
-_WORKING = (TaskStatus.IN_PROGRESS, False, None)
 
 
 class Fenced(Revoked):
@@ -33,115 +49,214 @@ class Fenced(Revoked):
 
 class RunLog:
     def __init__(self, journal: Journal, run_id: str, observer: Observer | None = None) -> None:
-        self.journal = journal
+        self.journal, self.observer = journal, observer
         self.lock = threading.RLock()
         self.run = Run(run_id)
         """Read it under `lock`, and keep ids instead of its parts: losing a race replaces it."""
+        self.events: list[e.Event] = []
+        """Those that the journal is known to have."""
         self.epoch: int | None = None
-        """Set once this process drives the run. From then on its appends are fenced."""
+        """Set while this process drives the run. Its appends are then refused once another has taken over."""
         self.calls_in_flight: dict[int, Meter] = {}
         """The attempt of each model call that this process has reserved and not yet settled."""
-        self._observer = observer
+        self._turnstile = Turnstile()
+        self._put_off: deque[Decide] = deque()
+        self._unannounced: deque[tuple[int, e.Event]] = deque()
+        self._announcing = threading.RLock()
         self._indexed: object = None
         self._broken: BaseException | None = None
+        self._clock_offset = 0.0
 
-    def begin(self, event: e.RunStarted) -> bool:
+    async def begin(self, pace: Pace, event: e.RunStarted) -> bool:
         """Record a new run. `False` if the id is taken."""
-        if (begun := self._append(event)) and self._observer:
-            self._announce(event)
-        return begun
+        return await self.record(pace, lambda run: None if run.length else event)
 
-    def refresh(self) -> Run:
-        with self.lock:
-            if self._broken:
-                raise StoreError(str(self._broken) or "Recording was interrupted.") from self._broken
-            if news := self.journal.read(self.run.id, self.run.length):
-                self._indexed = _index_key(fold(self.run, news))
-            if not self.run.length:
-                raise NotFound(f"There is no run {self.run.id!r}.")
-            return self.run
+    async def refresh(self, pace: Pace) -> Run:
+        """Take in what other processes have recorded, and record what was put off."""
+        if self._put_off:
+            await self.record(pace, lambda run: None)
+        await self._turnstile.enter(pace)
+        await background.call(pace, self.journal, self._refresh_and_leave)
+        if not self.run.length:
+            raise NotFound(f"There is no run {self.run.id!r}.")
+        return self.run
 
-    def record(self, decide: Decide) -> bool:
+    async def look(self, pace: Pace, read: Callable[[Run], T]) -> T:
+        """Read the state at a moment when the journal has all of it."""
+        await self._turnstile.enter(pace)
+        try:
+            with self.lock:
+                return read(self.run)
+        finally:
+            self._turnstile.leave()
+
+    async def record(self, pace: Pace, decide: Decide) -> bool:
         """Record what `decide` makes of the latest state, atomically. `False` if it makes nothing of it."""
-        with self.lock:
-            if self._broken or self.epoch != self.run.epoch:
-                self.check_owner()
-            event = decide(self.run)
-            if event is not None and not self._append(event):
-                event = self._record_after_losing(decide)
-            if event is not None and self._observer:
-                self._announce(event)
-            return event is not None
-
-    def _record_after_losing(self, decide: Decide) -> e.Event | None:
         while True:
-            # Folding anew takes long, and a busy run would win every race that followed it.
-            try:
-                self.refresh()
-            except BaseException as error:  # the state is blank until it has been folded
-                self._broken = error
-                raise
-            with self._holding():
-                self.refresh()
-                self.check_owner()
-                event = decide(self.run)
-                if event is None or self._append(event):
-                    return event
+            await self._turnstile.enter(pace)
+            is_ours = not self._put_off
+            recorded = await self._record_and_leave(pace, decide if is_ours else self._put_off.popleft())
+            if self._unannounced:
+                self._announce()
+            if is_ours:
+                return recorded
+
+    def record_later(self, decide: Decide) -> None:
+        """For a caller that cannot wait. It is recorded before the run's next event, or at the driver's next look."""
+        self._put_off.append(decide)
+
+    def own(self) -> None:
+        """Say that this process drives the run from its latest claim on."""
+        self.epoch = self.run.epoch
+        self._clock_offset = time.time() - time.monotonic()
 
     def check_owner(self) -> None:
-        if self._broken:
-            self.refresh()
+        self._check_whole()
         if self.epoch is not None and self.epoch != self.run.epoch:
             raise Fenced(f"Another process has taken over run {self.run.id}.")
 
-    def _append(self, event: e.Event) -> bool:
-        run, position = self.run, self.run.length
+    def now(self) -> float:
+        """For the driver: the time on the run's own clock, which no step of the wall clock moves."""
+        return time.monotonic() + self._clock_offset - self.run.clock_steps
+
+    async def _record_and_leave(self, pace: Pace, decide: Decide) -> bool:
+        entry = None
         try:
-            # Folded first, because the index must change in the same transaction as the event.
-            apply(run, event)
-            key = _index_key(run)
-            summary = None
-            if key != self._indexed:
-                summary = RunSummary(run.id, run.app, run.task[:200], *key, run.started_at, event.at)
-            recorded = self.journal.append(run.id, position, event, summary)
+            entry = self._next_entry(decide)
+        finally:
+            if entry is None:
+                self._turnstile.leave()
+        if entry is None:
+            return False
+        return await background.append(pace, self.journal, entry, partial(self._settle, entry, decide))
+
+    def _next_entry(self, decide: Decide) -> Entry | None:
+        """The event that is due, already folded, because the index must change in the same transaction."""
+        with self.lock:
+            self.check_owner()
+            run, position = self.run, self.run.length
+            event = decide(run)
+            if event is None:
+                return None
+            if self.journal.durable:
+                check_readable(event)
+            if self.epoch is not None:
+                event = self._with_clock_step(event)
+            try:
+                apply(run, event)
+            except BaseException as error:
+                self._broken = error
+                raise
+            return Entry(run.id, position, event, self._new_summary(event))
+
+    def _with_clock_step(self, event: e.Event) -> e.Event:
+        step = time.time() - time.monotonic() - self._clock_offset
+        if abs(step) < _SMALLEST_STEP:
+            return event
+        self._clock_offset += step
+        return msgspec.structs.replace(event, at=time.time(), clock_step=step)
+
+    def _new_summary(self, event: e.Event) -> RunSummary | None:
+        run, standing = self.run, _standing(self.run)
+        if standing == self._indexed:
+            return None
+        self._indexed = standing
+        status, needs_person, expires_at, undone = standing
+        state = status, needs_person, expires_at, run.started_at, event.at
+        return RunSummary(run.id, run.app, run.task[:200], *state, run.by, run.metadata, undone)
+
+    def _settle(self, entry: Entry, decide: Decide, appended: background.Appended) -> bool:
+        try:
+            return self._accept(entry, appended) or self._record_after_losing(entry, decide)
+        finally:
+            self._turnstile.leave()
+
+    def _accept(self, entry: Entry, appended: background.Appended) -> bool:
+        try:
+            if not appended():
+                return False
         except BaseException as error:
-            # The state is now ahead of the journal, so nothing more may be done on the strength of it.
+            # The state is ahead of the journal, so nothing more may be done on the strength of it.
             self._broken = error
             raise
-        if not recorded:
-            self.run = Run(run.id)
-            return False
-        self._indexed = key
+        self.events.append(entry.event)
+        if self.observer:
+            self._unannounced.append((len(self.events), entry.event))
         return True
 
-    @contextmanager
-    def _holding(self) -> Iterator[None]:
+    def _record_after_losing(self, lost: Entry, decide: Decide) -> bool:
+        while True:
+            self._fold_anew(lost)
+            # Folding anew takes long, and a busy run would win every race that followed it.
+            try:
+                with self.journal.hold():
+                    self._catch_up()
+                    entry = self._next_entry(decide)
+                    if entry is None or self._accept(entry, partial(self.journal.append, *entry)):
+                        return entry is not None
+            except StoreError as error:  # the commit comes only at the end of the hold
+                self._broken = error
+                raise
+            lost = entry
+
+    def _fold_anew(self, lost: Entry) -> None:
+        """Forget the event that lost its place. The journal is read from the start, as the run may be pruned."""
         try:
-            with self.journal.hold():
-                yield
-        except StoreError as error:  # the commit comes only now
+            events = list(self.journal.read(self.run.id))
+            if not events and lost.position:
+                raise NotFound(f"There is no run {self.run.id!r}.")
+            run = fold(Run(self.run.id), events)
+        except BaseException as error:
             self._broken = error
             raise
+        with self.lock:
+            self.run, self.events, self._indexed = run, events, _standing(run) if events else None
+            self._clock_offset -= lost.event.clock_step
 
-    def _announce(self, event: e.Event) -> None:
-        assert self._observer
-        token = announcing.set(self.run.id)
+    def _refresh_and_leave(self) -> None:
         try:
-            self._observer(event_as_dict(self.run.id, self.run.length, event))
-        except Exception:
-            logging.getLogger("handrail").exception("An on_event function raised; the run goes on.")
+            self._check_whole()
+            self._catch_up()
         finally:
-            announcing.reset(token)
+            self._turnstile.leave()
+
+    def _catch_up(self) -> None:
+        if news := self.journal.read(self.run.id, self.run.length):
+            with self.lock:
+                self._indexed = _standing(fold(self.run, news))
+                self.events += news
+
+    def _check_whole(self) -> None:
+        if self._broken:
+            raise StoreError(str(self._broken) or "Recording was interrupted.") from self._broken
+
+    def _announce(self) -> None:
+        """Events are announced in order, whichever threads recorded them."""
+        with self._announcing:
+            token = announcing.set(self.run.id)
+            try:
+                while self._unannounced:
+                    _tell(self.observer, event_as_dict(self.run.id, *self._unannounced.popleft()))
+            finally:
+                announcing.reset(token)
 
 
 def event_as_dict(run_id: str, number: int, event: e.Event) -> dict[str, Any]:
     return {"run_id": run_id, "number": number, **msgspec.json.decode(encode(event))}
 
 
-def _index_key(run: Run) -> tuple[TaskStatus, bool, float | None]:
-    if run.main.active and not run.main.waiting:
-        return _WORKING
+def _tell(observer: Observer | None, event: dict[str, Any]) -> None:
+    try:
+        if observer:
+            observer(event)
+    except Exception:
+        logging.getLogger("handrail").exception("An on_event function raised; the run goes on.")
+
+
+def _standing(run: Run) -> tuple[TaskStatus, bool, float | None, bool]:
+    """What the index shows of a run: its status, whether it needs a person, its next expiry, and any undo."""
     if run.main.waiting:
         proposal = run.next_to_expire()
-        return run.status, True, proposal.expires_at if proposal else None
-    return run.status, bool(run.unknown_writes()), None
+        return run.status, True, proposal.expires_at if proposal else None, run.undone
+    needs_person = run.driverless if run.main.active else bool(run.unknown)
+    return run.status, needs_person, None, run.undone

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any, Protocol, runtime_checkable
 
 from handrail.protocol.budget import Budget
@@ -57,6 +59,9 @@ class Team:
                 policy = policy.then
             if isinstance(policy, Escalate) and policy.to is not None and policy.to not in self.agents:
                 raise InputError(f"Cannot escalate: {self.no_such_agent(policy.to)}")
+        for agent in self.agents.values():
+            if isinstance(agent, BaseAgent):
+                agent.check_team(self.agents)
 
     def capable(self, task_type: str) -> list[Member]:
         """Best first: the one with the fewest capabilities is the specialist, and ties go by listed order."""
@@ -109,6 +114,13 @@ class Team:
             return original.undo
         proposal = run.proposals[write.id.rpartition(".")[0]]
         return self.below(run.owners[write.id].team).tool_of(proposal.agent, write.tool)
+
+
+def as_seconds(span: timedelta | float) -> float:
+    seconds = span.total_seconds() if isinstance(span, timedelta) else span
+    if not isinstance(seconds, int | float) or not (math.isfinite(seconds) and 0 <= seconds <= 1e10):
+        raise InputError(f"{span!r} is not a length of time: give a timedelta or seconds, up to 300 years.")
+    return float(seconds)
 
 
 def by_name(agents: Iterable[Member]) -> dict[str, Member]:

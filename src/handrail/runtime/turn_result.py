@@ -1,25 +1,22 @@
 """From what an agent returned to the event that ends its turn. Whatever does not fit raises."""
 
-import math
 import time
-import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import timedelta
+from dataclasses import dataclass
 from typing import Any
 
-from msgspec import Struct
+from msgspec.structs import replace
 
 from handrail.protocol import events as e
 from handrail.protocol import history
 from handrail.protocol.context import HandoffContext
-from handrail.protocol.data import to_json
+from handrail.protocol.context_copy import ContextCopy
+from handrail.protocol.data import text_of, to_json
 from handrail.protocol.edits import Edit
 from handrail.protocol.errors import InputError
 from handrail.protocol.fold.turns import receive
-from handrail.protocol.interfaces import Meter, current_turn
-from handrail.protocol.memory import ContextCopy
-from handrail.protocol.proposals import proposal_digest
+from handrail.protocol.interfaces import current_turn
 from handrail.protocol.report import describe_chain
 from handrail.protocol.results import (
     AgentResult,
@@ -31,20 +28,22 @@ from handrail.protocol.results import (
     WriteRequest,
 )
 from handrail.protocol.state import Branch, Run
-from handrail.runtime.team import Team
-from handrail.runtime.tools import Tool, destination_of
+from handrail.runtime import proposals
+from handrail.runtime.attempt import Attempt, request_digest
+from handrail.runtime.team import Team, as_seconds
 
 MAX_WRITES = 10_000
 MAX_BRANCHES = 10_000
 
 
-class Ending(Struct, gc=False):
+@dataclass(slots=True)
+class Ending:
     """A turn that has returned a result other than a failure, with its output and changes as JSON."""
 
     run: Run
     branch: Branch
     team: Team
-    meter: Meter
+    attempt: Attempt
     output: Any
     changes: list[Edit]
 
@@ -67,7 +66,7 @@ class Ending(Struct, gc=False):
         if isinstance(pause, FanningOut):
             _check_count(len(pause.requests), MAX_BRANCHES, "A fan-out", "requests")
             handoffs = [self._handoff(request) for request in pause.requests]
-            return self._too_deep(handoffs[0]) or e.FanOut(handoffs, pause.then)
+            return self._circle(handoffs) or self._too_deep(handoffs[0]) or e.FanOut(handoffs, pause.then)
         if self.branch.tree is not self.run.main:
             raise InputError(
                 "A run started by execute() inside a turn cannot propose writes or ask a person. "
@@ -79,7 +78,7 @@ class Ending(Struct, gc=False):
     @contextmanager
     def _refusing_calls(self) -> Iterator[None]:
         """The user's code that runs now is put under the ended turn, or its calls would be outside the budget."""
-        token = current_turn.set(self.meter)
+        token = current_turn.set(self.attempt)
         try:
             yield
         finally:
@@ -96,7 +95,7 @@ class Ending(Struct, gc=False):
         updates = to_json(request.context_updates, "context_updates") if request.context_updates else {}
         if type(updates) is not dict:
             raise InputError(f"context_updates must be a dict, not {type(request.context_updates).__name__}.")
-        handoff = e.HandOff(str(request.target_agent), to_json(str(request.reason), "reason"), updates)
+        handoff = e.HandOff(str(request.target_agent), text_of(request.reason, "reason"), updates)
         if request.filter is None:
             return handoff
         return e.HandOff(handoff.to, handoff.reason, updates, self._filtered(handoff, request.filter))
@@ -105,14 +104,14 @@ class Ending(Struct, gc=False):
         memory = self.branch.memory.fork()
         memory.apply(self.changes)
         receive(memory, handoff, self.branch.agent, self.output)
-        loan = ContextCopy(memory, [*self.branch.chain, handoff.to], self.team.history_limit)
+        copy = ContextCopy(memory, [*self.branch.chain, handoff.to], self.team.history_limit)
         with self._refusing_calls():
-            context = keep(loan.context) or loan.context
+            context = keep(copy.context) or copy.context
         if not isinstance(context, HandoffContext):
             raise InputError(f"A filter must return a HandoffContext or None, not {type(context).__name__}.")
         context.task_description = context.task_description or memory.task
         context.conversation_history = history.paired(history.checked(context.conversation_history))
-        return loan.changes(context)
+        return copy.changes(context)
 
     def _too_deep(self, handoff: e.HandOff) -> e.Finish | None:
         """Not a failure of the agent, so no policy applies, and what the turn produced is kept."""
@@ -121,6 +120,16 @@ class Ending(Struct, gc=False):
             return None
         chain = describe_chain([*self.branch.chain, handoff.to])
         return e.Finish(TaskStatus.FAILED, f"Max handoff depth of {limit} exceeded: {chain}.")
+
+    def _circle(self, handoffs: list[e.HandOff]) -> e.Finish | None:
+        """Told only that its delegate had failed, each model in the circle would try again, at every depth."""
+        if not getattr(self.team.agents.get(self.branch.agent), "_delegates_by_model", False):
+            return None
+        for handoff in handoffs:
+            if handoff.to in self.branch.chain and (too_deep := self._too_deep(handoff)):
+                error = f"The agents delegate to each other in a circle. {too_deep.error}"
+                return e.Finish(TaskStatus.FAILED, error, stops_run=True)
+        return None
 
     def _ask(self, pause: Asking) -> e.Ask:
         if not isinstance(pause.question, str) or not pause.question.strip():
@@ -135,30 +144,24 @@ class Ending(Struct, gc=False):
                 raise InputError(
                     f"A write must come from tool.propose(...), not be a {type(request).__name__}."
                 )
-            writes.append(plan_write(self.team.tool_of(self.branch.agent, request.tool), request.arguments))
+            writes.append(self._plan(request))
         lifetime = self.team.expires_in if pause.expires_in is None else as_seconds(pause.expires_in)
-        return make_proposal(self.run, writes, time.time() + lifetime, str(pause.reason), pause.then)
+        reason = text_of(pause.reason, "reason")
+        return proposals.make_proposal(self.run, writes, time.time() + lifetime, reason, pause.then)
 
-
-def plan_write(tool: Tool, arguments: Mapping[str, Any], undoes: str | None = None) -> e.PlannedWrite:
-    return e.PlannedWrite(
-        tool.name, destination_of(tool), tool.signature.validate(arguments)[1], str(uuid.uuid4()), undoes
-    )
-
-
-def make_proposal(
-    run: Run, writes: list[e.PlannedWrite], expires_at: float, reason: str, then: str | None
-) -> e.Propose:
-    proposal_id = f"{run.id}.p{len(run.proposals) + 1}"
-    digest = proposal_digest(proposal_id, expires_at, writes)
-    return e.Propose(proposal_id, writes, expires_at, digest, to_json(reason, "reason"), then)
-
-
-def as_seconds(span: timedelta | float) -> float:
-    seconds = span.total_seconds() if isinstance(span, timedelta) else span
-    if not isinstance(seconds, int | float) or not (math.isfinite(seconds) and 0 <= seconds <= 1e10):
-        raise InputError(f"{span!r} is not a length of time: give a timedelta or seconds, up to 300 years.")
-    return float(seconds)
+    def _plan(self, request: WriteRequest) -> e.PlannedWrite:
+        tool = self.team.tool_of(self.branch.agent, request.tool)
+        write = proposals.plan_write(
+            tool, proposals.with_run_values(tool, request.arguments, self.run.metadata)
+        )
+        if not tool.check and not tool.preview:
+            return write
+        preview = self.attempt.previews.get(request_digest(tool, request.arguments))
+        if preview is None:
+            raise InputError(
+                f"{tool.name} was not checked: its request changed after the turn had returned it."
+            )
+        return replace(write, preview=preview)
 
 
 def _check_count(count: int, most: int, whole: str, parts: str) -> None:

@@ -11,13 +11,14 @@ from functools import partial
 from typing import Any
 
 from handrail.concurrency.jobs import Job
-from handrail.concurrency.pace import Pace, call_plainly, is_async
+from handrail.concurrency.pace import Blocking, Cooperative, Pace, call_plainly, finish, is_async
 from handrail.protocol import events as e
 from handrail.protocol.data import copy_json, to_json
 from handrail.protocol.edits import Edit
+from handrail.protocol.errors import RunStopped, Unrecordable
 from handrail.protocol.interfaces import current_turn
 from handrail.protocol.report import branch_result
-from handrail.protocol.results import AgentResult, BranchResult, TaskStatus
+from handrail.protocol.results import AgentResult, BranchResult, Proposing, TaskStatus, WriteRequest
 from handrail.protocol.state import Branch, Run
 from handrail.runtime import recovery
 from handrail.runtime.attempt import Attempt, Refusal, TimeLimit
@@ -33,8 +34,6 @@ _FAILURES = (Exception, CancelledError)
 class MeteredWork(ABC):
     """Runs a function under an attempt, and records how it ended."""
 
-    __slots__ = ("_attempt", "_began", "_function", "_job", "_out_of_time", "_timeout", "deadline")
-
     def __init__(
         self, attempt: Attempt, function: Callable[[], Any], timeout: float | None, limit: TimeLimit | None
     ) -> None:
@@ -46,9 +45,10 @@ class MeteredWork(ABC):
             timeout, self._out_of_time = limit
         self.deadline = attempt.deadline = None if timeout is None else self._began + timeout
 
-    def start(self, pace: Pace, alone: bool) -> bool:
+    async def start(self, pace: Pace, alone: bool) -> bool:
         token = current_turn.set(self._attempt)
         try:
+            # A plain handler that nothing could interrupt runs on the caller's thread, as its author expects.
             if not (alone and self.deadline is None and pace.blocks and not is_async(self._function)):
                 self._job = pace.start(self._function)
                 return True
@@ -58,46 +58,32 @@ class MeteredWork(ABC):
                 result, error = None, raised
         finally:
             current_turn.reset(token)
-        self.end(result, error)
+        await self._end(pace, result, error)
         return False
 
-    def poll(self) -> bool:
+    async def poll(self, pace: Pace) -> bool:
         job, attempt = self._job, self._attempt
         assert job
         if job.done and not attempt.overran:
-            self.end(job.result() if job.error is None else None, job.error)
+            await self._end(pace, job.result() if job.error is None else None, job.error)
             return True
         if self.deadline is not None and time.monotonic() >= self.deadline:
             attempt.starved = self._out_of_time
             attempt.revoked = "its turn timed out"
-            self.end(None, TimeoutError(f"{attempt.agent} timed out after {self._timeout or 0:g} s"))
-        elif self.is_current():
+            await self._end(
+                pace, None, TimeoutError(f"{attempt.agent} timed out after {self._timeout or 0:g} s")
+            )
+        elif attempt.current(attempt.log.run) is not None:
             return False
         self.abandon()
         return True
-
-    def is_current(self) -> bool:
-        log = self._attempt.log
-        with log.lock:
-            return self._attempt.current(log.run) is not None
-
-    def can_be_awaited(self) -> bool:
-        return self.deadline is None and is_async(self._function)
-
-    async def take(self) -> Any:
-        """Instead of `start`, on the caller's task. The caller then gives the result to `end`."""
-        token = current_turn.set(self._attempt)
-        try:
-            return await self._function()
-        finally:
-            current_turn.reset(token)
 
     def abandon(self) -> None:
         self._attempt.revoked = self._attempt.revoked or "its run was cancelled or interrupted"
         if self._job and not self._job.done:
             self._job.interrupt()
 
-    def end(self, result: Any, error: BaseException | None) -> None:
+    async def _end(self, pace: Pace, result: Any, error: BaseException | None) -> None:
         attempt, seconds = self._attempt, round(time.monotonic() - self._began, 6)
         if error is not None and not isinstance(error, _FAILURES):
             self.abandon()
@@ -105,24 +91,29 @@ class MeteredWork(ABC):
         attempt.revoked = attempt.revoked or "its turn is over (filters and destinations run after it)"
         if error is not None and logger.isEnabledFor(logging.DEBUG):
             logger.debug("%s raised\n%s", attempt.agent, failures.trace(error))
+        try:
+            await attempt.log.record(pace, partial(self._last_event, result, error, seconds))
+        except Unrecordable as problem:
+            await attempt.log.record(pace, partial(self._last_event, None, problem, seconds))
 
-        def decide(run: Run) -> e.Event | None:
-            branch = attempt.current(run)
-            if branch is None:
-                return None
-            if attempt.starved and (
-                error is not None or getattr(result, "status", None) == TaskStatus.FAILED
-            ):
-                # Not the agent's failure: its calls are kept, and the turn runs again after a top-up.
-                return attempt.starved.halt(branch)
-            if error is not None:
-                return self._failed(run, branch, failures.describe(error), seconds)
-            try:
-                return self._returned(run, branch, result, seconds)
-            except Exception as invalid:
-                return self._failed(run, branch, failures.describe(invalid), seconds)
-
-        attempt.log.record(decide)
+    def _last_event(
+        self, result: Any, error: BaseException | None, seconds: float, run: Run
+    ) -> e.Event | None:
+        branch, starved = self._attempt.current(run), self._attempt.starved
+        if branch is None:
+            return None
+        if isinstance(error, RunStopped):
+            stop = e.Finish(TaskStatus.FAILED, stops_run=True)
+            return e.TurnFailed(branch.id, branch.agent, seconds, failures.describe(error), stop)
+        if starved and (error is not None or getattr(result, "status", None) == TaskStatus.FAILED):
+            # Not the agent's failure: its calls are kept, and the turn runs again after a top-up.
+            return None if starved.is_outdated(branch) else starved.halted(branch)
+        if error is not None:
+            return self._failed(run, branch, failures.describe(error), seconds)
+        try:
+            return self._returned(run, branch, result, seconds)
+        except Exception as invalid:
+            return self._failed(run, branch, failures.describe(invalid), seconds)
 
     @abstractmethod
     def _returned(self, run: Run, branch: Branch, result: Any, seconds: float) -> e.Event: ...
@@ -132,7 +123,7 @@ class MeteredWork(ABC):
 
 
 class Turn(MeteredWork):
-    __slots__ = ("_changes", "_loan", "_team")
+    """An agent's `handle`, and then the checks and previews of the writes that it proposes."""
 
     def __init__(
         self,
@@ -145,8 +136,27 @@ class Turn(MeteredWork):
     ) -> None:
         self._team = team
         self._changes: list[Edit] | None = None
-        self._loan = loan = branch.lend(team.history_limit)
-        MeteredWork.__init__(self, attempt, partial(handle, loan.context), timeout or team.timeout, limit)
+        self._copy = branch.copy_context(team.history_limit)
+        self._handle = partial(handle, self._copy.context)
+        take: Callable[[], Any] = self._handle
+        if any(tool.check or tool.preview for tool in attempt.tools):
+            take = self._take_async if is_async(handle) else self._take_plainly
+        super().__init__(attempt, take, timeout or team.timeout, limit)
+
+    def _take_plainly(self) -> Any:
+        return finish(self._vetted(Blocking(), call_plainly(self._handle)))
+
+    async def _take_async(self) -> Any:
+        return await self._vetted(Cooperative(), await self._handle())
+
+    async def _vetted(self, pace: Pace, result: Any) -> Any:
+        """A result that is malformed is passed on as it is, to be refused with the others."""
+        if isinstance(result, AgentResult) and isinstance(result.pause, Proposing):
+            tools = {tool.name: tool for tool in self._attempt.tools if tool.check or tool.preview}
+            for request in result.pause.writes:
+                if isinstance(request, WriteRequest) and request.tool in tools:
+                    await self._attempt.vet(pace, tools[request.tool], request.arguments)
+        return result
 
     def _returned(self, run: Run, branch: Branch, result: Any, seconds: float) -> e.Event:
         if not isinstance(result, AgentResult):
@@ -156,9 +166,9 @@ class Turn(MeteredWork):
         if result.status == TaskStatus.FAILED:
             error = failures.clean(result.error or f"{branch.agent} failed and gave no reason.")
             return recovery.failed_turn(run, branch, self._team, error, seconds, output)
-        # Only once: an append that loses a race has already applied them to the memory that was lent.
+        # Only once: an append that loses a race has already applied them to the memory that was copied.
         if (changes := self._changes) is None:
-            changes = self._changes = self._loan.changes(self._loan.context)
+            changes = self._changes = self._copy.changes(self._copy.context)
         step = Ending(run, branch, self._team, self._attempt, output, changes).next_step(result)
         return e.TurnEnded(branch.id, branch.agent, seconds, step, output, changes)
 

@@ -1,25 +1,53 @@
-"""Sending an approved proposal: record the intent, send, record the outcome. Nothing is repeated blindly."""
+"""Sending an approved proposal, one write at a time, so that nothing is repeated blindly.
+
+For each write, the writer takes the write's own lock, records the intent, calls the tool, and records the outcome.
+The intent makes the write `unknown`, so a crash at any later moment leaves a state that is true. Only proof takes it
+out of `unknown` again: a receipt, a refusal of its only attempt, a lookup, or a person's word.
+
+What must always hold:
+
+- What is sent is what was approved. The digest, the destination and the arguments are compared again under today's
+  code, and any difference halts the run.
+- Nothing is sent before its intent is durable, and an intent is recorded only by the run's present driver.
+- A write that may have landed is sent again only if every such attempt carried a key that is still good. Otherwise
+  the destination is asked, and failing that a person.
+- A sender keeps the write's lock for as long as it lives, even past its time-out, so no other attempt overlaps it.
+"""
 
 import inspect
 import logging
 import time
-from collections.abc import Callable, Sized
+from collections.abc import Sized
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
+from handrail.concurrency import clock
 from handrail.concurrency.jobs import Job
-from handrail.concurrency.pace import Pace, call_plainly, finish, is_async
+from handrail.concurrency.pace import Blocking, Pace, call_plainly, finish, is_async
+from handrail.journal import background
 from handrail.journal.base import Release
 from handrail.metering import LONGEST_WAIT, back_off
 from handrail.protocol import events as e
 from handrail.protocol.data import to_json
 from handrail.protocol.errors import HandrailError, ToolError, WriteNotSent, WriteRefused
-from handrail.protocol.proposals import SETTLED, Proposal, Write, WriteState, proposal_digest, snapshot
+from handrail.protocol.proposals import SETTLED, Proposal, Write, snapshot
 from handrail.protocol.state import Branch, Phase, Run
+from handrail.runtime import proposals, protection
 from handrail.runtime.run_log import POLL, RunLog
+from handrail.runtime.signatures import KEY
 from handrail.runtime.team import Team
 from handrail.runtime.tools import Tool, destination_of
 from handrail.text import failures
+
+
+@dataclass(frozen=True)
+class _Delivery:
+    """A write as it stood when the writer took it up, with today's tool and the arguments as that takes them."""
+
+    write: Write
+    tool: Tool
+    arguments: dict[str, Any]
 
 
 class Writer:
@@ -31,17 +59,16 @@ class Writer:
         assert isinstance(branch.waits_on, Proposal)
         self._log, self._team = log, team
         self._branch, self._proposal = branch.id, branch.waits_on.id
-        self._position = 0
         self._abandoned = False
 
-    def start(self, pace: Pace, alone: bool) -> bool:
+    async def start(self, pace: Pace, alone: bool) -> bool:
         if alone and pace.blocks:
-            finish(self._send_all(pace))
+            await self._send_all(pace)
             return False
         self._job = pace.start(pace.as_function(self._send_all))
         return True
 
-    def poll(self) -> bool:
+    async def poll(self, pace: Pace) -> bool:
         """A cancelled run still waits here, so that a write in flight is accounted for."""
         if not self._job.done:
             return False
@@ -52,190 +79,226 @@ class Writer:
         self._abandoned = True
 
     async def _send_all(self, pace: Pace) -> None:
-        with self._log.lock:
-            problem = tampering(self._log.run.proposals[self._proposal])
-        while write := self._next_write():
+        problem = await self._log.look(pace, lambda run: proposals.tampering(run.proposals[self._proposal]))
+        while write := await self._log.look(pace, self._next_write):
             try:
                 if problem:
                     raise ToolError(problem)
-                tool, arguments = self._prepare(write)
+                delivery = self._prepare(write)
             except Exception as error:
-                self._halt(write, failures.describe(error))
+                await self._halt(pace, write, failures.describe(error))
                 return
-            await self._deliver(pace, write, tool, arguments)
+            await self._deliver(pace, delivery)
 
     def _is_due(self, run: Run) -> bool:
         branch = run.branches[self._branch]
         waits_here = branch.waits_on is not None and branch.waits_on.id == self._proposal
         return branch.phase is Phase.WRITE and waits_here and not self._abandoned
 
-    def _next_write(self) -> Write | None:
-        with self._log.lock:
-            if not self._is_due(self._log.run):
-                return None
-            writes = self._log.run.proposals[self._proposal].writes
-            while writes[self._position].state in SETTLED:
-                self._position += 1
-            return snapshot(writes[self._position])
+    def _next_write(self, run: Run) -> Write | None:
+        if not self._is_due(run):
+            return None
+        return snapshot(run.proposals[self._proposal].writes[run.branches[self._branch].settled_writes])
 
-    def _prepare(self, write: Write) -> tuple[Tool, dict[str, Any]]:
+    def _prepare(self, write: Write) -> _Delivery:
         with self._log.lock:
-            tool = self._team.tool_for(self._log.run, write)
+            tool, metadata = self._team.tool_for(self._log.run, write), self._log.run.metadata
         if (destination := destination_of(tool)) != write.destination:
             raise ToolError(f"It was approved for {write.destination}, but would now go to {destination}.")
-        arguments, as_json = tool.signature.validate(write.arguments)
-        if as_json != write.arguments:
-            raise ToolError(f"{tool.name} would now get other arguments than those that were approved.")
-        if tool.signature.takes_key:
-            arguments["idempotency_key"] = write.idempotency_key
-        return tool, arguments
+        return _Delivery(write, tool, proposals.approved_arguments(tool, write, metadata))
 
-    def _halt(self, write: Write, problem: str) -> None:
+    async def _halt(self, pace: Pace, write: Write, problem: str) -> None:
         error = f"Stopped before write {write.id}. {problem} Mend that and resume, or cancel the run."
-        self._log.record(lambda run: e.Halted(self._branch, "setup", error) if self._is_due(run) else None)
+        event = e.Halted(self._branch, "setup", error)
+        await self._log.record(pace, lambda run: event if self._is_due(run) else None)
 
-    async def _deliver(self, pace: Pace, write: Write, tool: Tool, arguments: dict[str, Any]) -> None:
-        in_doubt = write.state == "unknown"
-        if in_doubt and not _key_protects(tool, write):
-            await self._investigate(pace, write, tool, arguments)
+    async def _deliver(self, pace: Pace, delivery: _Delivery) -> None:
+        write, tool = delivery.write, delivery.tool
+        if write.state == "unknown":
+            if not await self._log.look(pace, lambda run: protection.key_protects(run, write.id, tool)):
+                await self._investigate(pace, delivery)
+                return
+        elif not await self._passes_check(pace, delivery):
             return
         retries = tool.retries or 0
         for retry in range(retries + 1):
-            outcome = await self._send(pace, write, tool, arguments, in_doubt, may_retry=retry < retries)
+            outcome = await self._send(pace, delivery, may_retry=retry < retries)
             if outcome is None or not outcome.goes_on:
                 return
-            in_doubt = True
             await self._rest(pace, back_off(retry))
 
-    async def _send(
-        self, pace: Pace, write: Write, tool: Tool, arguments: dict[str, Any], in_doubt: bool, may_retry: bool
-    ) -> e.WriteEnded | None:
-        release = await self._hold(pace, write, "unknown" if in_doubt else write.state)
+    async def _passes_check(self, pace: Pace, delivery: _Delivery) -> bool:
+        """The world may have changed since the approval. A check that cannot be made keeps the gate shut."""
+        write, tool = delivery.write, delivery.tool
+        try:
+            await proposals.run_check(pace, tool, write.arguments, self._log.run.metadata)
+        except WriteRefused as refusal:
+            outcome = e.WriteEnded(
+                write.id, _refused(tool, refusal), None, failures.describe(refusal), "check"
+            )
+        except Exception as error:
+            outcome = e.WriteEnded(
+                write.id, "not_sent", None, f"its check failed: {failures.describe(error)}", "check"
+            )
+        else:
+            return True
+        await self._record_unless_changed(pace, write, outcome)
+        return False
+
+    async def _send(self, pace: Pace, delivery: _Delivery, may_retry: bool) -> e.WriteEnded | None:
+        """One attempt, and its outcome. `None` if the run's latest state no longer allows it."""
+        write, tool = delivery.write, delivery.tool
+        release = await self._hold(pace, write)
         if release is None:
             return None
-        job, send = None, partial(tool.function, **arguments)
+        key = {KEY: write.idempotency_key} if tool.signature.takes_key else {}
+        job, send = None, partial(tool.function, **delivery.arguments, **key)
         try:
-            if not self._log.record(partial(self._intent, write)):
+            if not await self._log.record(pace, partial(self._intent, delivery)):
                 return None
             try:
                 if tool.timeout is None and pace.blocks and not is_async(send):
-                    receipt = call_plainly(send)
+                    outcome = _outcome_of(write, call_plainly(send))
                 elif await pace.wait(job := pace.start(send), tool.timeout):
-                    receipt = job.result()
+                    outcome = _outcome_of(write, job.result())
                 else:
                     raise TimeoutError(f"timed out after {tool.timeout:g} s")
             except Exception as error:
-                retry = may_retry and not isinstance(error, WriteRefused)
-                state = _state_after(error, in_doubt)
-                outcome = e.WriteEnded(write.id, state, None, failures.describe(error), goes_on=retry)
-            else:
-                outcome = e.WriteEnded(write.id, "written", _storable(receipt))
-            self._log.record(lambda _: outcome)
+                outcome = self._outcome_of_error(delivery, error, may_retry)
+            await self._log.record(pace, lambda _: outcome)
             if outcome.state == "written":
                 job = None
             return outcome
         finally:
-            if job is None:
-                release()
+            if job is None or (job.done and job.error is not None):
+                await background.call(pace, self._log.journal, release)
             else:
                 job.when_done(partial(self._sender_ended, write, release))
 
-    def _intent(self, write: Write, run: Run) -> e.WriteStarted | None:
-        due = self._is_due(run) and run.writes[write.id].state not in SETTLED
-        return e.WriteStarted(write.id) if due else None
+    def _intent(self, delivery: _Delivery, run: Run) -> e.WriteStarted | None:
+        write, tool = run.writes[delivery.write.id], delivery.tool
+        if not self._is_due(run) or write.state in SETTLED:
+            return None
+        self._was_in_doubt = write.state == "unknown"
+        if self._was_in_doubt and not protection.key_protects(run, write.id, tool):
+            return None
+        key_lifetime = float(tool.key_lifetime) if tool.idempotent else None
+        settling_time = float(tool.settling_time) if tool.lookup else None
+        return e.WriteStarted(write.id, key_lifetime, settling_time, clock.uptime())
 
-    async def _hold(self, pace: Pace, write: Write, state: WriteState) -> Release | None:
-        """The write's own lock, which a sender keeps for as long as it lives, even after a time-out."""
+    def _outcome_of_error(self, delivery: _Delivery, error: Exception, may_retry: bool) -> e.WriteEnded:
+        write_id, cause = delivery.write.id, failures.describe(error)
+        if not isinstance(error, WriteRefused):
+            return e.WriteEnded(write_id, "unknown", None, cause, goes_on=may_retry)
+        # A refusal speaks for this attempt only, so it cannot clear the doubt about an earlier one.
+        return e.WriteEnded(
+            write_id, "unknown" if self._was_in_doubt else _refused(delivery.tool, error), None, cause
+        )
+
+    async def _hold(self, pace: Pace, write: Write) -> Release | None:
+        """Take the write's own lock, or stop the write because an earlier sender still has it."""
         journal = self._log.journal
         # A dead sender's lease may outlast the one on its run, so only a later refusal shows a live one.
         lapsed_by = time.monotonic() + journal.lease
         while True:
             last_try = time.monotonic() >= lapsed_by
-            if release := journal.claim(write.id):
+            if release := await background.claim(pace, journal, write.id):
                 return release
             if last_try:
-                self._stop(write, state, "an earlier attempt is still running; resume when it has ended")
+                await self._stop(pace, write, "an earlier attempt is still running; resume when it has ended")
                 return None
             await pace.sleep(POLL)
 
     def _sender_ended(self, write: Write, release: Release, job: Job) -> None:
+        # On a thread, because an async sender ends on an event loop, which must not wait for the journal.
+        Blocking().start(partial(self._record_late, write, release, job))
+
+    def _record_late(self, write: Write, release: Release, job: Job) -> None:
         """A receipt settles a write however late it comes, so it is recorded without owning the run."""
         try:
-            if job.error is None:
-                late = RunLog(self._log.journal, write.run_id)
-                late.refresh()
-                late.record(lambda _: e.WriteEnded(write.id, "written", _storable(job.result())))
+            if job.error is None and (outcome := _outcome_of(write, job.result())).state == "written":
+                late, pace = RunLog(self._log.journal, write.run_id), Blocking()
+                finish(late.refresh(pace))
+                finish(late.record(pace, lambda _: outcome))
         except HandrailError as error:
             logging.getLogger("handrail").warning("The receipt of %s was not recorded: %s", write.id, error)
         finally:
             release()
 
-    async def _investigate(self, pace: Pace, write: Write, tool: Tool, arguments: dict[str, Any]) -> None:
+    async def _investigate(self, pace: Pace, delivery: _Delivery) -> None:
         """Ask the destination about a write that cannot safely be sent again."""
+        write, tool = delivery.write, delivery.tool
         if tool.lookup is None:
-            self._stop(write, "unknown", write.error or "interrupted while it was being sent")
+            await self._stop(pace, write, write.error or "interrupted while it was being sent")
             return
-        release = await self._hold(pace, write, "unknown")
+        release = await self._hold(pace, write)
         if release is None:
             return
-        known = arguments | {"idempotency_key": write.idempotency_key}
-        look = partial(tool.lookup, **taken_by(tool.lookup, known))
         try:
-            unsettled = (write.last_sent_at or 0.0) + tool.settling_time - time.time()
+            # Measured before looking: a request that lands while the lookup runs would be missed by it.
+            unsettled = await self._log.look(pace, lambda run: protection.time_to_settle(run, write.id, tool))
+            known = delivery.arguments | {KEY: write.idempotency_key}
             try:
-                found = await pace.call(look, tool.timeout)
-            except Exception as error:
-                self._stop(write, "unknown", f"its lookup failed: {failures.describe(error)}")
-                return
-            if isinstance(found, Sized) and not len(found):
-                self._stop(write, "unknown", f"its lookup gave {found!r}, where a receipt or None is needed")
-            elif found is not None and found is not False:
-                self._log.record(
-                    lambda _: e.WriteEnded(write.id, "written", _storable(found), None, "lookup")
+                found = await pace.call(
+                    proposals.bound(tool.lookup, known, self._log.run.metadata), tool.timeout
                 )
-            elif unsettled <= 0:
-                self._log.record(lambda _: e.WriteEnded(write.id, "not_sent", None, None, "lookup", True))
-            elif unsettled <= LONGEST_WAIT:
-                await self._rest(pace, unsettled)
+            except Exception as error:
+                await self._stop(pace, write, f"its lookup failed: {failures.describe(error)}")
             else:
-                self._stop(write, "unknown", f"not found, but it may still land; resume in {unsettled:.0f} s")
+                await self._act_on_lookup(pace, write, found, unsettled)
         finally:
-            release()
+            await background.call(pace, self._log.journal, release)
 
-    def _stop(self, write: Write, state: WriteState, why: str) -> None:
-        self._log.record(lambda _: e.WriteEnded(write.id, state, None, why, "writer"))
+    async def _act_on_lookup(self, pace: Pace, write: Write, found: Any, unsettled: float | None) -> None:
+        if _is_lazy(found) or (isinstance(found, Sized) and not len(found)):
+            shown = failures.describe_value(found)
+            await self._stop(pace, write, f"its lookup gave {shown}, where a receipt or None is needed")
+        elif found is not None and found is not False:
+            event = e.WriteEnded(write.id, "written", _storable(found), None, "lookup")
+            await self._log.record(pace, lambda _: event)
+        elif unsettled is None:
+            await self._stop(pace, write, "not found, but it was sent before its tool had a lookup")
+        elif unsettled <= 0:
+            await self._record_unless_changed(
+                pace, write, e.WriteEnded(write.id, "not_sent", None, None, "lookup", True)
+            )
+        elif unsettled <= LONGEST_WAIT:
+            await self._rest(pace, unsettled)
+        else:
+            await self._stop(pace, write, f"not found, but it may still land; resume in {unsettled:.0f} s")
+
+    async def _stop(self, pace: Pace, write: Write, why: str) -> None:
+        await self._record_unless_changed(
+            pace, write, e.WriteEnded(write.id, write.state, None, why, "writer")
+        )
+
+    async def _record_unless_changed(self, pace: Pace, write: Write, event: e.WriteEnded) -> None:
+        """If a person or a late receipt has changed the write meanwhile, the writer takes it up afresh instead."""
+        await self._log.record(pace, lambda run: event if run.writes[write.id].state == write.state else None)
 
     async def _rest(self, pace: Pace, seconds: float) -> None:
         until = time.monotonic() + seconds
-        while (left := until - time.monotonic()) > 0 and self._is_due(self._log.refresh()):
+        while (left := until - time.monotonic()) > 0 and self._is_due(await self._log.refresh(pace)):
             await pace.sleep(min(left, POLL))
 
 
-def taken_by(function: Callable[..., Any], offered: dict[str, Any]) -> dict[str, Any]:
-    parameters = inspect.signature(function).parameters
-    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
-        return offered
-    return {name: value for name, value in offered.items() if name in parameters}
+def _refused(tool: Tool, refusal: WriteRefused) -> Literal["declined", "not_sent", "failed"]:
+    if tool.on_refused == "tell_agent":
+        return "declined"
+    return "not_sent" if isinstance(refusal, WriteNotSent) else "failed"
 
 
-def tampering(proposal: Proposal) -> str | None:
-    """Why the stored proposal cannot be trusted, if it cannot."""
-    digest = proposal_digest(proposal.id, proposal.expires_at, proposal.writes)
-    approved = proposal.decision.digest if proposal.decision else digest
-    if digest == proposal.digest == approved:
-        return None
-    return f"Proposal {proposal.id} was changed in the journal: it no longer matches its digest."
+def _outcome_of(write: Write, returned: object) -> e.WriteEnded:
+    if _is_lazy(returned):
+        cause = f"the tool returned a {type(returned).__name__}, so its body may never have run"
+        return e.WriteEnded(write.id, "unknown", None, cause)
+    return e.WriteEnded(write.id, "written", _storable(returned))
 
 
-def _key_protects(tool: Tool, write: Write) -> bool:
-    return tool.idempotent and time.time() - (write.first_sent_at or 0.0) < tool.key_lifetime
-
-
-def _state_after(error: Exception, in_doubt: bool) -> WriteState:
-    """A refusal speaks for this attempt only, so it cannot clear the doubt about an earlier one."""
-    if in_doubt or not isinstance(error, WriteRefused):
-        return "unknown"
-    return "not_sent" if isinstance(error, WriteNotSent) else "failed"
+def _is_lazy(value: object) -> bool:
+    """Whether it is work that has yet to be done, as a decorator returns for a generator or a coroutine."""
+    pending = inspect.isgenerator(value) or inspect.isasyncgen(value) or inspect.isawaitable(value)
+    return pending or type(value).__module__ == "contextlib"
 
 
 def _storable(receipt: object) -> Any:
@@ -243,4 +306,4 @@ def _storable(receipt: object) -> Any:
     try:
         return to_json(receipt, "receipt")
     except Exception:
-        return failures.clean(repr(receipt))
+        return failures.describe_value(receipt)

@@ -1,6 +1,7 @@
 """Exceptions as storable text, and back."""
 
 import traceback
+from collections.abc import Callable
 from typing import Any
 
 from handrail import extras
@@ -14,16 +15,29 @@ _LONGEST = 4000
 
 def clean(message: object) -> str:
     """Valid, short and free of secrets."""
-    text = redact(str(message).encode(errors="replace").decode())
+    text = redact(_text_of(message).encode(errors="replace").decode())
     return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}..."
 
 
 def describe(error: BaseException) -> str:
     if advice := extras.advice_for(error):
         return advice
-    if isinstance(error, HandrailError) and str(error):
-        return clean(error)
-    return clean(f"{type(error).__name__}: {error}".removesuffix(": "))
+    message = _text_of(error)
+    if isinstance(error, HandrailError) and message:
+        return clean(message)
+    return clean(f"{type(error).__name__}: {message}".removesuffix(": "))
+
+
+def describe_value(value: object) -> str:
+    return clean(_text_of(value, repr))
+
+
+def _text_of(value: object, convert: Callable[[object], str] = str) -> str:
+    """Users' objects bring their own `str` and `repr`. A fault there must not hide what is being reported."""
+    try:
+        return str.__str__(convert(value))
+    except Exception:
+        return f"(a {type(value).__name__} that cannot be shown)"
 
 
 def trace(error: BaseException) -> str:
@@ -31,7 +45,10 @@ def trace(error: BaseException) -> str:
 
 
 def record(error: Exception, passing: bool) -> Failure:
-    wait = getattr(error, "retry_after", None)
+    try:
+        wait = getattr(error, "retry_after", None)
+    except Exception:  # it may be a property that reads a response which never came
+        wait = None
     retry_after = float(wait) if isinstance(wait, int | float) and 0 <= wait < 1e9 else None
     kind = type(error)
     return Failure(kind.__module__, kind.__qualname__, clean(error), passing, retry_after, _attributes(error))
@@ -43,7 +60,7 @@ def _attributes(error: Exception) -> dict[str, Any]:
     return {
         name: clean(value) if type(value) is str else value
         for name, value in found.items()
-        if type(value) in (str, int, bool, type(None))
+        if (type(value) in (str, bool, type(None)) or (type(value) is int and value.bit_length() < 64))
         and not (name.startswith("_") or SECRET_NAME.search(name))
     }
 

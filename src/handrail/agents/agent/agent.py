@@ -37,6 +37,8 @@ class Agent(BaseAgent):
     still invalid after the model's `repairs`.
     """
 
+    _delegates_by_model = True
+
     def __init__(
         self,
         name: str,

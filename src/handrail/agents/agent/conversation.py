@@ -10,6 +10,7 @@ from handrail.protocol import history
 from handrail.protocol.context import HandoffContext, Outcome
 from handrail.protocol.data import digest_of, to_json
 from handrail.protocol.history import Item
+from handrail.protocol.proposals import supplied_arguments
 from handrail.protocol.results import TaskStatus, WriteRequest
 
 Call = dict[str, Any]
@@ -68,14 +69,17 @@ class Conversation:
 
     def just_wrote(self, request: WriteRequest) -> bool:
         return any(
-            (write.state, write.tool, write.arguments) == ("written", request.tool, request.arguments)
+            (write.state, write.tool, supplied_arguments(write))
+            == ("written", request.tool, request.arguments)
             for write in self._outcome.writes
         )
 
     def final_status(self) -> TaskStatus:
         """Whatever the model says, a turn that follows a proposal of which nothing was written is no success."""
         writes = self._outcome.writes
-        if not writes or any(write.state == "written" for write in writes):
+        if not writes:  # the proposal may have been another agent's
+            return self._context._standing.unmet or TaskStatus.COMPLETED
+        if any(write.state == "written" for write in writes):
             return TaskStatus.COMPLETED
         return TaskStatus.EXPIRED if self._outcome.decision == "expired" else TaskStatus.REJECTED
 
@@ -88,15 +92,19 @@ class Conversation:
             self._report(calls, outcomes.of_writes(outcome, asked))
         elif outcome.branches:
             self._report(self._open_calls("delegate"), outcomes.of_branches(outcome))
-        elif outcome.answer is None:
-            # At the start of a run, the same words further up belong to an earlier conversation.
-            earlier = items[-1:] if len(self._context.handoff_chain) <= 1 else items
-            if not any(map(self._is_task, earlier)):
-                items.append(dict(self._task))
+        elif outcome.answer is None and not self._task_is_told():
+            items.append(dict(self._task))
         if error := self._context.last_error:
             items.append({"role": "user", "content": f"An earlier attempt failed: {error}"})
         if items and items[-1]["role"] == "assistant":
             items.append({"role": "user", "content": "Go on with your part of the task."})
+
+    def _task_is_told(self) -> bool:
+        """The same words from before the task was set are another message, as when a customer says "yes" twice."""
+        earlier = self._context._standing.earlier_items
+        if earlier is None:  # a context that no run has made
+            earlier = max(len(self._items) - 1, 0) if len(self._context.handoff_chain) <= 1 else 0
+        return any(map(self._is_task, self._items[earlier:]))
 
     def _report(self, calls: list[Call], told: list[outcomes.Told]) -> None:
         if len(calls) == len(told):
@@ -116,7 +124,7 @@ class Conversation:
         ]
 
     def _is_task(self, item: Item) -> bool:
-        return bool(item["role"] == "user" and item["content"] == self._task["content"])
+        return history.says(item, self._task["content"])
 
     def _as_shown(self, item: Item) -> Item:
         """Another agent's thoughts are signed for its own instructions and tools."""

@@ -4,7 +4,7 @@ from typing import Any
 
 from handrail.models.schemas import text_of
 from handrail.protocol.context import Outcome
-from handrail.protocol.proposals import Write
+from handrail.protocol.proposals import Write, supplied_arguments
 from handrail.protocol.results import BranchResult, TaskStatus
 
 Told = tuple[str, str]
@@ -14,17 +14,16 @@ Told = tuple[str, str]
 def of_writes(outcome: Outcome, asked: list[dict[str, Any]]) -> list[Told]:
     """`asked` has the arguments that the model gave for each write, if they are known."""
     if len(asked) != len(outcome.writes):
-        asked = [write.arguments for write in outcome.writes]
+        asked = [supplied_arguments(write) for write in outcome.writes]
     return [
-        (f"{write.tool} with {text_of(write.arguments)}", _of_write(outcome, write, arguments))
+        (f"{write.tool} with {text_of(supplied_arguments(write))}", _of_write(outcome, write, arguments))
         for write, arguments in zip(outcome.writes, asked, strict=True)
     ]
 
 
 def _of_write(outcome: Outcome, write: Write, asked: dict[str, Any]) -> str:
-    edit = (
-        "" if write.arguments == asked else f" A person changed the arguments to {text_of(write.arguments)}."
-    )
+    approved = supplied_arguments(write)
+    edit = "" if approved == asked else f" A person changed the arguments to {text_of(approved)}."
     if write.state == "written":
         receipt = "" if write.receipt is None else f" Receipt: {text_of(write.receipt)}"
         return f"Done.{edit}{receipt}"
@@ -36,7 +35,7 @@ def _of_write(outcome: Outcome, write: Write, asked: dict[str, Any]) -> str:
     if outcome.decision == "expired":
         return "Not done: nobody approved it in time."
     if write.error:
-        return f"Not done: it was refused ({write.error}), and a person chose to skip it.{edit}"
+        return f"Not done: it was refused ({write.error}), and will not be tried again.{edit}"
     return f"Not done: a person declined it.{edit}"
 
 

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from typing import Any
 
 from psycopg import IntegrityError
 
-from handrail.journal import rows
+from handrail.journal import rows, terms
 from handrail.journal.base import Journal, Release, RunFilter, RunSummary
 from handrail.journal.postgres.leases import LEASE, Leases
 from handrail.journal.postgres.server import server_at
@@ -21,13 +22,39 @@ _HOLD_RUN = f"SELECT pg_advisory_lock({_RUN_LOCK})"
 _ADD_EVENT = f"""INSERT INTO handrail_events (run_id, position, token, body)
     SELECT %s, %s, %s, %s FROM pg_advisory_xact_lock_shared({_RUN_LOCK})"""
 _ADD_RUN = f"""WITH event AS ({_ADD_EVENT})
-    INSERT INTO handrail_runs ({rows.SUMMARY_COLUMNS}) VALUES (%s, %s, %s, %s, %s, %s, %s, %s)"""
+    INSERT INTO handrail_runs ({rows.SUMMARY_COLUMNS}, terms) VALUES ({", ".join(["%s"] * 13)})"""
 _UPDATE_RUN = f"""WITH event AS ({_ADD_EVENT} RETURNING run_id)
-    UPDATE handrail_runs SET status = %s, needs_person = %s, expires_at = %s, updated_at = %s
-    WHERE id = (SELECT run_id FROM event)"""
+    UPDATE handrail_runs SET {{}} WHERE id = (SELECT run_id FROM event)"""
+_NEW_STATE = f"({', '.join(rows.CHANGING_COLUMNS)}) = (%s, %s, %s, %s, %s)"
+# Past the limit on words, only labels are added.
+_MORE_TERMS = f"""terms = terms || ARRAY(SELECT term FROM unnest(%s::text[]) AS term
+    WHERE term <> ALL(terms) AND (cardinality(terms) < {terms.MOST_WORDS} OR term LIKE ':%%'))"""
 _PRUNE = f"""DELETE FROM handrail_runs WHERE number IN (
     SELECT number FROM handrail_runs WHERE {rows.PRUNABLE} AND updated_at < %s AND app = coalesce(%s, app)
     ORDER BY number LIMIT {_PRUNE_BATCH} FOR UPDATE SKIP LOCKED) RETURNING id"""
+
+
+def _as_array(found: terms.Terms) -> list[str]:
+    """No word has a colon, so none can pass for a label."""
+    return [*found.words, *(f":{label}" for label in found.labels)]
+
+
+_SQL = rows.Dialect("handrail_runs", "%s", "terms @> %s::text[]", _as_array)
+
+
+def _adding(position: int, event: Event, summary: RunSummary | None) -> tuple[str, list[Any]]:
+    """The one statement that adds an event and updates its run, and the values that follow the event's own."""
+    found = terms.brought_by(event)
+    if summary and position == 0:
+        return _ADD_RUN, [*rows.row_of(summary), _as_array(found) if found else []]
+    changes, values = [], list[Any]()
+    if summary:
+        changes.append(_NEW_STATE)
+        values += rows.changes_of(summary)
+    if found:
+        changes.append(_MORE_TERMS)
+        values.append(_as_array(found))
+    return _UPDATE_RUN.format(", ".join(changes)) if changes else _ADD_EVENT, values
 
 
 class PostgresJournal(Journal):
@@ -39,14 +66,9 @@ class PostgresJournal(Journal):
     def append(self, run_id: str, position: int, event: Event, summary: RunSummary | None) -> bool:
         token = int.from_bytes(os.urandom(8), signed=True)
         added = run_id, position, token, encode(event).decode(), run_id
+        statement, values = _adding(position, event, summary)
         try:
-            if summary is None:
-                self._server.execute(_ADD_EVENT, added)
-            elif position == 0:
-                self._server.execute(_ADD_RUN, added + rows.row_of(summary))
-            else:
-                state = summary.status.value, summary.needs_person, summary.expires_at, summary.updated_at
-                self._server.execute(_UPDATE_RUN, added + state)
+            self._server.execute(statement, [*added, *values])
         except IntegrityError:
             # If the reply to a commit was lost, what took the place is our own first try.
             query = "SELECT 1 FROM handrail_events WHERE run_id = %s AND position = %s AND token = %s"
@@ -59,8 +81,10 @@ class PostgresJournal(Journal):
         return rows.events_of(run_id, position, self._server.execute(query, (run_id, position)))
 
     def runs(self, wanted: RunFilter) -> list[RunSummary]:
-        found = self._server.execute(*rows.listing(wanted, "%s", "handrail_runs"))
-        return [rows.summary_of(row) for row in found]
+        return [rows.summary_of(row) for row in self._server.execute(*_SQL.listing(wanted))]
+
+    def count(self, wanted: RunFilter) -> int:
+        return int(self._server.execute(*_SQL.counting(wanted))[0][0])
 
     def claim(self, name: str) -> Release | None:
         return self._leases.take(name)

@@ -21,6 +21,25 @@ MIGRATIONS = [
     CREATE TABLE handrail_leases (
         name text COLLATE "C" PRIMARY KEY, token uuid NOT NULL, lapses_at timestamptz NOT NULL);
     """,
+    r"""
+    ALTER TABLE handrail_runs ADD started_by text, ADD metadata text NOT NULL DEFAULT '{}',
+        ADD undone boolean NOT NULL DEFAULT false, ADD thread text COLLATE "C",
+        ADD terms text[] COLLATE "C" NOT NULL DEFAULT '{}';
+    -- The terms of `journal.terms`, for the runs that are already here: words, and a label for each tool.
+    UPDATE handrail_runs AS run SET terms = ARRAY(
+        SELECT DISTINCT left(word, 64) FROM regexp_split_to_table(lower(run.task || ' ' || coalesce((
+            SELECT left(string_agg(substring(body FROM '"writes":.*"expires_at"'), ' '), 20000)
+            FROM handrail_events WHERE run_id = run.id), '')), '[^[:alnum:]]+') AS word
+        UNION SELECT ':t' || encode(convert_to(tool[1], 'UTF8'), 'hex')
+        FROM handrail_events, regexp_matches(body, '[{]"tool":"([^"]*)","destination"', 'g') AS tool
+        WHERE run_id = run.id);
+    UPDATE handrail_runs SET undone = true WHERE id IN (
+        SELECT run_id FROM handrail_events AS undo JOIN handrail_events AS later USING (run_id)
+        WHERE undo.body LIKE '{"type":"undo_proposed"%' AND later.position > undo.position
+        AND later.body LIKE '{"type":"write_ended"%"state":"written"%');
+    CREATE INDEX handrail_runs_by_term ON handrail_runs USING gin (terms);
+    CREATE INDEX handrail_runs_by_thread ON handrail_runs (thread, number) WHERE thread IS NOT NULL;
+    """,
 ]
 
 

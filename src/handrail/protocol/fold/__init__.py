@@ -1,4 +1,17 @@
-"""The fold: a run's state is its events, applied in order. Starting, resuming and inspecting all use it."""
+"""The fold: a run's state is its events, applied in order.
+
+Starting, resuming and inspecting a run all build its state here, so they cannot disagree. Each kind of event has one
+transition, in the table below. A run is a tree of branches, and a transition mostly moves one branch to another
+phase: the phase says whether the driver, a person or nobody must act next.
+
+What must always hold:
+
+- A transition does no I/O, reads no clock and calls none of the user's code, so the same events give the same state
+  in any process, under any later code.
+- A transition does not judge. Whoever made the event checked it against this state, and the journal took it only if
+  no other event had come first.
+- A transition costs no more in a long run than in a short one, apart from those that end or resume every branch.
+"""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -28,21 +41,25 @@ TRANSITIONS: dict[type[e.Event], Callable[[Run, Any], None]] = {
     e.WriteEnded: writes.ended,
     e.Resolved: writes.resolved,
     e.Claimed: control.claimed,
+    e.Abandoned: control.abandoned,
     e.Halted: control.halted,
     e.Resumed: control.resumed,
     e.Cancelled: control.cancelled,
 }
-_WORK = {kind for kind in TRANSITIONS if not issubclass(kind, e.Claimed | e.Signed | e.Expired)}
+_WORK = {kind for kind in TRANSITIONS if not issubclass(kind, e.Claimed | e.Abandoned | e.Signed | e.Expired)}
 
 
 def apply(run: Run, event: e.Event) -> None:
-    kind, at = type(event), event.at
+    run.clock_steps += event.clock_step
+    kind, at = type(event), event.at - run.clock_steps
     # Time counts between a driver's events. What lies before a claim was a wait or a crash.
     if kind in _WORK and run.main.active and at > run.clock:
         run.seconds += at - run.clock
         run.clock = at
     TRANSITIONS[kind](run, event)
     run.length += 1
+    if isinstance(event, e.Signed):
+        run.last_decision = run.length, event
 
 
 def fold(run: Run, stored: Iterable[e.Event]) -> Run:

@@ -4,8 +4,8 @@ from typing import Any
 
 from handrail.protocol.context import Outcome
 from handrail.protocol.proposals import Proposal
-from handrail.protocol.results import BranchResult, TaskStatus
 from handrail.protocol.state import Branch, Phase, Run
+from handrail.protocol.status import BranchResult, TaskStatus
 
 
 def add(run: Run, branch: Branch) -> Branch:
@@ -88,6 +88,7 @@ def _rejoin(child: Branch) -> Branch | None:
     if parent.unfinished_children:
         return None
     results = [branch.result for branch in parent.children if branch.result]
+    _inherit_last_proposal(parent)
     if child.team != parent.team:
         status, output, error = results[0].status, results[0].output, results[0].error
         if status is TaskStatus.FAILED:
@@ -104,6 +105,14 @@ def _rejoin(child: Branch) -> Branch | None:
     return parent
 
 
+def _inherit_last_proposal(parent: Branch) -> None:
+    endings = [child.last_proposal for child in parent.children if child.last_proposal]
+    if TaskStatus.COMPLETED in endings:
+        parent.last_proposal = TaskStatus.COMPLETED
+    elif endings:
+        parent.last_proposal = endings[0]
+
+
 def _unified(results: list[BranchResult]) -> tuple[TaskStatus, Any, str | None]:
     output = [
         {"agent": result.agent, "status": result.status.value, "output": result.output, "error": result.error}
@@ -115,6 +124,16 @@ def _unified(results: list[BranchResult]) -> tuple[TaskStatus, Any, str | None]:
         return TaskStatus.FAILED, output, f"{len(failed)} of {len(results)} branches failed. {causes}"
     statuses = [result.status for result in counted]
     return TaskStatus.COMPLETED if TaskStatus.COMPLETED in statuses else statuses[0], output, None
+
+
+def stop_tree(branch: Branch, error: str | None) -> None:
+    """Fail the branch and all those above it, and cancel the rest. No `then`, policy or aggregate follows."""
+    for other in branch.tree.members:
+        cancel(other)
+    failing: Branch | None = branch
+    while failing:
+        failing.result = BranchResult(failing.agent, TaskStatus.FAILED, None, error, failing.chain)
+        failing = failing.parent
 
 
 def cancel(branch: Branch) -> None:

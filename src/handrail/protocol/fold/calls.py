@@ -6,7 +6,7 @@ from handrail.protocol.state import Call, Run
 
 def reserved(run: Run, event: e.CallReserved) -> None:
     branch = run.branches[event.branch]
-    run.calls.append(Call(event, branch.ledgers, branch.settled_calls))
+    run.calls.append(Call(event, branch.ledgers, branch.settled_calls, event.at - run.clock_steps))
     for ledger in branch.ledgers:
         if event.kind == "model":
             ledger.model_calls += 1
@@ -21,6 +21,7 @@ def settled(run: Run, event: e.CallSettled) -> None:
     call = run.calls[event.call]
     held = call.reserved
     call.settled = call.attempt_calls[held.key] = event
+    call.seconds = max(event.at - run.clock_steps - call.began, 0.0)
     if event.tokens is None:
         return
     read, written = event.tokens
@@ -31,4 +32,4 @@ def settled(run: Run, event: e.CallSettled) -> None:
 
 
 def noted(run: Run, event: e.Noted) -> None:
-    run.branches[event.branch].notes |= {event.key}
+    run.branches[event.branch].notes.add(event.key)

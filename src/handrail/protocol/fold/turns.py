@@ -10,8 +10,8 @@ from handrail.protocol.edits import Edit
 from handrail.protocol.fold import branches, writes
 from handrail.protocol.memory import RESULTS, Memory
 from handrail.protocol.proposals import Question
-from handrail.protocol.results import TaskStatus
 from handrail.protocol.state import MAIN, Branch, Phase, Run, Tree, TurnRecord
+from handrail.protocol.status import TaskStatus
 
 _STATUS_OF_STEP: dict[type, TaskStatus] = {
     e.HandOff: TaskStatus.HANDED_OFF,
@@ -23,6 +23,7 @@ _STATUS_OF_STEP: dict[type, TaskStatus] = {
 
 def run_started(run: Run, event: e.RunStarted) -> None:
     run.app, run.task, run.started_at, run.clock = event.app, event.task, event.at, event.at
+    run.by, run.metadata = event.by, event.metadata
     _plant(run, run.main, MAIN, event, [Ledger(event.budget)])
 
 
@@ -35,6 +36,8 @@ def _plant(run: Run, tree: Tree, branch_id: str, start: e.RunStarted, ledgers: l
     root = Branch(branch_id, tree, start.agent, Memory(start.task), [], ledgers)
     root.task_type, root.aggregates = start.task_type, start.aggregates
     root.memory.apply(start.changes)
+    root.memory.begin_task()
+    root.memory.metadata.update(run.metadata)
     branches.add(run, root)
     if start.error:
         branches.finish(root, TaskStatus.FAILED, None, start.error)
@@ -50,6 +53,7 @@ def team_entered(run: Run, event: e.TeamEntered) -> None:
     child = branches.fork(run, parent, event.agent)
     child.team, child.depth = (*parent.team, parent.agent), 0
     child.aggregates, child.outcome, child.last_error = event.aggregates, parent.outcome, parent.last_error
+    child.last_proposal = parent.last_proposal
     if event.budget:
         child.ledgers = [*parent.ledgers, Ledger(event.budget, run.seconds)]
     branches.begin_turn(child)
@@ -59,6 +63,7 @@ def turn_ended(run: Run, event: e.TurnEnded) -> None:
     branch, step, output = run.branches[event.branch], event.next, event.output
     branch.retries, branch.failed_agents, branch.last_error, branch.output = 0, (), None, output
     branch.memory.apply(event.changes)
+    run.driverless = False
     status = _STATUS_OF_STEP.get(type(step)) or cast(e.Finish, step).status
     _end_attempt(branch, TurnRecord(event.agent, status, output))
     if isinstance(step, e.HandOff):
@@ -72,7 +77,9 @@ def turn_ended(run: Run, event: e.TurnEnded) -> None:
         _fan_out(run, branch, step)
         return
     branch.memory.keep_output(event.agent, output)
-    if isinstance(step, e.Finish):
+    if isinstance(step, e.Finish) and step.stops_run:
+        branches.stop_tree(branch, step.error)
+    elif isinstance(step, e.Finish):
         branches.finish(branch, step.status, output, step.error)
     elif isinstance(step, e.Propose):
         writes.open_proposal(run, branch, step)
@@ -108,7 +115,7 @@ def turn_failed(run: Run, event: e.TurnFailed) -> None:
     branch.last_error = event.error
     if isinstance(step, e.TryAgain):
         branch.retries += 1
-        branch.not_before = step.not_before
+        branch.not_before, branch.retry_delay = step.not_before - run.clock_steps, step.not_before - event.at
         branches.begin_turn(branch)
         return
     branch.retries = 0
@@ -117,6 +124,8 @@ def turn_failed(run: Run, event: e.TurnFailed) -> None:
         branches.go_on(branch, step.to, branch.outcome)
     elif isinstance(step, e.Ask):
         _ask(run, branch, step, escalation=True)
+    elif step.stops_run:
+        branches.stop_tree(branch, event.error)
     else:
         branches.finish(branch, TaskStatus.FAILED, event.output, step.error or event.error, step.skipped)
 
@@ -124,7 +133,7 @@ def turn_failed(run: Run, event: e.TurnFailed) -> None:
 def _end_attempt(branch: Branch, record: TurnRecord) -> None:
     branch.trail.append(record)
     branch.attempts += 1
-    branch.settled_calls, branch.notes = {}, frozenset()
+    branch.settled_calls, branch.notes = {}, set()
 
 
 def _ask(run: Run, branch: Branch, step: e.Ask, escalation: bool) -> None:

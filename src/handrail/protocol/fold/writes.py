@@ -1,34 +1,37 @@
 """Events of proposals and their writes."""
 
+from collections.abc import Callable
 from heapq import heappush
 
 from handrail.protocol import events as e
 from handrail.protocol.context import Outcome
-from handrail.protocol.data import digest_of
 from handrail.protocol.fold import branches
 from handrail.protocol.memory import Memory
-from handrail.protocol.proposals import SETTLED, Decision, Proposal, Write
-from handrail.protocol.results import TaskStatus
-from handrail.protocol.state import Branch, Phase, Run
+from handrail.protocol.proposals import SETTLED, Decision, Proposal, Write, WriteState, content_digest
+from handrail.protocol.state import Branch, Phase, Protection, Run
+from handrail.protocol.status import TaskStatus
 
 
 def open_proposal(run: Run, branch: Branch, step: e.Propose) -> None:
-    writes = [
-        Write(
-            f"{step.id}.w{number}", plan.tool, plan.destination, plan.arguments, plan.key, undoes=plan.undoes
-        )
-        for number, plan in enumerate(step.writes, 1)
-    ]
+    writes = [_add_write(run, branch, f"{step.id}.w{n}", plan) for n, plan in enumerate(step.writes, 1)]
     proposal = Proposal(step.id, run.id, branch.agent, step.reason, writes, step.expires_at, step.digest)
     run.proposals[proposal.id] = proposal
     run.owners[proposal.id] = branch
     heappush(run.expiries, (proposal.expires_at, proposal.id))
-    for write in writes:
-        write.repeats = run.written.get(_content(write)) if run.written else None
-        run.writes[write.id] = write
-        run.owners[write.id] = branch
-    branch.then, branch.waits_on = step.then, proposal
+    branch.then, branch.waits_on, branch.settled_writes = step.then, proposal, 0
     branch.move(Phase.PERSON)
+
+
+def _add_write(run: Run, branch: Branch, write_id: str, plan: e.PlannedWrite) -> Write:
+    write = Write(write_id, plan.tool, plan.destination, plan.arguments, plan.key, undoes=plan.undoes)
+    write.preview, write.from_run = plan.preview, plan.from_run
+    content = content_digest(write)
+    earlier = run.standing_write(content)
+    write.repeats = earlier.id if earlier else plan.repeats
+    run.identical.setdefault(content, []).append(write)
+    run.writes[write.id] = write
+    run.owners[write.id] = branch
+    return write
 
 
 def undo_proposed(run: Run, event: e.UndoProposed) -> None:
@@ -75,33 +78,55 @@ def edited(run: Run, event: e.Edited) -> None:
 
 def started(run: Run, event: e.WriteStarted) -> None:
     write = run.writes[event.write]
-    write.state, write.error, write.last_sent_at = "unknown", None, event.at
+    _note_protection(run, write, event)
+    _set_state(run, write, "unknown")
+    write.last_sent_at = event.at
     write.first_sent_at = write.first_sent_at or event.at
+    run.driverless = False
     if run.undoing and run.undoing.phase is Phase.PERSON:
         branches.cancel(run.undoing)  # it no longer covers what the run has written
+
+
+def _note_protection(run: Run, write: Write, intent: e.WriteStarted) -> None:
+    new = Protection(intent.key_lifetime, intent.settling_time, intent.uptime, intent.uptime)
+    if old := run.protections.get(write.id):
+        new.first_uptime = old.first_uptime
+        if write.state == "unknown":  # the earlier attempt may have landed too, so the weaker guard counts
+            new.key_lifetime = _if_both(min, old.key_lifetime, new.key_lifetime)
+            new.settling_time = _if_both(max, old.settling_time, new.settling_time)
+    run.protections[write.id] = new
+
+
+def _if_both(choose: Callable[[float, float], float], old: float | None, new: float | None) -> float | None:
+    return None if old is None or new is None else choose(old, new)
 
 
 def ended(run: Run, event: e.WriteEnded) -> None:
     write, branch = run.writes[event.write], run.owners[event.write]
     if write.state in ("written", "undone"):
         return
-    write.state, write.error = event.state, event.error
+    _set_state(run, write, event.state, event.error)
     if event.state == "written":
         _confirm(run, write, event.receipt)
-    if (
-        branch.phase in (Phase.WRITE, Phase.STUCK)
-        and branch.waits_on
-        and write.id.startswith(f"{branch.waits_on.id}.")
-    ):
-        if event.state == "written":
-            carry_on(branch)
-        elif not event.goes_on:
-            branch.move(Phase.STUCK)
+    proposal = run.proposals[write.id.rpartition(".")[0]]
+    if branch.phase not in (Phase.WRITE, Phase.STUCK) or branch.waits_on is not proposal:
+        return
+    if event.state == "declined":
+        for later in proposal.writes:
+            if later.state not in SETTLED:
+                _set_state(run, later, "declined", "an earlier write was refused")
+    if event.state in SETTLED:
+        # A receipt that comes late finds the run stopped, and so with nobody to send the rest.
+        run.driverless = run.driverless or not run.main.active
+        carry_on(branch)
+    elif not event.goes_on:
+        run.last_stop = run.length + 1
+        branch.move(Phase.STUCK)
 
 
 def resolved(run: Run, event: e.Resolved) -> None:
     write, branch = run.writes[event.write], run.owners[event.write]
-    write.state, write.error = "not_sent", None
+    _set_state(run, write, "not_sent")
     if event.happened:
         _confirm(run, write, event.receipt)
     if branch.phase is not Phase.DONE:
@@ -112,21 +137,32 @@ def carry_on(branch: Branch) -> None:
     """Go to the approved proposal's next write, or past the proposal if there is none."""
     proposal = branch.waits_on
     assert isinstance(proposal, Proposal)
-    if any(write.state not in SETTLED for write in reversed(proposal.writes)):
+    writes = proposal.writes
+    while branch.settled_writes < len(writes) and writes[branch.settled_writes].state in SETTLED:
+        branch.settled_writes += 1
+    if branch.settled_writes < len(writes):
         if branch.phase is not Phase.WRITE:
             branch.move(Phase.WRITE)
-    elif any(write.state == "written" for write in proposal.writes):
+    elif any(write.state == "written" for write in writes):
         _close(branch, proposal, TaskStatus.COMPLETED)
     else:
         _close(branch, proposal, TaskStatus.REJECTED)
 
 
+def _set_state(run: Run, write: Write, state: WriteState, error: str | None = None) -> None:
+    write.state, write.error = state, error
+    if state == "unknown":
+        run.unknown[write.id] = write
+    else:
+        run.unknown.pop(write.id, None)
+
+
 def _confirm(run: Run, write: Write, receipt: object) -> None:
     write.state, write.receipt = "written", receipt
-    run.written[_content(write)] = write.id
     run.written_order.append(write.id)
     if write.undoes:
         run.writes[write.undoes].state = "undone"
+        run.undone = True
     branch: Branch | None = run.owners[write.id]
     while branch and not branch.has_written:
         branch.has_written = True
@@ -140,12 +176,9 @@ def _decline(proposal: Proposal) -> None:
 
 def _close(branch: Branch, proposal: Proposal, status: TaskStatus) -> None:
     receipts = [write.receipt for write in proposal.writes if write.state == "written"]
+    branch.last_proposal = status
     if branch.then:
         reason = proposal.decision.reason if proposal.decision else ""
         branches.go_on(branch, branch.then, Outcome(proposal.state, reason, receipts, proposal.writes))
     else:
         branches.finish(branch, status, receipts if branch.output is None and receipts else branch.output)
-
-
-def _content(write: Write) -> str:
-    return digest_of([write.tool, write.destination, write.arguments])
