@@ -8,7 +8,6 @@ functions then do the work on the spot.
 from __future__ import annotations
 
 import asyncio
-import os
 import queue
 import threading
 import weakref
@@ -20,6 +19,7 @@ from functools import partial
 from itertools import groupby
 from typing import Any, TypeVar
 
+from handrail import forks
 from handrail.concurrency.pace import Pace
 from handrail.journal.base import Entry, Journal, Release
 
@@ -152,5 +152,4 @@ def _forget_threads() -> None:
     _queues.clear()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_threads)
+forks.in_child(_forget_threads)
