@@ -112,6 +112,13 @@ def abandon(inherited: object) -> None:
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(inherited))
 
 
+def never_finalised_in_child(value: T) -> T:
+    """For an object that works in a child, but whose destructor waits for threads that the child lacks."""
+    with _registering:
+        _lasting.add(value)
+    return value
+
+
 def in_child(action: Callable[[], object]) -> None:
     """Call a module's function in every forked child, for as long as the process lasts."""
     if hasattr(os, "register_at_fork"):
@@ -122,6 +129,7 @@ _registering = threading.RLock()
 """Also held during a fork, so that no guard is made and taken behind its back."""
 _locks: WeakSet[Lock] = WeakSet()
 _values: WeakSet[PerProcess] = WeakSet()  # type: ignore[type-arg]
+_lasting: WeakSet[object] = WeakSet()
 _held_for_fork: list[Guard] = []
 
 
@@ -163,6 +171,8 @@ def _start_child() -> None:
         lock._free_in_child()
     for value in list(_values):
         value._forget_in_child()
+    if lasting := list(_lasting):
+        abandon(lasting)
 
 
 if hasattr(os, "register_at_fork"):

@@ -5,10 +5,11 @@ from __future__ import annotations
 import logging
 import re
 from datetime import timedelta
-from functools import cache, partial
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from handrail import forks
 from handrail.concurrency.pace import Blocking, finish
 from handrail.extras import require
 from handrail.journal import open_journal
@@ -35,7 +36,8 @@ class Temporal:
             raise InputError(f"Temporal's address must be HOST:PORT, not {secrets.redact(address)!r}.")
         self._address = address
         self._options: dict[str, Any] = _settings() | options | {"target_host": address}
-        self._client: Client | None = None
+        # The client and its runtime have threads of their own, which do not survive a fork.
+        self._connected: forks.PerProcess[list[Client]] = forks.PerProcess(list)
         if key := self._options.get("api_key"):
             secrets.remember(key)
 
@@ -88,12 +90,13 @@ class Temporal:
     async def connect(self) -> Client:
         from temporalio.client import Client
 
-        if self._client is None:
+        connected = self._connected.get()
+        if not connected:
             try:
-                self._client = await Client.connect(**{"runtime": _runtime(), **self._options})
+                connected.append(await Client.connect(**{"runtime": _runtime.get(), **self._options}))
             except (RuntimeError, ValueError) as error:
                 raise HandrailError(f"Cannot reach Temporal at {self._address}: {_cause(error)}.") from None
-        return self._client
+        return connected[0]
 
 
 def check_shared(app: Coordinator) -> None:
@@ -110,8 +113,7 @@ def _settings() -> dict[str, Any]:
         raise InputError(f"The TEMPORAL_* settings cannot be used: {failures.clean(error)}.") from None
 
 
-@cache
-def _runtime() -> Runtime:
+def _new_runtime() -> Runtime:
     """The default one prints each retry on standard output, which is for results."""
     from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
 
@@ -119,6 +121,9 @@ def _runtime() -> Runtime:
         logging.getLogger("handrail.temporal"), append_log_fields_to_message=False
     )
     return Runtime(telemetry=TelemetryConfig(logging=LoggingConfig("ERROR", forwarding)))
+
+
+_runtime = forks.PerProcess(_new_runtime)
 
 
 def _cause(error: Exception) -> str:

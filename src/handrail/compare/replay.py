@@ -1,11 +1,11 @@
 """Replies that were recorded in earlier trials, given again. Each is still charged to the run that gets it."""
 
-import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 import msgspec
 
+from handrail import forks
 from handrail.compare.trials import Event, Slot, Trial
 from handrail.models.base import Model, ModelCall, Source
 from handrail.models.messages import ModelRequest, Reply
@@ -48,7 +48,7 @@ class Playback:
     def __init__(self, recording: Recording, slot: Slot, offline: bool) -> None:
         self._recording, self._slot, self._offline = recording, slot, offline
         self._seen: Counter[str] = Counter()
-        self._lock = threading.Lock()
+        self._lock = forks.Lock()
         self.sources: set[Source] = set()
         self.replayed = 0
         self.missed = False

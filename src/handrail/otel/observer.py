@@ -1,6 +1,5 @@
 """Turns the events that this process records into traces: one for each stretch of work, one for each decision."""
 
-import threading
 import time
 import warnings
 import weakref
@@ -11,7 +10,7 @@ import msgspec
 from opentelemetry import trace
 from opentelemetry.trace import SpanContext
 
-from handrail import NotFound
+from handrail import NotFound, forks
 from handrail.otel import conventions
 from handrail.otel.run_trace import Stretch, stretch_ids
 from handrail.otel.spans import Spans, root_ids
@@ -35,10 +34,15 @@ class Tracing:
         content: bool,
     ) -> None:
         self._read, self._spans = read, Spans(provider, content)
-        self._lock = threading.Lock()
-        self._open: dict[str, Stretch] = {}
+        self._lock = forks.Lock()
+        self._open_here = forks.PerProcess[dict[str, Stretch]](dict)
         self._next_look = 0.0
-        weakref.finalize(self, _end_all, self._open)  # at exit too
+        weakref.finalize(self, _end_all, self._open_here)  # at exit too
+
+    @property
+    def _open(self) -> dict[str, Stretch]:
+        """A forked child starts with none, so that it never ends its parent's spans."""
+        return self._open_here.get()
 
     def __call__(self, data: dict[str, Any]) -> None:
         run_id, number, event = data["run_id"], data["number"], _typed(data)
@@ -156,6 +160,7 @@ def _caller() -> list[SpanContext]:
     return [trace.get_current_span().get_span_context()]
 
 
-def _end_all(stretches: dict[str, Stretch]) -> None:
+def _end_all(open_here: forks.PerProcess[dict[str, Stretch]]) -> None:
+    stretches = open_here.get()
     while stretches:
         stretches.popitem()[1].end()

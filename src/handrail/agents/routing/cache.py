@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from handrail import forks
 from handrail.files import paths
 from handrail.models.local.embedding import Embedder
 
@@ -41,7 +42,8 @@ def _opened() -> Iterator[sqlite3.Connection]:
     paths.make_private_folder(path.parent)
     path.touch(mode=0o600)
     try:
-        with contextlib.closing(sqlite3.connect(path, timeout=1)) as cache, cache:
+        # A fork waits for this, because no SQLite connection may cross one.
+        with forks.Guard(), contextlib.closing(sqlite3.connect(path, timeout=1)) as cache, cache:
             cache.execute("CREATE TABLE IF NOT EXISTS embeddings (key BLOB PRIMARY KEY, vector BLOB)")
             yield cache
     except sqlite3.DatabaseError as error:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-import threading
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from handrail import extras
+from handrail import extras, forks
 from handrail.agents.routing.examples import checked_examples, route_key
 from handrail.agents.routing.files import read_examples
 from handrail.agents.routing.model_tiebreak import ask_model
@@ -55,7 +54,7 @@ class Router(BaseAgent):
             raise InputError(f"model must be a Model, such as load_model('local'), not {model!r}.")
         self.on_unknown, self.fallback, self.then, self.model = on_unknown, fallback, then, model
         self._classifier: Classifier | None = None
-        self._preparing = threading.Lock()
+        self._preparing = forks.Lock()
 
     @classmethod
     def from_file(

@@ -4,13 +4,13 @@ Solving a small system for each request is about as accurate as fitting all exam
 """
 
 import contextlib
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from handrail import forks
 from handrail.agents.routing.background import BACKGROUND
 from handrail.agents.routing.cache import embed_examples
 from handrail.agents.routing.neighbours import Index, Rows, Vector
@@ -26,7 +26,7 @@ _NAME_FITS = 0.3  # cosine from which a route's name is one more example of it
 _BACKGROUND_CLASHES = 0.4  # cosine from which a background request may belong to a route
 
 _thread_pools = ThreadpoolController()
-_limiting = threading.Lock()  # the limit is the whole process's, so two threads must not both set it
+_limiting = forks.Guard()  # the limit is the whole process's, so two threads must not both set it
 
 
 class Reading(NamedTuple):
