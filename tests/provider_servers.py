@@ -19,6 +19,8 @@ class Say:
     calls: list = field(default_factory=list)
     end: str = "stop"
     signed: str = ""
+    breaks: str = ""
+    """How its stream ends early: `dropped`, `closed` or `error`."""
 
 
 @dataclass
@@ -26,6 +28,12 @@ class Raw:
     status: int
     body: object = None
     headers: dict = field(default_factory=dict)
+
+
+@dataclass
+class Stream:
+    events: list
+    breaks: str = ""
 
 
 class Reader:
@@ -62,6 +70,13 @@ class Gemini:
             "usageMetadata": {"promptTokenCount": 11, "candidatesTokenCount": 4, "thoughtsTokenCount": 3},
             "modelVersion": "gemini-3.5-flash",
         }
+
+    def events(self, reply):
+        [candidate] = reply["candidates"]
+        for part in candidate["content"]["parts"]:
+            for piece in [part | {"text": text} for text in _pieces(part.get("text"))] or [part]:
+                yield {"candidates": [{"content": {"role": "model", "parts": [piece]}}]}
+        yield reply | {"candidates": [candidate | {"content": {"role": "model", "parts": [{"text": ""}]}}]}
 
     def exchanges(self, body):
         assert not (body.get("tools") and self.schema(body)), "tools with a schema"
@@ -104,6 +119,21 @@ class Chat:
             "usage": {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18},
         }
 
+    def events(self, reply):
+        [choice] = reply["choices"]
+        message = choice["message"]
+        deltas = [{"role": "assistant"} | {key: message[key] for key in message if "reasoning" in key}]
+        deltas += [{"content": piece} for piece in _pieces(message["content"])]
+        for index, call in enumerate(message.get("tool_calls", ())):
+            opening = call | {"function": call["function"] | {"arguments": ""}}
+            rest = [{"function": {"arguments": piece}} for piece in _pieces(call["function"]["arguments"])]
+            deltas += [{"tool_calls": [part | {"index": index}]} for part in [opening, *rest]]
+        chunk = reply | {"object": "chat.completion.chunk", "usage": None}
+        for delta in deltas:
+            yield chunk | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
+        yield chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]}
+        yield chunk | {"choices": [], "usage": reply["usage"]}
+
     def exchanges(self, body):
         for message in body["messages"]:
             answers = [message["tool_call_id"]] if message["role"] == "tool" else []
@@ -115,6 +145,28 @@ class Chat:
 
 class Ollama(Chat):
     model, variables, base = "ollama:llama3.2:3b", ("OLLAMA_HOST", "OLLAMA_API_KEY"), ""
+
+
+class Vllm(Chat):
+    model, variables = "vllm:Qwen/Qwen3-8B", ("VLLM_BASE_URL", "VLLM_API_KEY")
+
+
+class Azure(Chat):
+    model, variables, base = "azure:gpt-4o", ("AZURE_OPENAI_ENDPOINT", "AZURE_OPENAI_API_KEY"), ""
+    path = "/openai/v1/chat/completions"
+
+
+class OpenRouter(Chat):
+    model, variables = "openrouter:openai/gpt-4o", ("OPENROUTER_BASE_URL", "OPENROUTER_API_KEY")
+
+    def reply(self, say, number):
+        reply = super().reply(say, number) | {"provider": "OpenAI"}
+        reply["usage"]["cost"] = 0.125
+        message = reply["choices"][0]["message"]
+        if message.pop("reasoning", None):
+            detail = {"type": "reasoning.encrypted", "data": say.signed, "format": "unknown", "index": 0}
+            message["reasoning_details"] = [detail]
+        return reply
 
 
 class Responses(Chat):
@@ -144,6 +196,22 @@ class Responses(Chat):
             "output": output,
             "usage": {"input_tokens": 11, "output_tokens": 7, "total_tokens": 18},
         }
+
+    def events(self, reply):
+        yield {
+            "type": "response.created",
+            "response": reply | {"status": "in_progress", "output": [], "usage": None},
+        }
+        for index, item in enumerate(reply["output"]):
+            place = {"output_index": index, "item_id": item["id"], "content_index": 0}
+            emptied = {"message": {"content": []}, "function_call": {"arguments": ""}}.get(item["type"], {})
+            yield {"type": "response.output_item.added", "item": item | emptied, **place}
+            for piece in _pieces(item.get("arguments")):
+                yield {"type": "response.function_call_arguments.delta", "delta": piece, **place}
+            for piece in _pieces(item["content"][0]["text"] if "content" in item else ""):
+                yield {"type": "response.output_text.delta", "delta": piece, "logprobs": [], **place}
+            yield {"type": "response.output_item.done", "item": item, **place}
+        yield {"type": f"response.{reply['status']}", "response": reply}
 
     def exchanges(self, body):
         assert body["store"] is False, "the provider was left to store the conversation"
@@ -178,6 +246,25 @@ class Anthropic:
             "usage": {"input_tokens": 11, "output_tokens": 7},
         }
 
+    def events(self, reply):
+        opening = {"content": [], "stop_reason": None, "usage": reply["usage"] | {"output_tokens": 1}}
+        yield {"type": "message_start", "message": reply | opening}
+        for index, block in enumerate(reply["content"]):
+            deltas = [{"type": "text_delta", "text": piece} for piece in _pieces(block.get("text"))]
+            emptied = {"text": ""} if deltas else {}
+            if "input" in block:
+                pieces, emptied = _pieces(json.dumps(block["input"])), {"input": {}}
+                deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in pieces]
+            yield {"type": "content_block_start", "index": index, "content_block": block | emptied}
+            yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
+            yield {"type": "content_block_stop", "index": index}
+        yield {
+            "type": "message_delta",
+            "delta": {"stop_reason": reply["stop_reason"]},
+            "usage": reply["usage"],
+        }
+        yield {"type": "message_stop"}
+
     def exchanges(self, body):
         for message in body["messages"]:
             blocks = message["content"]
@@ -189,11 +276,15 @@ class Anthropic:
         return body.get("output_config", {}).get("format", {}).get("schema")
 
 
-WIRES = [Gemini(), Chat(), Responses(), Anthropic(), Ollama()]
+WIRES = [Gemini(), Chat(), Responses(), Anthropic(), Ollama(), OpenRouter(), Azure(), Vllm()]
 
 
 def signature(wire):
     return base64.b64encode(f"thoughts of {wire.model}".ljust(48).encode()).decode()
+
+
+def _pieces(text):
+    return [text[start : start + 4] for start in range(0, len(text or ""), 4)]
 
 
 def _text(arguments):
@@ -227,10 +318,16 @@ class Server(ThreadingHTTPServer):
             self._check(path, body)
         except AssertionError as error:
             return Raw(400, {"error": {"message": f"refused: {error}"}})
-        return Raw(200, self.wire.reply(entry, number)) if isinstance(entry, Say) else entry
+        if not isinstance(entry, Say):
+            return entry
+        reply = self.wire.reply(entry, number)
+        if body.get("stream") or ":stream" in path:
+            return Stream(list(self.wire.events(reply)), entry.breaks)
+        return Raw(200, reply)
 
     def _check(self, path, body):
-        assert path.partition("?")[0].replace("/v1beta/", "/v1/") == self.wire.path, path
+        path = path.partition("?")[0].replace("/v1beta/", "/v1/").replace(":streamGenerate", ":generate")
+        assert path == self.wire.path, path
         assert (self.wire.schema(body) or {"type": "object"}).get("type") == "object", "not an object"
         owed = []
         for called, answers in self.wire.exchanges(body):
@@ -251,6 +348,8 @@ class _Handler(BaseHTTPRequestHandler):
         raw = self.server.answer(self.path, str(self.headers), body)
         if raw == HANG:
             self.server.stopping.wait()
+        if isinstance(raw, Stream):
+            self._stream(raw)
         if not isinstance(raw, Raw):
             self.close_connection = True
             return
@@ -264,6 +363,23 @@ class _Handler(BaseHTTPRequestHandler):
                 self.send_header(name, str(value))
             self.end_headers()
             self.wfile.write(data)
+
+    def _stream(self, stream):
+        events = stream.events[: len(stream.events) // 2] if stream.breaks else stream.events
+        if stream.breaks == "error":
+            error = {"type": "overloaded_error", "code": 503, "message": "Overloaded"}
+            events.append({"type": "error", "error": error})
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Transfer-Encoding", "chunked")
+        self.send_header("Connection", "close")
+        self.end_headers()
+        for event in events:
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            data = f"{name}data: {json.dumps(event)}\n\n".encode()
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+        if stream.breaks != "dropped":
+            self.wfile.write(b"0\r\n\r\n")
 
     def log_message(self, *_):
         pass

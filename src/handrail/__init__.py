@@ -4,6 +4,7 @@ from handrail.agents.agent import Agent
 from handrail.agents.agent.guards import SendBack, Stop
 from handrail.agents.plans import validate_plan
 from handrail.agents.routing.router import Router
+from handrail.models.attachments import attachment
 from handrail.models.base import Model
 from handrail.models.function import FunctionModel
 from handrail.models.hosted import HostedModel
@@ -77,6 +78,7 @@ __all__ = [
     "Write",
     "WriteNotSent",
     "WriteRefused",
+    "attachment",
     "bind",
     "load_model",
     "note",

@@ -8,7 +8,7 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from provider_servers import HANG, KEY, WIRES, Anthropic, Chat, Gemini, Ollama, Raw, Say, Server, signature
+from provider_servers import HANG, KEY, WIRES, Anthropic, Chat, Gemini, Ollama, Raw, Say, signature
 from pydantic import BaseModel, Field
 
 from handrail import (
@@ -23,7 +23,6 @@ from handrail import (
     tool,
 )
 from handrail.concurrency.pace import Blocking
-from handrail.models.hosted.providers import PROVIDERS
 from handrail.testing import ScriptedModel
 
 FIND = ("find", {"order": "A-17"})
@@ -38,6 +37,7 @@ def refund(order: str, cents: int) -> str:
 desk = Coordinator([Agent("billing", "Refund.", model=load_model(), tools=[refund])])
 """
 every_wire = pytest.mark.parametrize("wire", WIRES, ids=lambda wire: type(wire).__name__)
+every_sdk = pytest.mark.parametrize("wire", WIRES[:4], ids=lambda wire: type(wire).__name__)
 
 
 class Line(BaseModel):
@@ -59,29 +59,6 @@ def find(order: str) -> dict:
 def refund(order: str, cents: int) -> str:
     """Refund an order."""
     return "R-1"
-
-
-@pytest.fixture
-def serve(monkeypatch, missing):
-    """Starts a server, and points the provider's usual variables at it."""
-    try:
-        import pydantic_ai  # noqa: F401
-    except ImportError:
-        missing("the extra hosted is not installed")
-    for provider in PROVIDERS.values():
-        for variable in provider.url_variables + provider.key_variables:
-            monkeypatch.delenv(variable, raising=False)
-    servers = []
-
-    def start(wire, *script):
-        servers.append(Server(wire, script))
-        for variable, value in zip(wire.variables, (servers[-1].url, KEY), strict=True):
-            monkeypatch.setenv(variable, value)
-        return servers[-1]
-
-    yield start
-    for server in servers:
-        server.stop()
 
 
 def execute(model, **options):
@@ -152,8 +129,8 @@ def test_structured_output_is_asked_for_by_schema_and_repaired(serve, wire):
     assert model.ask("Judge", Verdict, temperature=0, seed=1).lines == [Line(cents=9)]
     assert "lines" in wire.schema(server.bodies[0])["properties"]
     assert "greater than 0" in json.dumps(server.bodies[1])
-    assert model.ask("Count", list[int], max_tokens=77) == [1, 2]
-    assert ": 77" in json.dumps(server.bodies[2])
+    assert model.ask("Count", list[int], max_tokens=7777) == [1, 2]
+    assert ": 7777" in json.dumps(server.bodies[2])
 
 
 @every_wire
@@ -170,7 +147,7 @@ def test_passing_faults_are_retried_as_told_and_each_request_is_charged(serve, w
     assert waits[0] == 7
 
 
-@every_wire
+@every_sdk
 @pytest.mark.parametrize(
     ("entry", "cause", "requests"),
     [
@@ -195,7 +172,7 @@ def test_a_fault_is_one_clear_line_and_the_requests_equal_the_calls(serve, wire,
     assert len(server.bodies) == run.usage.model_calls == requests
 
 
-@every_wire
+@every_sdk
 def test_a_request_that_hangs_times_out_and_keeps_its_reservation(serve, wire):
     server = serve(wire, Say("Warm"), HANG)
     model = HostedModel(wire.model, retries=0)
@@ -207,7 +184,7 @@ def test_a_request_that_hangs_times_out_and_keeps_its_reservation(serve, wire):
     assert run.usage.tokens > model.max_tokens
 
 
-@every_wire
+@every_sdk
 def test_one_model_serves_many_threads_and_event_loops(serve, wire):
     server = serve(wire, Say("Hi"))
     desk = Coordinator([Agent("a", "Help.", model=wire.model)])

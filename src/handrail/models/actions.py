@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from handrail.models.calls import with_written_calls
 from handrail.models.messages import ModelRequest, Reply
 from handrail.models.schemas import Schema, holding, merged, outline, text_of
+from handrail.protocol.attachments import separated
 from handrail.protocol.history import Item
 
 FINAL = "final_answer"
@@ -92,7 +93,10 @@ def _as_dialogue(messages: list[Item], actions: set[str]) -> list[Item]:
         elif item["role"] == "assistant" and item["content"]:
             dialogue.append({"role": "assistant", "content": item["content"]})
         for call in item.get("tool_calls") or ():
-            dialogue += _as_turns(call, text_of(results.get(call["id"])), actions)
+            result, attached = separated(results.get(call["id"]))
+            dialogue += _as_turns(call, text_of(result), actions)
+            if attached:
+                dialogue.append({"role": "user", "content": attached})
     return dialogue
 
 

@@ -14,9 +14,10 @@ from msgspec.structs import replace
 from handrail.concurrency.pace import Blocking, Cooperative, Pace, finish
 from handrail.metering import AS_RESERVED, FREE, MODEL_FAULTS, Charge, MeteredCall, Spent, call_digest
 from handrail.models import actions, usage
+from handrail.models.attachments import taken_out
 from handrail.models.calls import checked_call
 from handrail.models.loose_json import without_thoughts
-from handrail.models.messages import BrokenReply, ModelRequest, Reply
+from handrail.models.messages import BrokenReply, ModelRequest, Reply, UnreadableReply
 from handrail.models.outputs import output_schema as output_schema
 from handrail.models.outputs import parse_output as parse_output
 from handrail.models.repair import InvalidReply, until_valid
@@ -150,8 +151,9 @@ class Model(ABC):
         """One metered call, with its retries. A blocked reply is an error, because asking again is no use."""
         await self._get_ready(pace)
         stream = ReplyStream(request, watch)
-        call = ModelCall(self, self._adapted(request), stream)
         try:
+            self._check_attachments(request)
+            call = ModelCall(self, self._adapted(request), stream)
             reply = msgspec.convert(await call.make(pace), Reply)
         except Exception as error:
             stream.show("")
@@ -192,6 +194,15 @@ class Model(ABC):
     async def _get_ready(self, pace: Pace) -> None:  # noqa: B027
         """Whatever must succeed before a call is worth reserving."""
 
+    def _check_attachments(self, request: ModelRequest) -> None:
+        for attached in taken_out(request.messages)[1]:
+            if not self._takes(attached["media_type"]):
+                raise ModelError(_refusal(self.name, attached))
+
+    def _takes(self, media_type: str) -> bool:
+        """Whether such an attachment may be sent. A model of the user's own gets the history as it is."""
+        return True
+
     def _most_output_tokens(self, request: ModelRequest) -> int:
         """How many tokens the provider may bill for its reply to `request`."""
         return request.max_tokens
@@ -215,7 +226,7 @@ class ModelCall(MeteredCall):
         self.summary = content[:_SUMMARY_LENGTH] if type(content) is str else None
         prompt = _encoded_prompt(request)
         self.digest = call_digest(prompt + _encoded_settings(model.name, request))
-        self._input_tokens = usage.estimate_tokens(prompt)
+        self._input_tokens = _estimate_input_tokens(request, prompt)
         output_tokens = model._most_output_tokens(request)
         self.tokens = self._input_tokens + output_tokens
         self.cost = model._cost(self._input_tokens, output_tokens)
@@ -238,7 +249,7 @@ class ModelCall(MeteredCall):
         if isinstance(error, BrokenReply) and error.reply:
             return self._charge(usage.with_sound_numbers(error.reply))
         # Such a call may have been served and billed, and nothing says for how much.
-        if isinstance(error, TimeoutError | BrokenReply) or self._stream.began:
+        if isinstance(error, TimeoutError | BrokenReply | UnreadableReply) or self._stream.began:
             return AS_RESERVED
         return FREE
 
@@ -270,6 +281,14 @@ def _encoded_prompt(request: ModelRequest) -> bytes:
         return encode((to_json(request.messages, "prompt"), request.schema, request.tools))
 
 
+def _estimate_input_tokens(request: ModelRequest, prompt: bytes) -> int:
+    """An attachment is billed by what it shows, not by the length of its base64."""
+    messages, attached = taken_out(request.messages)
+    if attached:
+        prompt = _encoded_prompt(replace(request, messages=messages))
+    return usage.estimate_tokens(prompt) + sum(map(usage.estimate_attachment_tokens, attached))
+
+
 def _encoded_settings(name: str, request: ModelRequest) -> bytes:
     """Stored runs are replayed by digest, so a setting that is not used must add nothing to it."""
     encoded = encode((name, request.max_tokens, request.temperature, request.seed))
@@ -281,14 +300,24 @@ def _encoded_settings(name: str, request: ModelRequest) -> bytes:
 
 def _stored(reply: Reply) -> Any:
     """The reply as JSON that reads back as a `Reply`."""
-    if reply.tool_calls:
-        reply = replace(reply, tool_calls=[checked_call(call) for call in reply.tool_calls])
+    if reply.tool_calls or reply.private:
+        calls = [checked_call(call) for call in reply.tool_calls]
+        reply = replace(reply, tool_calls=calls, private=to_json(reply.private, "reply['private']"))
     stored = to_json(msgspec.to_builtins(reply), "reply")
     try:
         msgspec.convert(stored, Reply)
     except msgspec.ValidationError as error:
         raise InputError(f"The reply is not a valid Reply: {error}.") from None
     return stored
+
+
+def _refusal(model: str, attached: dict[str, Any]) -> str:
+    if not attached["data"]:
+        return f"{model} is not sent links to files. Download the file, and give it as attachment(content)."
+    return (
+        f"{model} cannot take {attached.get('name') or 'an attachment'} ({attached['media_type']}). "
+        "Choose a hosted model that takes such files."
+    )
 
 
 def _only_for(provider: str, item: history.Item) -> history.Item:

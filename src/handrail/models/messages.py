@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from handrail.protocol.errors import PassingFault
+from handrail.protocol.errors import ModelError, PassingFault
 
 
 class ModelRequest(Struct, frozen=True):
@@ -51,6 +51,10 @@ class BrokenReply(PassingFault):
     `reply` is what arrived, if the provider said what it used.
     """
 
-    def __init__(self, message: str, reply: Reply | None = None) -> None:
-        super().__init__(message)
+    def __init__(self, message: str, retry_after: float | None = None, reply: Reply | None = None) -> None:
+        super().__init__(message, retry_after)
         self.reply = reply
+
+
+class UnreadableReply(ModelError):
+    """The provider served the call, so it is charged, but nothing can be made of what came."""

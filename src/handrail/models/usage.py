@@ -8,9 +8,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from handrail.models.messages import Reply
+from handrail.protocol.attachments import Attachment
 from handrail.protocol.errors import InputError
 
 _LARGEST = 10**15  # above any real count or cost, and far enough below 2**63 that sums of them fit
+_TOKENS_FOR_A_PAGE = 5000  # on the high side for an image, or for a PDF's page with its text
+_SMALL_PAGE = 50_000  # characters of base64
 
 
 def as_amount(value: object) -> float | None:
@@ -47,6 +50,14 @@ def checked_price(price: Any) -> tuple[float, float] | None:
 def estimate_tokens(text: str | bytes) -> int:
     """On the high side for prose, which has about four bytes to a token."""
     return math.ceil(len(text) / 3)
+
+
+def estimate_attachment_tokens(attached: Attachment) -> int:
+    """Where the number of pages is not given, it is judged by the size."""
+    pages = _as_count(attached.get("pages"))
+    if pages is None:
+        pages = 1 if attached["media_type"].startswith("image/") else 1 + len(attached["data"]) // _SMALL_PAGE
+    return pages * _TOKENS_FOR_A_PAGE
 
 
 def estimate_output_tokens(reply: Reply) -> int:

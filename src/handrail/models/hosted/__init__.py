@@ -1,4 +1,4 @@
-"""Gemini, OpenAI, Anthropic, Ollama and any OpenAI-compatible server. They need the extra `hosted`."""
+"""Models behind a provider's API. They need the extra `hosted`."""
 
 from handrail.models.hosted.model import HostedModel
 

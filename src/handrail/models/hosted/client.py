@@ -1,38 +1,37 @@
-"""One request to a provider: exactly one on the wire, and its faults in Handrail's terms."""
+"""One request to a provider: exactly one on the wire, streamed if someone is reading."""
 
 import asyncio
+import dataclasses
 import json
+import re
 import warnings
+from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any, cast
 
 import httpx2
 from msgspec.structs import replace
-from pydantic_ai import exceptions as faults
-from pydantic_ai.direct import model_request
-from pydantic_ai.messages import ModelResponse
-from pydantic_ai.models import ModelRequestParameters
-from pydantic_ai.output import OutputObjectDefinition
-from pydantic_ai.settings import ModelSettings
-from pydantic_ai.tools import ToolDefinition
+from pydantic_ai import messages as m
+from pydantic_ai.direct import model_request, model_request_stream
+from pydantic_ai.exceptions import ModelEmptyResponseError, ModelHTTPError, ModelTimeoutError
+from pydantic_ai.models import Model
 
-from handrail.models.hosted import translation
+from handrail.models.attachments import PDF
+from handrail.models.hosted import options, translation
+from handrail.models.hosted.faults import Exchange, fault_of, why_unfinished
 from handrail.models.hosted.prices import listed_cost
 from handrail.models.hosted.providers import Endpoint
 from handrail.models.hosted.sdks import connect
 from handrail.models.loose_json import json_in, without_thoughts
-from handrail.models.messages import ModelRequest, Reply
-from handrail.models.schemas import Schema, holding
-from handrail.protocol.errors import ModelError, PassingFault
-from handrail.text.failures import clean
+from handrail.models.messages import BrokenReply, ModelRequest, Reply
+from handrail.models.schemas import holding
+from handrail.protocol.errors import ModelError
 
-_ROOM_TO_THINK = 2048
-"""Thinking counts against the cap on a reply, and would leave nothing of one smaller than this."""
-_LONGEST_CAUSE = 300
+OnText = Callable[[str], object]
+
 _THIS_MACHINE = ("localhost", "127.0.0.1", "0.0.0.0", "[::1]")
-_attempts: ContextVar[list[httpx2.Request]] = ContextVar("handrail_attempts")
-"""The requests that the SDK has tried to send for the current call."""
-# A caller cannot know which models take a temperature, so it is only ever a wish.
+_BOX_OPENING = re.compile(r'\{\s*"value"\s*:\s*(?=\S)')
+_exchange: ContextVar[Exchange] = ContextVar("handrail_exchange")
+# A caller cannot know which models take a temperature, think or cache, so a setting is only ever a wish.
 warnings.filterwarnings("ignore", "Sampling parameters", module="pydantic_ai")
 
 
@@ -41,126 +40,147 @@ class Client:
 
     def __init__(self, endpoint: Endpoint, key: str, provider: str) -> None:
         self._endpoint, self._provider = endpoint, provider
-        self._name = f"{endpoint.provider}:{endpoint.model}"
         http = httpx2.AsyncClient(
             timeout=httpx2.Timeout(24 * 3600.0),  # `send` limits the whole request instead
             limits=httpx2.Limits(max_connections=None),
             follow_redirects=False,
             mounts={f"all://{host}": None for host in _THIS_MACHINE},  # a proxy could not reach them
-            event_hooks={"request": [_only_once]},
+            event_hooks={"request": [_only_once], "response": [_note_response]},
         )
         self._model = connect(endpoint, key, http)
+        self._by_responses = self._model
+        if endpoint.provider == "openai":
+            self._by_responses = connect(
+                dataclasses.replace(endpoint, provider="openai-responses"), key, http
+            )
+        self._server_streams = True
 
-    async def send(self, request: ModelRequest, timeout: float | None, listed_price: bool) -> Reply:
-        # Providers take only an object, so any other type is asked for as its one field.
+    def cap_on_reply(self, request: ModelRequest) -> int:
+        return options.cap_on_reply(self._model, request)
+
+    def takes(self, media_type: str) -> bool:
+        """Whether the model may take such a file. Where nothing is known of it, the server has the last word."""
+        profile = self._model.profile
+        if media_type == PDF:
+            if self._endpoint.provider == "ollama":
+                return False
+            return bool(profile.get("supports_document_input", True))
+        return media_type.startswith("image/") and bool(profile.get("supports_image_input", True))
+
+    async def send(
+        self, request: ModelRequest, timeout: float | None, listed_price: bool, on_text: OnText | None = None
+    ) -> Reply:
+        """With `on_text`, the reply is streamed, and each piece of its text is passed on."""
         boxed = request.schema is not None and "properties" not in request.schema
-        schema = holding("value", request.schema) if request.schema is not None and boxed else request.schema
-        response = await self._exchange(replace(request, schema=schema), timeout)
+        if request.schema is not None and boxed:
+            # Providers take only an object, so any other type is asked for as its one field.
+            request = replace(request, schema=holding("value", request.schema))
+            on_text = on_text and _without_box(on_text)
+        _exchange.set(exchange := Exchange())
+        response = await self._response(request, timeout, on_text if self._server_streams else None)
         reply = translation.as_reply(response, self._provider)
-        cost = None
         if listed_price and reply.input_tokens is not None and reply.output_tokens is not None:
-            tokens = reply.input_tokens, reply.output_tokens, response.usage.cache_read_tokens
-            cost = listed_cost(self._endpoint, reply.model, *tokens)
-        return replace(reply, text=_unboxed(reply.text) if boxed else reply.text, cost=cost)
+            reply = replace(reply, cost=self._cost(response))
+        if cause := why_unfinished(response, exchange.streamed):
+            # A stream that was cut has reported only a part of its usage, if any.
+            counted = None if exchange.streamed or reply.input_tokens is None else reply
+            raise BrokenReply(f"The reply of {self._endpoint.name} broke off: {cause}.", reply=counted)
+        return replace(reply, text=_unboxed(reply.text)) if boxed else reply
 
-    async def _exchange(self, request: ModelRequest, timeout: float | None) -> ModelResponse:
-        messages = translation.as_messages(request.messages, self._provider, self._model.system)
-        _attempts.set([])
+    async def _response(
+        self, request: ModelRequest, timeout: float | None, on_text: OnText | None
+    ) -> m.ModelResponse:
+        model = self._model
+        if options.tools_forbid_thinking(model, request) and options.will_think(model, request):
+            model = self._by_responses
+        messages = translation.as_messages(request.messages, self._provider, model.system)
+        exchange = _exchange.get()
         try:
             async with asyncio.timeout(timeout):
-                return await model_request(
-                    self._model,
-                    messages,
-                    model_settings=self._settings(request),
-                    model_request_parameters=self._parameters(request),
-                    instrument=False,
-                )
-        except faults.ModelEmptyResponseError:
-            return ModelResponse([])
-        except (TimeoutError, faults.ModelTimeoutError) as error:
-            if isinstance(error, faults.ModelHTTPError):
-                raise self._fault(error) from None
-            raise TimeoutError(f"timed out after {timeout:g} s") from None
+                try:
+                    return await _request(model, request, messages, on_text, may_enforce=True)
+                except Exception:
+                    if exchange.requests or request.schema is None:
+                        raise
+                # Nothing was sent: the SDK knows that the server would refuse the schema, as too wide or recursive.
+                return await _request(model, request, messages, on_text, may_enforce=False)
         except Exception as error:
+            if on_text and exchange.served and not exchange.streamed:
+                self._server_streams = False
+                raise BrokenReply(f"{self._endpoint.name} answered without streaming.") from None
+            if isinstance(error, ModelEmptyResponseError) and not exchange.streamed:
+                return m.ModelResponse([])
+            if isinstance(error, TimeoutError | ModelTimeoutError) and not isinstance(error, ModelHTTPError):
+                raise TimeoutError(f"timed out after {timeout:g} s") from None
             # Not chained: the SDK's exception holds the request, and the server may have echoed the key.
-            raise self._fault(error) from None
+            raise fault_of(error, exchange, self._endpoint) from None
 
-    def _settings(self, request: ModelRequest) -> ModelSettings:
-        given = {"max_tokens": request.max_tokens, "temperature": request.temperature, "seed": request.seed}
-        settings: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-        if request.max_tokens < _ROOM_TO_THINK:
-            settings["thinking"] = False
-        elif self._model.profile.get("anthropic_binds_thinking_blocks") and any(
-            "private" in item for item in request.messages
-        ):
-            # These models refuse their own earlier thoughts once the history before them has been trimmed.
-            binding = {"prefix_mismatch_behavior": "drop_block"}
-            settings["anthropic_thinking"] = {"type": "adaptive", "block_binding": binding}
-        return cast(ModelSettings, settings)
+    def _cost(self, response: m.ModelResponse) -> float | None:
+        if response.usage.cost is not None and self._endpoint.provider == "openrouter":
+            return float(response.usage.cost)  # what it really charged
+        return listed_cost(self._endpoint, response.model_name or "", response.usage)
 
-    def _parameters(self, request: ModelRequest) -> ModelRequestParameters:
-        tools = [
-            ToolDefinition(
-                name=tool["name"],
-                description=tool["description"],
-                parameters_json_schema=tool["parameters"],
-                strict=False,
-            )
-            for tool in request.tools
-        ]
-        if request.schema is None:
-            return ModelRequestParameters(function_tools=tools)
-        return ModelRequestParameters(
-            output_mode="native" if self._enforces(request.schema) else "prompted",
-            output_object=OutputObjectDefinition(request.schema, name="reply"),
+
+async def _request(
+    model: Model,
+    request: ModelRequest,
+    messages: list[m.ModelMessage],
+    on_text: OnText | None,
+    may_enforce: bool,
+) -> m.ModelResponse:
+    settings = options.settings_for(model, request)
+    parameters = options.parameters_for(model, request, may_enforce)
+    if on_text is None:
+        return await model_request(
+            model,
+            messages,
+            model_settings=settings,
+            model_request_parameters=parameters,
+            instrument=False,
         )
-
-    def _enforces(self, schema: Schema) -> bool:
-        """Whether the server can hold a reply to the schema. If not, the schema goes in the prompt."""
-        text = json.dumps(schema)
-        has_free_keys = '"additionalProperties": {' in text or '"additionalProperties": true' in text
-        if self._endpoint.provider == "anthropic" and has_free_keys:
-            return False  # it would allow only an empty dict there
-        return bool(self._model.profile.get("supports_json_schema_output"))
-
-    def _fault(self, error: Exception) -> Exception:
-        host = self._endpoint.host
-        if len(_attempts.get()) > 1:
-            return ModelError(f"{self._name} needed a second request for one call, which is not allowed.")
-        if isinstance(error, faults.ModelHTTPError):
-            status = error.status_code
-            message = f"{self._name} answered {status}: {_cause(error.body)}."
-            if status in (401, 403) and self._endpoint.key_variables:
-                message += f" Check {' or '.join(self._endpoint.key_variables)}."
-            passing = status in (408, 409, 429) or status >= 500
-            if not passing or isinstance(error, faults.ModelQuotaExceededError):
-                return ModelError(message)
-            if error.retry_after:
-                message += f" It asks for a wait of {error.retry_after:g} s."
-            return PassingFault(message, error.retry_after)
-        if isinstance(error, faults.ModelConnectionError):
-            return PassingFault(f"{self._name} could not be reached at {host}: {_cause(error.message)}.")
-        return ModelError(f"The call of {self._name} at {host} failed: {_cause(str(error) or repr(error))}.")
+    async with model_request_stream(
+        model, messages, model_settings=settings, model_request_parameters=parameters, instrument=False
+    ) as events:
+        async for event in events:
+            match event:
+                case (
+                    m.PartStartEvent(part=m.TextPart(content=piece))
+                    | m.PartDeltaEvent(delta=m.TextPartDelta(content_delta=piece))
+                ):
+                    on_text(piece)
+        return events.get()
 
 
-async def _only_once(request: httpx2.Request) -> None:
+async def _only_once(_: httpx2.Request) -> None:
     """The SDKs resend on some faults whatever their settings say, and that would escape the budget."""
-    attempts = _attempts.get()
-    attempts.append(request)
-    if len(attempts) > 1:
+    exchange = _exchange.get()
+    exchange.requests += 1
+    if exchange.requests > 1:
         raise ModelError("One call may make one request.")
 
 
-def _cause(body: object) -> str:
-    """What the server said, as one short line without secrets or control characters."""
-    while isinstance(body, dict) and (inner := body.get("error") or body.get("message")):
-        body = inner
-    line = " ".join("".join(c if c.isprintable() else " " for c in clean(body or "no reason given")).split())
-    return line.rstrip(".") if len(line) <= _LONGEST_CAUSE else f"{line[:_LONGEST_CAUSE]}.."
+async def _note_response(response: httpx2.Response) -> None:
+    if response.is_success:
+        _exchange.get().served_as = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
 
 
 def _unboxed(text: str) -> str:
     try:
         return json.dumps(json.loads(json_in(without_thoughts(text)))["value"], ensure_ascii=False)
-    except (ValueError, LookupError, TypeError):
+    except (ValueError, LookupError, TypeError, RecursionError):
         return text
+
+
+def _without_box(on_text: OnText) -> OnText:
+    """Passes on what follows the opening of the box."""
+    held: str | None = ""
+
+    def pass_on(piece: str) -> None:
+        nonlocal held
+        if held is None:
+            on_text(piece)
+        elif opening := _BOX_OPENING.search(held := held + piece):
+            on_text(held[opening.end() :])
+            held = None
+
+    return pass_on

@@ -5,8 +5,12 @@ from __future__ import annotations
 import asyncio
 import os
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import cached_property
+from queue import SimpleQueue
+from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 from handrail.concurrency.jobs import background_loop
@@ -18,6 +22,7 @@ from handrail.models.hosted.providers import PROVIDERS, endpoint
 from handrail.models.local.chat import LocalModel, is_local
 from handrail.models.messages import ModelRequest, Reply
 from handrail.models.settings import model_name
+from handrail.models.streaming import is_streaming, stream_text
 from handrail.models.usage import checked_price
 from handrail.protocol.errors import InputError
 
@@ -33,7 +38,8 @@ class HostedModel(Model):
     """`HostedModel("gemini:gemini-3.5-flash")`. It is safe to share between threads and event loops.
 
     The server and the key come from the provider's usual variables, unless they are given. `timeout` is the
-    seconds that one request may take. Turn `native_tools` off for a server that has no tool calls.
+    seconds that one request may take. Turn `native_tools` off for a server that has no tool calls, and
+    `stream` for one that refuses to stream.
     """
 
     def __init__(
@@ -48,6 +54,7 @@ class HostedModel(Model):
         retries: int = 2,
         native_tools: bool = True,
         fallback: Model | str | None = None,
+        stream: bool = True,
     ) -> None:
         self._endpoint = endpoint(name, base_url, api_key)
         require("hosted", "pydantic_ai", PROVIDERS[self._endpoint.provider].sdk)
@@ -56,9 +63,9 @@ class HostedModel(Model):
         checked_price(price)
         if not isinstance(fallback, Model | str | None):
             raise InputError(f"fallback must be a Model or a model's name, not {fallback!r}.")
-        self.name = f"{self._endpoint.provider}:{self._endpoint.model}"
+        self.name = self._endpoint.name
         self.max_tokens, self.timeout, self.retries = max_tokens, timeout, retries
-        self.native_tools = native_tools
+        self.native_tools, self.stream = native_tools, stream
         self.fallback = _named(fallback) if isinstance(fallback, str) else fallback
         self._given_price = price
         self._clients: dict[int, Client] = {}  # by process, since connections do not survive a fork
@@ -85,18 +92,39 @@ class HostedModel(Model):
         self._client()
 
     def generate(self, request: ModelRequest) -> Reply:
-        sending = self._send(request)
+        # Pieces cross from the clients' loop by a queue, so that no reader's code runs on that loop.
+        pieces: SimpleQueue[str | None] = SimpleQueue()
+        sending = self._send(request, pieces.put)
         try:
+            while (piece := pieces.get()) is not None:
+                stream_text(piece)
             return sending.result()
         finally:
             sending.cancel()
 
     async def agenerate(self, request: ModelRequest) -> Reply:
-        return await asyncio.wrap_future(self._send(request))
+        loop = asyncio.get_running_loop()
+        pieces: asyncio.Queue[str | None] = asyncio.Queue()
 
-    def _send(self, request: ModelRequest) -> Future[Reply]:
-        sending = self._client().send(request, self.timeout, listed_price=self._given_price is None)
-        return asyncio.run_coroutine_threadsafe(sending, background_loop(_CLIENTS_LOOP))
+        def put(piece: str | None) -> None:
+            with suppress(RuntimeError):  # the caller's loop has closed
+                loop.call_soon_threadsafe(pieces.put_nowait, piece)
+
+        sending = self._send(request, put)
+        try:
+            while (piece := await pieces.get()) is not None:
+                stream_text(piece)
+            return sending.result()
+        finally:
+            sending.cancel()
+
+    def _send(self, request: ModelRequest, put: Callable[[str | None], None]) -> Future[Reply]:
+        """`put` gets each piece of the text, if anyone is reading, and then `None`."""
+        on_text = put if self.stream and is_streaming() else None
+        exchange = self._client().send(request, self.timeout, self._given_price is None, on_text)
+        sending = asyncio.run_coroutine_threadsafe(exchange, background_loop(_CLIENTS_LOOP))
+        sending.add_done_callback(lambda _: put(None))
+        return sending
 
     def _client(self) -> Client:
         with _connecting:
@@ -112,10 +140,17 @@ class HostedModel(Model):
         if os.getpid() not in self._clients:
             await pace.call(self.prepare)
 
+    def _takes(self, media_type: str) -> bool:
+        return self._client().takes(media_type)
+
+    def _most_output_tokens(self, request: ModelRequest) -> int:
+        return self._client().cap_on_reply(request)
+
     def _cost(self, input_tokens: int, output_tokens: int) -> float | None:
         if self._given_price is not None:
             return super()._cost(input_tokens, output_tokens)
-        return listed_cost(self._endpoint, self._endpoint.model, input_tokens, output_tokens)
+        usage = SimpleNamespace(input_tokens=input_tokens, output_tokens=output_tokens)
+        return listed_cost(self._endpoint, self._endpoint.model, usage)
 
 
 def _named(name: str) -> Model:

@@ -12,6 +12,7 @@ from handrail.text import secrets
 class Provider:
     sdk: str
     url: str
+    """Empty if every customer has their own."""
     url_variables: tuple[str, ...]
     key_variables: tuple[str, ...]
 
@@ -32,6 +33,11 @@ PROVIDERS = {
     "ollama": Provider(
         "openai", "http://127.0.0.1:11434/v1", ("OLLAMA_BASE_URL", "OLLAMA_HOST"), ("OLLAMA_API_KEY",)
     ),
+    "openrouter": Provider(
+        "openai", "https://openrouter.ai/api/v1", ("OPENROUTER_BASE_URL",), ("OPENROUTER_API_KEY",)
+    ),
+    "azure": Provider("openai", "", ("AZURE_OPENAI_ENDPOINT",), ("AZURE_OPENAI_API_KEY",)),
+    "vllm": Provider("openai", "http://127.0.0.1:8000/v1", ("VLLM_BASE_URL",), ("VLLM_API_KEY",)),
 }
 _ALIASES = {"google": "gemini"}
 
@@ -47,6 +53,10 @@ class Endpoint:
     key_variables: tuple[str, ...]
 
     @property
+    def name(self) -> str:
+        return f"{self.provider}:{self.model}"
+
+    @property
     def host(self) -> str:
         return urlsplit(self.url).netloc.rpartition("@")[2]
 
@@ -56,15 +66,19 @@ class Endpoint:
 
     def key(self) -> str:
         """Read when first needed, so that an app can be imported, and its runs listed, without one."""
+        if not self.url:
+            raise ModelError(f"{self.name} needs a server: set {PROVIDERS[self.provider].url_variables[0]}.")
         key, source = (self.given_key or "").strip(), "api_key"
         for variable in self.key_variables:
             if not key:
                 key, source = os.environ.get(variable, "").strip(), variable
         if not key:
-            if self.provider == "ollama" or (self.provider.startswith("openai") and not self.is_default):
+            if self.provider in ("ollama", "vllm") or (
+                self.provider.startswith("openai") and not self.is_default
+            ):
                 return "none"  # such a server may need no key, but the SDK insists on one
             how = f"set {' or '.join(self.key_variables)}" if self.key_variables else "pass api_key"
-            raise ModelError(f"{self.provider}:{self.model} needs a key: {how}.")
+            raise ModelError(f"{self.name} needs a key: {how}.")
         secrets.remember(key)
         if not (key.isascii() and key.isprintable()):
             raise ModelError(f"{source} has characters that no key has. Copy it again.")
@@ -83,7 +97,8 @@ def endpoint(name: str, base_url: str | None, api_key: str | None) -> Endpoint:
     set_variables = (variable for variable in provider.url_variables if os.environ.get(variable, "").strip())
     source = "base_url" if base_url else next(set_variables, "")
     url = (base_url or os.environ.get(source) or provider.url).strip().rstrip("/")
-    url = _checked(_ollama_url(url) if prefix == "ollama" else url, source)
+    if url or source:
+        url = _checked(_ollama_url(url) if prefix == "ollama" else url, source)
     # A key from the environment is not meant for a server that is named in code.
     elsewhere = base_url and urlsplit(url).netloc != urlsplit(provider.url).netloc
     return Endpoint(prefix, model, url, api_key, () if elsewhere else provider.key_variables)

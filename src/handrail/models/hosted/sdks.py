@@ -1,6 +1,9 @@
 """Each provider's own SDK, with its retries off, behind Pydantic AI's interface for one request."""
 
+import os
 import re
+from typing import Any
+from urllib.parse import urlsplit
 
 from httpx2 import AsyncClient
 from pydantic_ai.models import Model
@@ -13,6 +16,8 @@ def connect(endpoint: Endpoint, key: str, http: AsyncClient) -> Model:
         return _gemini(endpoint, key, http)
     if endpoint.provider == "anthropic":
         return _anthropic(endpoint, key, http)
+    if endpoint.provider == "azure":
+        return _azure(endpoint, key, http)
     return _openai(endpoint, key, http)
 
 
@@ -36,27 +41,63 @@ def _anthropic(endpoint: Endpoint, key: str, http: AsyncClient) -> Model:
     return AnthropicModel(endpoint.model, provider=AnthropicProvider(anthropic_client=client))
 
 
+def _azure(endpoint: Endpoint, key: str, http: AsyncClient) -> Model:
+    from pydantic_ai.providers.azure import AzureProvider
+
+    from handrail.models.hosted.compatible import CompatibleModel
+
+    url = endpoint.url
+    if not urlsplit(url).path and not os.environ.get("OPENAI_API_VERSION"):
+        url += "/openai/v1"  # the API that needs no dated version
+    provider = AzureProvider(azure_endpoint=url, api_key=key, http_client=http)
+    provider.client.max_retries = 0
+    _ = provider.client.chat.completions  # imported on first use, as Anthropic's are
+    return CompatibleModel(endpoint.model, provider=provider)
+
+
 def _openai(endpoint: Endpoint, key: str, http: AsyncClient) -> Model:
     from openai import AsyncOpenAI
-    from pydantic_ai.models.ollama import OllamaModel
-    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel, OpenAIResponsesModelSettings
-    from pydantic_ai.profiles.openai import OpenAIModelProfile
-    from pydantic_ai.providers.ollama import OllamaProvider
+    from pydantic_ai.models.openai import OpenAIResponsesModel, OpenAIResponsesModelSettings
     from pydantic_ai.providers.openai import OpenAIProvider
-    from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
     client = AsyncOpenAI(api_key=key, base_url=endpoint.url, http_client=http, max_retries=0)
     _ = client.chat.completions, client.responses  # imported on first use, as Anthropic's are
-    if endpoint.provider == "ollama":
-        return OllamaModel(endpoint.model, provider=OllamaProvider(openai_client=client))
     # OpenAI's newer models take tools only by the Responses API. Other servers speak Chat Completions.
-    if endpoint.is_default or endpoint.provider == "openai-responses":
+    if endpoint.provider == "openai-responses" or (endpoint.provider == "openai" and endpoint.is_default):
         unstored = OpenAIResponsesModelSettings(openai_store=False)
         return OpenAIResponsesModel(
             endpoint.model, provider=OpenAIProvider(openai_client=client), settings=unstored
         )
-    # Behind a gateway, OpenAI's models refuse `max_tokens`, while other servers may ignore its newer name.
-    by_openai = bool(re.match(r"gpt-\d|o\d", endpoint.model.rpartition("/")[2]))
-    profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=by_openai)
+    return _chat_completions(endpoint, client)
+
+
+def _chat_completions(endpoint: Endpoint, client: Any) -> Model:
+    from pydantic_ai.models.openai import OpenAIChatModelSettings
+    from pydantic_ai.profiles.openai import OpenAIModelProfile
+    from pydantic_ai.providers.ollama import OllamaProvider
+    from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+    from pydantic_ai.providers.openrouter import OpenRouterProvider
+    from pydantic_ai.providers.vllm import VLLMProvider
+
+    from handrail.models.hosted.compatible import (
+        CompatibleModel,
+        CompatibleOllamaModel,
+        MendedOpenRouterModel,
+    )
+
+    name = endpoint.model
+    if endpoint.provider == "ollama":
+        return CompatibleOllamaModel(name, provider=OllamaProvider(openai_client=client))
+    if endpoint.provider == "openrouter":
+        return MendedOpenRouterModel(name, provider=OpenRouterProvider(openai_client=client))
+    if endpoint.provider == "vllm":
+        return CompatibleModel(name, provider=VLLMProvider(openai_client=client))
+    profile = OpenAIModelProfile(
+        # Behind a gateway, OpenAI's models refuse `max_tokens`, while other servers may ignore its newer name.
+        openai_chat_supports_max_completion_tokens=bool(re.match(r"gpt-\d|o\d", name.rpartition("/")[2])),
+        # Some servers give the running total in every chunk of a stream, and none gives the usage in parts.
+        openai_chat_streaming_repeats_usage_totals=True,
+    )
     provider = OpenAICompatibleProvider("openai-compatible", openai_client=client, profile=profile)
-    return OpenAIChatModel(endpoint.model, provider=provider)
+    with_extra_fields = OpenAIChatModelSettings(openai_include_unmapped_response_data=True)
+    return CompatibleModel(name, provider=provider, settings=with_extra_fields)

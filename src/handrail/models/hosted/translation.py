@@ -5,17 +5,22 @@ reply's parts, its thoughts, and the id and signatures of each part. The text an
 there, so that a filter which changes them leaves no copy behind.
 """
 
+import base64
+import json
 import re
+from contextlib import suppress
 from typing import Any
 
 from pydantic_ai import messages as m
 
+from handrail.models.attachments import parts_of
 from handrail.models.messages import Reply
-from handrail.models.schemas import text_of
+from handrail.protocol.attachments import LARGEST, Attachment, label
 from handrail.protocol.data import digest_of
 from handrail.protocol.errors import InputError
 from handrail.protocol.history import Item
 
+REASONING_DETAILS = "reasoning_details"
 _VERSION = 1
 _PORTABLE_ID = re.compile(r"[\w-]{1,40}", re.ASCII)
 _Part = m.TextPart | m.ToolCallPart | m.ThinkingPart
@@ -29,18 +34,49 @@ def as_messages(items: list[Item], provider: str, system: str) -> list[m.ModelMe
     results = {item["tool_call_id"]: item["content"] for item in items if "tool_call_id" in item}
     messages: list[m.ModelMessage] = []
     for item in items:
-        role, text, calls = item["role"], text_of(item["content"]), item.get("tool_calls") or []
-        if role == "assistant":
-            if text or calls:
-                messages.append(_response(text, calls, item.get("private", {}).get(provider), system))
-            for call in calls:
-                result = text_of(results.get(call["id"])) or "(nothing)"
-                _add(messages, m.ToolReturnPart(call["name"], result, _portable(call["id"])))
-        elif role not in ("system", "user", "tool"):
+        role, calls = item["role"], item.get("tool_calls") or []
+        if role not in ("system", "user", "assistant", "tool"):
             raise InputError(f"A message's role must be system, user, assistant or tool, not {role!r}.")
-        elif text and "tool_call_id" not in item:
-            _add(messages, m.SystemPromptPart(text) if role == "system" else m.UserPromptPart(text))
+        if "tool_call_id" in item and role != "assistant":
+            continue  # it has been put after its call
+        if role in ("user", "tool"):
+            if content := _with_files(item["content"]):
+                _add(messages, m.UserPromptPart(content))
+            continue
+        text = _only_text(item["content"], role)
+        if role == "system" and text:
+            _add(messages, m.SystemPromptPart(text))
+        elif role == "assistant" and (text or calls):
+            messages.append(_response(text, calls, item.get("private", {}).get(provider), system))
+            for call in calls:
+                result = _with_files(results.get(call["id"])) or "(nothing)"
+                _add(messages, m.ToolReturnPart(call["name"], result, _portable(call["id"])))
     return messages
+
+
+def _with_files(content: Any) -> str | list[str | m.BinaryContent]:
+    parts = parts_of(content)
+    if len(parts) == 1 and isinstance(parts[0], str):
+        return parts[0]
+    return [part if isinstance(part, str) else _file(part) for part in parts if part]
+
+
+def _only_text(content: Any, role: str) -> str:
+    """Providers take files only from the user and from tools."""
+    parts = parts_of(content)
+    if role == "system" and not all(isinstance(part, str) for part in parts):
+        raise InputError("A system message cannot hold an attachment. Put it in a user's message.")
+    return "\n".join(part if isinstance(part, str) else label(part) for part in parts)
+
+
+def _file(attached: Attachment) -> m.BinaryContent:
+    try:
+        content = base64.b64decode(attached["data"], validate=True)
+    except ValueError:
+        raise InputError(f"The data of {label(attached)} is not base64.") from None
+    if len(content) > LARGEST:
+        raise InputError(f"{label(attached)} is larger than {LARGEST / 1e6:g} MB.")
+    return m.BinaryContent(content, media_type=attached["media_type"])
 
 
 def _add(messages: list[m.ModelMessage], part: m.ModelRequestPart) -> None:
@@ -80,8 +116,13 @@ def _response(text: str, calls: list[dict[str, Any]], private: Any, system: str)
 
 def as_reply(response: m.ModelResponse, provider: str) -> Reply:
     parts = [part for part in response.parts if isinstance(part, _Part)]
-    layout = [_private_fields(part) for part in parts]
     usage, details = response.usage, response.provider_details or {}
+    if signed := _reasoning_details(details.get("unmapped", {})):
+        parts.insert(
+            0, m.ThinkingPart("", id=REASONING_DETAILS, provider_details={REASONING_DETAILS: signed})
+        )
+    layout = [_private_fields(part) for part in parts]
+    has_private_fields = any(len(entry) > 1 for entry in layout)
     reason = details.get("refusal") or details.get("block_reason") or details.get("finish_reason")
     return Reply(
         text="".join(part.content for part in parts if isinstance(part, m.TextPart)),
@@ -92,17 +133,38 @@ def as_reply(response: m.ModelResponse, provider: str) -> Reply:
         model=response.model_name or "",
         cut_off=response.finish_reason == "length",
         blocked=str(reason or "no reason given") if response.finish_reason == "content_filter" else "",
-        private={provider: {"version": _VERSION, "parts": layout}}
-        if any(len(entry) > 1 for entry in layout)
-        else {},
+        private={provider: {"version": _VERSION, "parts": layout}} if has_private_fields else {},
     )
 
 
+def _reasoning_details(unmapped: dict[str, Any]) -> list[dict[str, Any]]:
+    """A gateway's own record of the model's thoughts. In a stream, each entry comes in pieces, which are joined."""
+    if "chunks" not in unmapped:
+        return list(unmapped.get("message", {}).get(REASONING_DETAILS) or ())
+    entries: list[dict[str, Any]] = []
+    for chunk in unmapped["chunks"]:
+        for piece in chunk.get("delta", {}).get(REASONING_DETAILS) or ():
+            last = entries[-1] if entries else {}
+            continues = (
+                all(last.get(key) == piece.get(key) for key in ("type", "index")) and "data" not in piece
+            )
+            if not entries or not continues:
+                entries.append(dict(piece))
+                continue
+            for key, value in piece.items():
+                if value and key in ("text", "summary"):
+                    last[key] = (last.get(key) or "") + value
+                elif value:
+                    last[key] = value
+    return entries
+
+
 def _call(part: m.ToolCallPart) -> dict[str, Any]:
-    try:
-        arguments: Any = part.args_as_dict(raise_if_invalid=True)
-    except (ValueError, AssertionError):
-        arguments = part.args  # not an object, as the model will be told
+    arguments: Any = part.args or {}
+    if isinstance(arguments, str):
+        # What is no object is left as it came, and the model will be told.
+        with suppress(ValueError, RecursionError):
+            arguments = json.loads(arguments.strip() or "{}")
     return {"id": part.tool_call_id, "name": part.tool_name, "arguments": arguments}
 
 

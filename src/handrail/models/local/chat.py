@@ -61,6 +61,9 @@ class LocalModel(Model):
     def generate(self, request: ModelRequest) -> Reply:
         return self._engine().generate(request)
 
+    def _takes(self, media_type: str) -> bool:
+        return False
+
     def _engine(self) -> Engine:
         with _loading[self.name]:
             if self.name not in _engines:
