@@ -18,10 +18,8 @@ from handrail.models.attachments import taken_out
 from handrail.models.calls import checked_call
 from handrail.models.loose_json import without_thoughts
 from handrail.models.messages import BrokenReply, ModelRequest, Reply, UnreadableReply
-from handrail.models.outputs import output_schema as output_schema
-from handrail.models.outputs import parse_output as parse_output
-from handrail.models.repair import InvalidReply, until_valid
-from handrail.models.repair import unusable as unusable
+from handrail.models.outputs import output_schema, parse_output
+from handrail.models.repair import InvalidReply, until_valid, unusable
 from handrail.models.schemas import Schema
 from handrail.models.settings import checked_settings, whole_number
 from handrail.models.streaming import ReplyStream, Watch

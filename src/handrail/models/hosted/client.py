@@ -62,9 +62,8 @@ class Client:
         """Whether the model may take such a file. Where nothing is known of it, the server has the last word."""
         profile = self._model.profile
         if media_type == PDF:
-            if self._endpoint.provider == "ollama":
-                return False
-            return bool(profile.get("supports_document_input", True))
+            flags = "supports_document_input", "openai_chat_supports_document_input"
+            return self._endpoint.provider != "ollama" and all(profile.get(flag, True) for flag in flags)
         return media_type.startswith("image/") and bool(profile.get("supports_image_input", True))
 
     async def send(

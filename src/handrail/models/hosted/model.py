@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import os
-import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -13,6 +12,7 @@ from queue import SimpleQueue
 from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
+from handrail import forks
 from handrail.concurrency.jobs import background_loop
 from handrail.concurrency.pace import Pace
 from handrail.extras import require
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 # An async client works on one event loop only, so all of them get one on which no user's code runs.
 _CLIENTS_LOOP = -1
-_connecting = threading.Lock()
+_connecting = forks.Lock()
 
 
 class HostedModel(Model):

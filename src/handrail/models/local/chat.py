@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from handrail import extras
+from handrail import extras, forks
 from handrail.models.base import Model
 from handrail.models.local.hub import convert_once
 from handrail.models.messages import ModelRequest, Reply
@@ -31,7 +30,7 @@ _SOURCES = {
 }
 _FORMAT_VERSION = 1
 _engines: dict[str, Engine] = {}
-_loading = {name: threading.Lock() for name in _SOURCES}
+_loading = {name: forks.Lock() for name in _SOURCES}
 
 
 def is_local(name: str) -> bool:

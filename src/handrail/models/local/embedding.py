@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import functools
-import threading
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from handrail import forks
 from handrail.models.local.hub import fetch
 from handrail.models.local.session import open_session
 from handrail.models.local.tokenizing import open_tokenizer, tokenizable
@@ -20,7 +20,7 @@ _REPO = "Xenova/all-MiniLM-L6-v2"
 _MAX_TOKENS = 256  # as the model's makers set it
 _MAX_CHARACTERS = 100 * _MAX_TOKENS  # spares tokenizing a whole book to keep its first page
 _BATCH_TOKENS = 1024
-_loading = threading.Lock()
+_loading = forks.Lock()
 
 
 class Embedder:

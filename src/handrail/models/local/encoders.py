@@ -3,10 +3,10 @@
 import functools
 import json
 import shutil
-import threading
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from handrail import forks
 from handrail.models.local.hub import convert_once, damaged, fetch
 from handrail.models.local.session import open_session
 from handrail.models.local.tokenizing import open_tokenizer, tokenizable
@@ -28,7 +28,7 @@ class PairEncoder:
 
     def __init__(self, repo: str) -> None:
         self.repo = repo
-        self._loading = threading.Lock()
+        self._loading = forks.Lock()
         self._loaded: _Loaded | None = None
 
     def prepare(self) -> _Loaded:

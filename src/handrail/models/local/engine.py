@@ -1,7 +1,6 @@
 """Turns a request into a reply on a converted model: tokenize, read the prompt, write the reply's parts."""
 
 import json
-import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 from llguidance import LLTokenizer
 from tokenizers import Tokenizer
 
+from handrail import forks
 from handrail.models.actions import FINAL, one_of
 from handrail.models.local.decoding import CutOff, Decoder
 from handrail.models.local.grammar import Grammar
@@ -39,7 +39,7 @@ class Engine:
 
     def __init__(self, name: str, folder: Path) -> None:
         self._name = name
-        self._turn = threading.Lock()
+        self._turn = forks.Lock()
         try:
             config = json.loads((folder / "config.json").read_bytes())
             description = (folder / "tokenizer.json").read_text(encoding="utf-8")
