@@ -317,6 +317,7 @@ def test_two_agents_that_pass_the_task_back_and_forth_are_stopped():
     assert_well_formed(b.model)
 
 
+@pytest.mark.filterwarnings("ignore:billing may pass work")
 def test_a_handoff_to_an_agent_that_is_not_in_the_team_fails(shop):
     run = shop.desk(native(calls(to("ghost"))), agent={"handoffs": ["ghost"]}).execute(TASK)
     assert run.status is TaskStatus.FAILED

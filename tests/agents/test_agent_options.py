@@ -9,7 +9,7 @@ from typing import Annotated
 
 import pytest
 from jsonschema import Draft202012Validator
-from kit import Crash, approve
+from kit import Crash, agent, approve, done
 from llguidance import LLMatcher
 from pydantic import BaseModel
 
@@ -17,11 +17,13 @@ from handrail import (
     Agent,
     Budget,
     Coordinator,
+    Escalate,
     FromRun,
     InputError,
     Reply,
     Retry,
     SendBack,
+    Skip,
     Stop,
     Tool,
     ToolError,
@@ -244,6 +246,41 @@ def test_anything_but_a_pass_or_a_send_back_stops_the_run(guard, said, option):
     run = desk.execute("task")
     assert (run.status, run.output, said in run.error) == ("failed", None, True)
     assert [verdict["verdict"] for verdict in verdicts(desk, run)] == ["stop"]
+
+
+@pytest.mark.parametrize("policy", [Retry(2, delay=0), Skip(), Escalate("other"), Escalate()])
+def test_no_policy_goes_round_a_stop(policy):
+    model = native(*["4242"] * 3)
+    guarded = Agent("a", "", model=model, capabilities=["x"], output_guards=[lambda answer: Stop("No.")])
+    other = agent("other", lambda context: done("unguarded"), ["x"])
+    run = Coordinator([guarded, other], on_failure=policy).execute("task", "x")
+    assert (run.status, run.output, len(model.calls)) == ("failed", None, 1)
+
+
+def test_a_stop_in_a_delegate_stops_whoever_asked():
+    guarded = Agent("b", "", model=native(), input_guards=[lambda task: Stop("No.")])
+    boss = Agent(
+        "a", "", model=native(calls(("ask_b", {"task": "Do it"})), "Done anyway"), delegates=[guarded]
+    )
+    run = Coordinator([boss, guarded]).execute("task")
+    assert (run.status, "No." in run.error, len(boss.model.calls)) == ("failed", True, 1)
+
+
+@pytest.mark.parametrize("option", ["handoffs", "delegates"])
+def test_a_name_is_checked_and_described_when_the_team_is_built(option):
+    def build(name):
+        members = [Agent(each, "", model=native(), description="Refunds.") for each in ("billing", "level_1")]
+        return Coordinator([Agent("a", "", model=model, **{option: [name]}), *members])
+
+    model = native("Hello")
+    for misspelt in ("biling", "Billing", "billnig"):
+        with pytest.raises(InputError, match="Did you mean 'billing'"):
+            build(misspelt)
+    for absent in ("shipping", "level_2"):
+        with pytest.warns(UserWarning, match=f"'{absent}', but there is no agent"):
+            build(absent)
+    build("billing").execute("task")
+    assert model.calls[0].tools[0]["description"].endswith("Refunds.")
 
 
 def test_missing_metadata_fails_the_turn_and_is_not_told_to_the_model():
