@@ -1,3 +1,4 @@
+import base64
 import json
 import multiprocessing
 import os
@@ -193,6 +194,16 @@ def test_embedded_text_and_links_are_kept(listed):
     assert get() == "\n".join(["Found.", *kept])
     listed(schemas, {"content": content, "structuredContent": {"found": 2}})
     assert get() == {"found": 2, "resources": kept}
+
+
+def test_an_image_is_attached_only_if_that_is_asked_for(listed):
+    image = {"type": "image", "mimeType": "image/png", "data": base64.b64encode(b"\x89PNG dot").decode()}
+    content = [image, image | {"data": "bm8gaW1hZ2U="}]
+    server = listed({"get": {"type": "object"}}, {"content": content})
+    assert server.tools(read_only="get")[0]() == "[image]\n[image]"
+    listed({"get": {"type": "object"}}, {"content": content, "structuredContent": {"content": content}})
+    text, attached = server.tools(read_only="get", attachments=True)[0]()
+    assert (text, attached["type"], attached["data"]) == ("[image]\n[image]", "attachment", image["data"])
 
 
 def test_a_write_to_a_tool_that_was_withdrawn_is_not_sent(listed, propose):

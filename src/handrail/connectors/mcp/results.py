@@ -1,10 +1,13 @@
 """What an MCP tool returned, as data for a model or a receipt."""
 
+import base64
+from contextlib import suppress
 from typing import Any
 
 from mcp import types
 
 from handrail.connectors.scrubbing import Scrubber
+from handrail.models.attachments import attachment
 from handrail.protocol.data import encode
 from handrail.protocol.errors import HandrailError
 
@@ -26,6 +29,31 @@ def data_of(result: types.CallToolResult, scrubber: Scrubber) -> Any:
     elif beside:
         data = {"result": data, "resources": beside}
     return scrubber.data(data)
+
+
+def with_attachments(result: types.CallToolResult, scrubber: Scrubber) -> Any:
+    """As `data_of`, but if the result has images or PDFs, a list of its data and then those."""
+    attached = []
+    for part in result.content:
+        with suppress(ValueError):  # what is too large, or of another kind, is only named in the text
+            attached.append(attachment(_bytes_of(part)))
+    if not attached:
+        return data_of(result, scrubber)
+    # Structured content may repeat a file, and a model must not be sent that as text.
+    structured = encode(result.structured_content).decode()
+    if any(file["data"] in structured for file in attached):
+        result = result.model_copy(update={"structured_content": None})
+    return [data_of(result, scrubber), *attached]
+
+
+def _bytes_of(part: types.ContentBlock) -> bytes:
+    match part:
+        case (
+            types.ImageContent(data=data)
+            | types.EmbeddedResource(resource=types.BlobResourceContents(blob=data))
+        ):
+            return base64.b64decode(data)
+    return b""
 
 
 def _as_text(part: types.ContentBlock) -> str:

@@ -8,7 +8,7 @@ from mcp import MCPError, types
 
 from handrail.connectors.http import LARGEST_RECEIPT
 from handrail.connectors.mcp.connection import Connection, NoSuchTool, Unreachable
-from handrail.connectors.mcp.results import data_of
+from handrail.connectors.mcp.results import data_of, with_attachments
 from handrail.protocol.data import encode
 from handrail.protocol.errors import HandrailError, InputError, PassingFault, WriteNotSent
 from handrail.runtime.tools import Tool
@@ -56,12 +56,14 @@ class McpServer:
         idempotent: Collection[str] = (),
         trust_hints: bool = False,
         prefix: str = "",
+        attachments: bool = False,
     ) -> list[Tool]:
         """Its tools. Each is a write, which needs approval, unless it is named in `read_only`.
 
         A write named in `idempotent` may be sent again after a crash. With `trust_hints`, the server's own
         word counts for both. `prefix` goes before each name, to keep two servers' tools apart. A tool
-        whose schema is not valid is left out, with a warning that names it.
+        whose schema is not valid is left out, with a warning that names it. With `attachments`, the images and
+        PDFs that a read returns are kept, for a model that can look at them.
         """
         offered = self._connection.tools()
         names = [spec.name for spec in offered]
@@ -73,15 +75,18 @@ class McpServer:
         tools = []
         for spec in offered:
             try:
-                tools.append(self._tool(spec, prefix, spec.name not in reads, spec.name in repeatable))
+                writes = spec.name not in reads
+                tools.append(self._tool(spec, prefix, writes, spec.name in repeatable, attachments))
             except InputError as error:
                 problem = self._connection.scrubber.line(f"The MCP tool {spec.name!r} is left out. {error}")
                 warnings.warn(problem, stacklevel=2)
         return tools
 
-    def _tool(self, spec: types.Tool, prefix: str, writes: bool, idempotent: bool) -> Tool:
+    def _tool(self, spec: types.Tool, prefix: str, writes: bool, idempotent: bool, attachments: bool) -> Tool:
         def call(**arguments: Any) -> Any:
-            return (self._write if writes else self._read)(spec.name, arguments)
+            if writes:
+                return self._write(spec.name, arguments)
+            return self._read(spec.name, arguments, attachments)
 
         return Tool.from_schema(
             call,
@@ -93,13 +98,15 @@ class McpServer:
             idempotent=writes and idempotent,
         )
 
-    def _read(self, name: str, arguments: dict[str, Any]) -> Any:
+    def _read(self, name: str, arguments: dict[str, Any], attachments: bool) -> Any:
         try:
             result = self._connection.call(name, arguments)
         except Exception as error:
             is_lasting = isinstance(error, MCPError) and error.code in _NO_USE_RETRYING
             kind = HandrailError if is_lasting or isinstance(error, NoSuchTool) else PassingFault
             raise kind(self._connection.describe(error)) from None
+        if attachments:
+            return with_attachments(result, self._connection.scrubber)
         return data_of(result, self._connection.scrubber)
 
     def _write(self, name: str, arguments: dict[str, Any]) -> Any:
