@@ -5,7 +5,7 @@ import io
 import json
 
 import pytest
-from provider_servers import WIRES, Anthropic, Chat, Ollama, Say, Vllm
+from provider_servers import WIRES, Anthropic, Chat, Ollama, Say, Vllm, signature
 from pypdf import PdfWriter
 
 from handrail import (
@@ -19,7 +19,9 @@ from handrail import (
     ModelError,
     attachment,
     load_model,
+    tool,
 )
+from handrail.testing import ScriptedModel
 
 PHOTO = b"\x89PNG\r\n\x1a\n" + b"photo!" * 20_000
 ENCODED = base64.b64encode(PHOTO).decode()
@@ -86,6 +88,38 @@ def test_a_model_that_cannot_take_a_file_says_so_or_leaves_it_to_its_fallback(se
     assert (len(server.bodies), len(spare.bodies)) == (0, 1)
 
 
+@tool
+def scan(order: str) -> dict:
+    return {"order": order, "label": attachment(PHOTO, name="label.png")}
+
+
+@pytest.mark.parametrize("wire", WIRES[:4], ids=type)
+def test_a_tools_image_reaches_the_model_as_a_file(serve, wire):
+    server = serve(wire, Say(calls=[("scan", {"order": "A-17"})], signed=signature(wire)), Say("A label."))
+    run = Coordinator([Agent("a", "", model=wire.model, tools=[scan])]).execute("Scan it")
+    assert (run.output, files_in(server.bodies)) == ("A label.", [PHOTO])
+    assert "[attached: label.png]" in json.dumps(server.bodies[1])
+
+
+@pytest.mark.parametrize("takes", [True, False])
+def test_a_model_of_ones_own_gets_a_tools_image_only_if_it_takes_attachments(takes):
+    model = ScriptedModel([{"action": "scan", "arguments": {"order": "A-17"}}, "Done."])
+    model.takes_attachments = takes
+    assert Coordinator([Agent("a", "", model=model, tools=[scan])]).execute("Scan it").output == "Done."
+    sent = model.calls[1].messages
+    assert files_in(sent) == [PHOTO] * takes
+    assert ("You cannot open" in json.dumps(sent), ENCODED in json.dumps(sent)) == (not takes, takes)
+
+
+def test_a_large_image_pushes_nothing_out_of_the_history_and_is_never_sent_as_text():
+    model, photo = ScriptedModel(["Hi"]), attachment(PHOTO * 5)
+    model.takes_attachments = True
+    history = [*said("First"), *said(photo), *said("Last")]
+    Coordinator([Agent("a", "", model=model)]).execute(HandoffContext("Look", history, {"earlier": photo}))
+    results, *rest = model.calls[0].messages
+    assert (results["content"], rest[:3]) == ('Results so far: {"earlier": "[attached: image/png]"}', history)
+
+
 def test_a_link_is_not_fetched(serve):
     server = serve(Chat(), Say("Hi"))
     with pytest.raises(ModelError, match="is not sent links"):
@@ -94,7 +128,10 @@ def test_a_link_is_not_fetched(serve):
 
 
 def test_a_pdf_is_reserved_by_its_pages():
-    desk = Coordinator([Agent("a", "", model=FunctionModel(lambda _: "Hi"))], budget=Budget(tokens=20_000))
+    desk = Coordinator(
+        [Agent("a", "", model=FunctionModel(lambda _: "Hi", takes_attachments=True))],
+        budget=Budget(tokens=20_000),
+    )
     runs = [desk.execute(HandoffContext("Read", said(attachment(pdf(pages))))) for pages in (3, 4)]
     assert [run.out_of_budget for run in runs] == [False, True]
 

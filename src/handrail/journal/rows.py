@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from handrail.journal.attachments import whole_body
 from handrail.journal.base import RunFilter, RunSummary
 from handrail.journal.terms import Terms, wanted_by
 from handrail.protocol.data import encode
@@ -29,13 +30,28 @@ def check_readable(event: Event) -> None:
         raise Unrecordable(f"This cannot be recorded, because it could not be read back: {error}.") from error
 
 
-def events_of(run_id: str, position: int, rows: Iterable[tuple[int, str | bytes]]) -> list[Event]:
+def events_of(
+    run_id: str,
+    position: int,
+    rows: Iterable[tuple[int, str | bytes]],
+    find_attachment: Callable[[str], Sequence[Sequence[str]]],
+) -> list[Event]:
+    """`find_attachment` gives the rows, one or none, with the data that has a digest."""
+    loaded: dict[str, str] = {}
+
+    def load(digest: str) -> str:
+        if digest not in loaded:
+            if not (stored := find_attachment(digest)):
+                raise StoreError(f"An attachment of run {run_id} is missing from the journal.")
+            loaded[digest] = stored[0][0]
+        return loaded[digest]
+
     events: list[Event] = []
     for expected, (found, body) in enumerate(rows, position):
         if found != expected:
             raise StoreError(f"Event {expected + 1} of run {run_id} is missing from the journal.")
         try:
-            events.append(_decode(body))
+            events.append(_decode(whole_body(body, load)))
         except (msgspec.DecodeError, TypeError, UnicodeDecodeError) as error:
             raise StoreError(f"Event {expected + 1} of run {run_id} cannot be read: {error}.") from error
     return events

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from handrail.files.database import Database
 from handrail.files.locks import try_lock
-from handrail.journal import rows, terms
+from handrail.journal import attachments, rows, terms
 from handrail.journal.base import Entry, Journal, Release, RunFilter, RunSummary
 from handrail.journal.sqlite_schema import APPLICATION_ID, MIGRATIONS
-from handrail.protocol.data import encode
 from handrail.protocol.events import Event
 
 # A pruned run gives a NULL id, which the table refuses as it does a place that is taken.
@@ -18,6 +17,8 @@ _ADD_EVENT = """INSERT INTO events VALUES (
     (SELECT (number << 32) + ?2 FROM runs WHERE id = ?1), (SELECT id FROM runs WHERE id = ?1), ?2, ?3)"""
 _READ_EVENTS = """SELECT position, CAST(body AS BLOB) FROM runs JOIN events
     ON place >= (number << 32) + ?2 AND place < (number + 1) << 32 WHERE id = ?1 ORDER BY place"""
+_ADD_ATTACHMENT = "INSERT OR IGNORE INTO attachments VALUES (?, ?, ?)"
+_READ_ATTACHMENT = "SELECT data FROM attachments WHERE run_id = ? AND digest = ?"
 _ADD_RUN = f"INSERT INTO runs ({rows.SUMMARY_COLUMNS}) VALUES ({', '.join('?' * 12)})"
 _UPDATE_RUN = f"UPDATE runs SET ({', '.join(rows.CHANGING_COLUMNS)}) = (?, ?, ?, ?, ?) WHERE id = ?"
 _ADD_TERMS = "INSERT INTO terms (rowid, words, labels) SELECT number, ?2, ?3 FROM runs WHERE id = ?1"
@@ -44,9 +45,10 @@ class SQLiteJournal(Journal):
 
     def append(self, run_id: str, position: int, event: Event, summary: RunSummary | None) -> bool:
         database, found = self._database, terms.brought_by(event)
-        row = run_id, position, encode(event).decode()
+        body, files = attachments.body_of(event)
+        row = run_id, position, body
         try:
-            if summary is None and found is None:
+            if summary is None and found is None and not files:
                 database.execute(_ADD_EVENT, row)
                 return True
             # This may be part of a larger transaction, so the statement that can find the place taken comes first.
@@ -54,6 +56,8 @@ class SQLiteJournal(Journal):
                 if summary and position == 0:
                     database.execute(_ADD_RUN, rows.row_of(summary))
                 database.execute(_ADD_EVENT, row)
+                for digest, data in files.items():
+                    database.execute(_ADD_ATTACHMENT, (run_id, digest, data))
                 if summary and position:
                     database.execute(_UPDATE_RUN, (*rows.changes_of(summary), run_id))
                 if found:
@@ -68,7 +72,11 @@ class SQLiteJournal(Journal):
             return super().append_many(entries)
 
     def read(self, run_id: str, position: int = 0) -> Sequence[Event]:
-        return rows.events_of(run_id, position, self._reader.execute(_READ_EVENTS, (run_id, position)))
+        read = self._reader.execute
+        found = read(_READ_EVENTS, (run_id, position))
+        return rows.events_of(
+            run_id, position, found, lambda digest: read(_READ_ATTACHMENT, (run_id, digest))
+        )
 
     def runs(self, wanted: RunFilter) -> list[RunSummary]:
         return [rows.summary_of(row) for row in self._reader.execute(*_SQL.listing(wanted))]

@@ -55,5 +55,9 @@ MIGRATIONS = [
                     SELECT max(position) FROM events WHERE place >= number << 32 AND place < (number + 1) << 32
                     AND body LIKE '{"type":"undo_proposed"%'))""",
         "DROP TABLE proposed",
+        """CREATE TABLE attachments (
+            run_id TEXT NOT NULL, digest TEXT NOT NULL, data TEXT NOT NULL, PRIMARY KEY (run_id, digest))""",
+        """CREATE TRIGGER attachments_go_with_their_run AFTER DELETE ON runs BEGIN
+            DELETE FROM attachments WHERE run_id = old.id; END""",
     ],
 ]

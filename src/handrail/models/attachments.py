@@ -4,15 +4,18 @@ import base64
 import io
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from handrail.models.schemas import text_of
-from handrail.protocol.attachments import LARGEST, Attachment, is_attachment, label, separated
-from handrail.protocol.errors import InputError
+from handrail.protocol.attachments import LARGEST, Attachment, is_attachment, label, replaced, separated
+from handrail.protocol.errors import InputError, ModelError
 from handrail.protocol.history import Item
 
 PDF = "application/pdf"
+FOREIGN = "foreign"
+"""A key of the attachments that were found in some provider's spelling."""
 _FIRST_BYTES = {
     "image/png": rb"\x89PNG",
     "image/jpeg": rb"\xff\xd8\xff",
@@ -68,7 +71,7 @@ def parts_of(content: Any) -> list[str | Attachment]:
 
 def taken_out(messages: list[Item]) -> tuple[list[Item], list[Attachment]]:
     """The messages with a label in the place of each attachment, and those attachments."""
-    if all(type(item["content"]) is str for item in messages):
+    if _is_all_text(messages):
         return messages, []
     plain, found = [], []
     for item in messages:
@@ -78,6 +81,45 @@ def taken_out(messages: list[Item]) -> tuple[list[Item], list[Attachment]]:
             found += attached
         plain.append(item)
     return plain, found
+
+
+def within_reach(messages: list[Item], model: str, takes: Callable[[Attachment], bool]) -> list[Item]:
+    """The messages as a model can be sent them.
+
+    If it cannot take a file that the user gave, that is an error. A file that a tool happened to return need not end
+    the run, so the model is told of it instead.
+    """
+    if _is_all_text(messages):
+        return messages
+
+    def shown(attached: Attachment) -> Attachment | str:
+        return attached if takes(attached) else f"{label(attached)} You cannot open this kind of file."
+
+    sendable = []
+    for item in messages:
+        parts = parts_of(item["content"])
+        refused = [part for part in parts if not isinstance(part, str) and not takes(part)]
+        if refused and item["role"] != "tool":
+            raise ModelError(_refusal(model, refused[0]))
+        if refused:
+            parts = replaced(parts, shown)
+            texts = [part for part in parts if isinstance(part, str)]
+            item = item | {"content": "\n".join(texts) if texts == parts else parts}
+        sendable.append(item)
+    return sendable
+
+
+def _refusal(model: str, attached: Attachment) -> str:
+    if not attached["data"]:
+        return f"{model} is not sent links to files. Download the file, and give it as attachment(content)."
+    return (
+        f"{model} cannot take {attached.get('name') or 'an attachment'} ({attached['media_type']}). "
+        "Choose a hosted model that takes such files."
+    )
+
+
+def _is_all_text(messages: list[Item]) -> bool:
+    return all(type(item["content"]) is str for item in messages)
 
 
 def _as_attachment(part: Any) -> Attachment | None:
@@ -106,7 +148,7 @@ def _as_attachment(part: Any) -> Attachment | None:
             pass
         case _:
             return None
-    return {"type": "attachment", "media_type": kind, "data": data}
+    return {"type": "attachment", "media_type": kind, "data": data, FOREIGN: True}
 
 
 def _read(path: Path) -> bytes:

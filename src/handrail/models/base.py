@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from handrail.concurrency.pace import Blocking, Cooperative, Pace, finish
 from handrail.metering import AS_RESERVED, FREE, MODEL_FAULTS, Charge, MeteredCall, Spent, call_digest
 from handrail.models import actions, usage
-from handrail.models.attachments import taken_out
+from handrail.models.attachments import FOREIGN, taken_out, within_reach
 from handrail.models.calls import checked_call
 from handrail.models.loose_json import without_thoughts
 from handrail.models.messages import BrokenReply, ModelRequest, Reply, UnreadableReply
@@ -24,6 +24,7 @@ from handrail.models.schemas import Schema
 from handrail.models.settings import checked_settings, whole_number
 from handrail.models.streaming import ReplyStream, Watch
 from handrail.protocol import history
+from handrail.protocol.attachments import Attachment
 from handrail.protocol.data import encode, to_json
 from handrail.protocol.errors import InputError, ModelError
 from handrail.text.failures import describe
@@ -49,6 +50,8 @@ class Model(ABC):
     source: Source = "live"
     """Where its replies come from. A comparison labels its figures with this."""
     native_tools: bool = False
+    takes_attachments: bool = False
+    """Whether the `content` of its messages may hold images and PDFs."""
     small: bool = False
     """Whether it is too small for long prompts and open tasks. The applications then hold it to tight limits."""
     retries: int = 2
@@ -150,7 +153,6 @@ class Model(ABC):
         await self._get_ready(pace)
         stream = ReplyStream(request, watch)
         try:
-            self._check_attachments(request)
             call = ModelCall(self, self._adapted(request), stream)
             reply = msgspec.convert(await call.make(pace), Reply)
         except Exception as error:
@@ -171,6 +173,8 @@ class Model(ABC):
     def _adapted(self, request: ModelRequest) -> ModelRequest:
         if type(request.max_tokens) is not int or request.max_tokens < 0:
             request = replace(request, max_tokens=whole_number("max_tokens", request.max_tokens))
+        if (messages := within_reach(request.messages, self.name, self._takes)) is not request.messages:
+            request = replace(request, messages=messages)
         if not request.tools and history.is_only_text(request.messages):
             return request
         provider = self.provider
@@ -192,14 +196,9 @@ class Model(ABC):
     async def _get_ready(self, pace: Pace) -> None:  # noqa: B027
         """Whatever must succeed before a call is worth reserving."""
 
-    def _check_attachments(self, request: ModelRequest) -> None:
-        for attached in taken_out(request.messages)[1]:
-            if not self._takes(attached["media_type"]):
-                raise ModelError(_refusal(self.name, attached))
-
-    def _takes(self, media_type: str) -> bool:
-        """Whether such an attachment may be sent. A model of the user's own gets the history as it is."""
-        return True
+    def _takes(self, attached: Attachment) -> bool:
+        """A part that is spelt for some provider was put there for the user's own client, which gets it as it is."""
+        return self.takes_attachments or FOREIGN in attached
 
     def _most_output_tokens(self, request: ModelRequest) -> int:
         """How many tokens the provider may bill for its reply to `request`."""
@@ -307,15 +306,6 @@ def _stored(reply: Reply) -> Any:
     except msgspec.ValidationError as error:
         raise InputError(f"The reply is not a valid Reply: {error}.") from None
     return stored
-
-
-def _refusal(model: str, attached: dict[str, Any]) -> str:
-    if not attached["data"]:
-        return f"{model} is not sent links to files. Download the file, and give it as attachment(content)."
-    return (
-        f"{model} cannot take {attached.get('name') or 'an attachment'} ({attached['media_type']}). "
-        "Choose a hosted model that takes such files."
-    )
 
 
 def _only_for(provider: str, item: history.Item) -> history.Item:

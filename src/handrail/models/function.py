@@ -28,8 +28,10 @@ class FunctionModel(Model):
         native_tools: bool = False,
         source: Source = "fixture",
         small: bool = False,
+        takes_attachments: bool = False,
     ) -> None:
         self._function, self.source, self.small = function, source, small
+        self.takes_attachments = takes_attachments
         self.name, self.price, self.max_tokens, self.native_tools = name, price, max_tokens, native_tools
 
     def generate(self, request: ModelRequest) -> Reply:

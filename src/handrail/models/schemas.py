@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+from handrail.protocol.attachments import label, replaced
+
 Schema = dict[str, Any]
 
 _REFERENCE = "#/$defs/"
@@ -11,7 +13,10 @@ _REFERENCE = "#/$defs/"
 def text_of(content: Any) -> str:
     if content is None or isinstance(content, str):
         return content or ""
-    return json.dumps(content, ensure_ascii=False)
+    text = json.dumps(content, ensure_ascii=False)
+    if '"attachment"' in text:  # its base64 would mean nothing to a model, and cost a great deal
+        return json.dumps(replaced(content, label), ensure_ascii=False)
+    return text
 
 
 def holding(field: str, schema: Schema) -> Schema:

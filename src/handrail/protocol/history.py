@@ -8,10 +8,12 @@ from typing import Annotated, Any, NamedTuple, TypedDict
 
 import msgspec
 
+from handrail.protocol.attachments import separated
 from handrail.protocol.data import MAX_TEXT, encode, to_json
 from handrail.protocol.errors import InputError
 
 Item = dict[str, Any]
+_SIZE_OF_AN_ATTACHMENT = 10_000  # characters
 _ROLES = ("assistant", "user", "system")
 
 
@@ -79,7 +81,11 @@ def is_only_text(items: list[Item]) -> bool:
 
 def size(item: Item) -> int:
     content = item["content"]
-    return len(content) if len(item) == 2 and type(content) is str else len(encode(item))
+    if type(content) is str:
+        return len(content) if len(item) == 2 else len(encode(item))
+    # Counted by its base64, one photograph would push everything else out of the window.
+    rest, attached = separated(content)
+    return len(encode(item | {"content": rest})) + _SIZE_OF_AN_ATTACHMENT * len(attached)
 
 
 def window(items: list[Item], sizes: list[int], limit: HistoryLimit) -> list[Item]:

@@ -7,6 +7,7 @@ from handrail.agents.agent.menu import Kind, Menu, portable
 from handrail.models.messages import Reply
 from handrail.models.schemas import text_of
 from handrail.protocol import history
+from handrail.protocol.attachments import separated
 from handrail.protocol.context import HandoffContext, Outcome
 from handrail.protocol.data import digest_of, to_json
 from handrail.protocol.history import Item
@@ -60,11 +61,13 @@ class Conversation:
         return calls
 
     def add_result(self, call: Call, result: Any) -> None:
+        result, attached = separated(result)
         text = "null" if result is None else text_of(result)
         if len(text) > LONGEST_RESULT:
             text = f"{text[:LONGEST_RESULT]}\n[{len(text) - LONGEST_RESULT:,} more characters are left out]"
+        content = [text, *attached] if attached else text
         self._items.append(
-            {"role": "tool", "content": text, "tool_call_id": call["id"], "name": call["name"]}
+            {"role": "tool", "content": content, "tool_call_id": call["id"], "name": call["name"]}
         )
 
     def just_wrote(self, request: WriteRequest) -> bool:

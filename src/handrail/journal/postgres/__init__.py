@@ -7,11 +7,10 @@ from typing import Any
 
 from psycopg import IntegrityError
 
-from handrail.journal import rows, terms
+from handrail.journal import attachments, rows, terms
 from handrail.journal.base import Journal, Release, RunFilter, RunSummary
 from handrail.journal.postgres.leases import LEASE, Leases
 from handrail.journal.postgres.server import server_at
-from handrail.protocol.data import encode
 from handrail.protocol.events import Event
 
 _PRUNE_BATCH = 1000
@@ -25,6 +24,9 @@ _ADD_RUN = f"""WITH event AS ({_ADD_EVENT})
     INSERT INTO handrail_runs ({rows.SUMMARY_COLUMNS}, terms) VALUES ({", ".join(["%s"] * 13)})"""
 _UPDATE_RUN = f"""WITH event AS ({_ADD_EVENT} RETURNING run_id)
     UPDATE handrail_runs SET {{}} WHERE id = (SELECT run_id FROM event)"""
+_ADD_ATTACHMENTS = """INSERT INTO handrail_attachments
+    SELECT %s, * FROM unnest(%s::text[], %s::text[]) ON CONFLICT DO NOTHING"""
+_READ_ATTACHMENT = "SELECT data FROM handrail_attachments WHERE run_id = %s AND digest = %s"
 _NEW_STATE = f"({', '.join(rows.CHANGING_COLUMNS)}) = (%s, %s, %s, %s, %s)"
 # Past the limit on words, only labels are added.
 _MORE_TERMS = f"""terms = terms || ARRAY(SELECT term FROM unnest(%s::text[]) AS term
@@ -57,6 +59,13 @@ def _adding(position: int, event: Event, summary: RunSummary | None) -> tuple[st
     return _UPDATE_RUN.format(", ".join(changes)) if changes else _ADD_EVENT, values
 
 
+def _with_attachments(statement: str) -> str:
+    """Still one statement, so that an event and its attachments are stored together or not at all."""
+    if statement.startswith("WITH "):
+        return f"WITH files AS ({_ADD_ATTACHMENTS}), {statement.removeprefix('WITH ')}"
+    return f"WITH files AS ({_ADD_ATTACHMENTS}) {statement}"
+
+
 class PostgresJournal(Journal):
     def __init__(self, url: str, lease: float = LEASE) -> None:
         self.lease = lease
@@ -65,10 +74,14 @@ class PostgresJournal(Journal):
 
     def append(self, run_id: str, position: int, event: Event, summary: RunSummary | None) -> bool:
         token = int.from_bytes(os.urandom(8), signed=True)
-        added = run_id, position, token, encode(event).decode(), run_id
+        body, files = attachments.body_of(event)
         statement, values = _adding(position, event, summary)
+        values = [run_id, position, token, body, run_id, *values]
+        if files:
+            statement = _with_attachments(statement)
+            values = [run_id, [*files], [*files.values()], *values]
         try:
-            self._server.execute(statement, [*added, *values])
+            self._server.execute(statement, values)
         except IntegrityError:
             # If the reply to a commit was lost, what took the place is our own first try.
             query = "SELECT 1 FROM handrail_events WHERE run_id = %s AND position = %s AND token = %s"
@@ -78,7 +91,11 @@ class PostgresJournal(Journal):
     def read(self, run_id: str, position: int = 0) -> Sequence[Event]:
         self._server.execute_if_pinned(_HOLD_RUN, (run_id,))
         query = "SELECT position, body FROM handrail_events WHERE run_id = %s AND position >= %s ORDER BY 1"
-        return rows.events_of(run_id, position, self._server.execute(query, (run_id, position)))
+        read = self._server.execute
+        found = read(query, (run_id, position))
+        return rows.events_of(
+            run_id, position, found, lambda digest: read(_READ_ATTACHMENT, (run_id, digest))
+        )
 
     def runs(self, wanted: RunFilter) -> list[RunSummary]:
         return [rows.summary_of(row) for row in self._server.execute(*_SQL.listing(wanted))]

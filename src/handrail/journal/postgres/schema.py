@@ -39,6 +39,9 @@ MIGRATIONS = [
         AND later.body LIKE '{"type":"write_ended"%"state":"written"%');
     CREATE INDEX handrail_runs_by_term ON handrail_runs USING gin (terms);
     CREATE INDEX handrail_runs_by_thread ON handrail_runs (thread, number) WHERE thread IS NOT NULL;
+    CREATE TABLE handrail_attachments (
+        run_id text COLLATE "C" REFERENCES handrail_runs (id) ON DELETE CASCADE, digest text COLLATE "C",
+        data text NOT NULL, PRIMARY KEY (run_id, digest));
     """,
 ]
 

@@ -78,8 +78,8 @@ class Client:
         _exchange.set(exchange := Exchange())
         response = await self._response(request, timeout, on_text if self._server_streams else None)
         reply = translation.as_reply(response, self._provider)
-        if listed_price and reply.input_tokens is not None and reply.output_tokens is not None:
-            reply = replace(reply, cost=self._cost(response))
+        if listed_price:
+            reply = replace(reply, cost=self._cost(response, reply))
         if cause := why_unfinished(response, exchange.streamed):
             # A stream that was cut has reported only a part of its usage, if any.
             counted = None if exchange.streamed or reply.input_tokens is None else reply
@@ -114,10 +114,12 @@ class Client:
             # Not chained: the SDK's exception holds the request, and the server may have echoed the key.
             raise fault_of(error, exchange, self._endpoint) from None
 
-    def _cost(self, response: m.ModelResponse) -> float | None:
+    def _cost(self, response: m.ModelResponse, reply: Reply) -> float | None:
         if response.usage.cost is not None and self._endpoint.provider == "openrouter":
             return float(response.usage.cost)  # what it really charged
-        return listed_cost(self._endpoint, response.model_name or "", response.usage)
+        if reply.input_tokens is None or reply.output_tokens is None:
+            return None
+        return listed_cost(self._endpoint, reply.model, response.usage)
 
 
 async def _request(

@@ -4,7 +4,7 @@ import json
 from collections.abc import AsyncIterator
 from typing import Any
 
-from openai.types import chat
+from openai.types import CompletionUsage, chat
 from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.messages import ModelResponse, ThinkingPart
 from pydantic_ai.models.ollama import OllamaModel
@@ -17,6 +17,9 @@ from handrail.models.hosted.translation import REASONING_DETAILS
 class _MendedStream(OpenAIStreamedResponse):
     async def validate_chunks(self) -> AsyncIterator[chat.ChatCompletionChunk]:
         async for chunk in super().validate_chunks():
+            match getattr(chunk, "x_groq", None):  # Groq has a field of its own for the usage
+                case {"usage": dict(usage)} if chunk.usage is None:
+                    chunk.usage = CompletionUsage.model_construct(**usage)
             _count_hidden_thoughts(chunk.usage)
             for choice in chunk.choices or ():
                 for call in getattr(choice.delta, "tool_calls", None) or ():
@@ -72,6 +75,8 @@ def _mend(response: chat.ChatCompletion) -> None:
     for number, choice in enumerate(response.choices or ()):
         choice.index = number
         choice.finish_reason = choice.finish_reason or "stop"
+        if choice.message:
+            choice.message.annotations = None  # unused, and gateways have kinds of their own
         for call in getattr(choice.message, "tool_calls", None) or ():
             call.id = str(call.id or "")
             if function := getattr(call, "function", None):

@@ -45,9 +45,11 @@ def fault_of(error: Exception, exchange: Exchange, endpoint: Endpoint) -> Except
         return kind(f"{name} needed a second request for one call, which is not allowed.")
     if isinstance(error, faults.ModelHTTPError):
         fault = _http_fault(error, endpoint)
-        if exchange.streamed and isinstance(fault, PassingFault):
+        if not exchange.streamed:
+            return fault
+        if isinstance(fault, PassingFault):
             return BrokenReply(str(fault), retry_after=fault.retry_after)
-        return fault
+        return UnreadableReply(str(fault))
     cause = _cause(getattr(error, "message", None) or str(error) or repr(error))
     is_refusal = isinstance(error, faults.ModelRequestRejectedError | faults.ModelQuotaExceededError)
     if (exchange.streamed and not is_refusal) or (exchange.served and isinstance(error, _PASSING)):

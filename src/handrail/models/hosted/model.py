@@ -24,6 +24,7 @@ from handrail.models.messages import ModelRequest, Reply
 from handrail.models.settings import model_name
 from handrail.models.streaming import is_streaming, stream_text
 from handrail.models.usage import checked_price
+from handrail.protocol.attachments import Attachment
 from handrail.protocol.errors import InputError
 
 if TYPE_CHECKING:
@@ -41,6 +42,8 @@ class HostedModel(Model):
     seconds that one request may take. Turn `native_tools` off for a server that has no tool calls, and
     `stream` for one that refuses to stream.
     """
+
+    takes_attachments = True
 
     def __init__(
         self,
@@ -140,8 +143,8 @@ class HostedModel(Model):
         if os.getpid() not in self._clients:
             await pace.call(self.prepare)
 
-    def _takes(self, media_type: str) -> bool:
-        return self._client().takes(media_type)
+    def _takes(self, attached: Attachment) -> bool:
+        return self.takes_attachments and self._client().takes(attached["media_type"])
 
     def _most_output_tokens(self, request: ModelRequest) -> int:
         return self._client().cap_on_reply(request)

@@ -9,6 +9,7 @@ from handrail import extras, forks
 from handrail.models.base import Model
 from handrail.models.local.hub import convert_once
 from handrail.models.messages import ModelRequest, Reply
+from handrail.protocol.attachments import Attachment
 from handrail.protocol.errors import InputError
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ class LocalModel(Model):
     def generate(self, request: ModelRequest) -> Reply:
         return self._engine().generate(request)
 
-    def _takes(self, media_type: str) -> bool:
+    def _takes(self, attached: Attachment) -> bool:
         return False
 
     def _engine(self) -> Engine:

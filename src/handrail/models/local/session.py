@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from handrail import forks
 from handrail.protocol.errors import ModelError
 
 
@@ -20,13 +21,14 @@ def open_session(graph: Path) -> Any:
     # Rearranging the weights is most of a load. A release that does not know this key ignores it.
     options.add_session_config_entry("session.prepack.enable_parallel", "1")
     try:
-        return onnxruntime.InferenceSession(str(graph), options, providers=["CPUExecutionProvider"])
+        session = onnxruntime.InferenceSession(str(graph), options, providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no narrower base
         reason = str(error).strip().partition("\n")[0]
         folder = graph.resolve().parent  # a download is only a link to its content
         raise ModelError(
             f"Cannot load the model in {folder}. If it is damaged, delete that folder. ({reason})"
         ) from error
+    return forks.never_finalised_in_child(session)
 
 
 def _usable_cores() -> int:
