@@ -35,6 +35,7 @@ from handrail.protocol.results import AgentResult, BranchResult, HandoffRequest,
 from handrail.runtime.agent import BaseAgent
 from handrail.runtime.attempt import note, remaining_budget
 from handrail.runtime.coordinator import Coordinator
+from handrail.runtime.gate import Gate
 from handrail.runtime.signatures import FromRun
 from handrail.runtime.tools import Tool, tool
 
@@ -50,6 +51,7 @@ __all__ = [
     "Escalate",
     "FromRun",
     "FunctionModel",
+    "Gate",
     "HandoffContext",
     "HandoffRequest",
     "HandrailError",

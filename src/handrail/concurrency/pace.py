@@ -78,6 +78,10 @@ class Pace(ABC):
         while (left := deadline - time.monotonic()) > 0:
             await self.pause(left)
 
+    def waker(self) -> Callable[[], None]:
+        """A function, for any thread, that ends the pause in hand, or else the next one."""
+        return partial(self._waker(), None)
+
     @abstractmethod
     def as_function(self, steps: Steps) -> Callable[[], Any]:
         """Something to `start` that runs `steps` at a pace of their own, of this kind."""
@@ -87,7 +91,7 @@ class Pace(ABC):
         """Wait until a job that this pace started ends, or the time has passed."""
 
     @abstractmethod
-    def _waker(self) -> Callable[[Job], None]: ...
+    def _waker(self) -> Callable[[Job | None], None]: ...
 
 
 class Blocking(Pace):
@@ -102,7 +106,7 @@ class Blocking(Pace):
         self._woken.wait(seconds)
         self._woken.clear()
 
-    def _waker(self) -> Callable[[Job], None]:
+    def _waker(self) -> Callable[[Job | None], None]:
         woken = self._woken = self._woken or threading.Event()
         return lambda _: woken.set()
 
@@ -134,7 +138,7 @@ class Cooperative(Pace):
             self._woken = self._loop.create_future()
         return self._woken
 
-    def _waker(self) -> Callable[[Job], None]:
+    def _waker(self) -> Callable[[Job | None], None]:
         return self._wake
 
     def _wake(self, _: Job | None = None) -> None:

@@ -1,12 +1,12 @@
 """What every journal does: keep each run's events in order, and let one driver own a run at a time."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from handrail.protocol.events import Event
+from handrail.protocol.events import Event, RunStarted
 from handrail.protocol.results import TaskStatus
 
 Release = Callable[[], None]
@@ -68,6 +68,11 @@ class Entry(NamedTuple):
     summary: RunSummary | None
 
 
+def spends_key(event: Event) -> bool:
+    """Whether the journal must remember the run's id for ever, and refuse the event if it already does."""
+    return isinstance(event, RunStarted) and event.keyed
+
+
 class Journal(ABC):
     durable = True
     lease = 0.0
@@ -96,6 +101,11 @@ class Journal(ABC):
     def count(self, wanted: RunFilter) -> int:
         """How many runs `runs` would give."""
         return len(self.runs(wanted))
+
+    def updated_at(self, run_ids: Collection[str]) -> dict[str, float]:
+        """When the row of each of these runs last changed. A journal may find them all with one query."""
+        found = (row for run_id in run_ids for row in self.runs(RunFilter(run_id=run_id)))
+        return {row.run_id: row.updated_at for row in found}
 
     @abstractmethod
     def claim(self, name: str) -> Release | None:

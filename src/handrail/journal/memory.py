@@ -7,7 +7,7 @@ from itertools import dropwhile, islice
 
 from handrail import forks
 from handrail.journal import terms
-from handrail.journal.base import Journal, Release, RunFilter, RunSummary
+from handrail.journal.base import Journal, Release, RunFilter, RunSummary, spends_key
 from handrail.protocol.events import Event
 from handrail.protocol.results import UNFINISHED
 
@@ -24,12 +24,17 @@ class MemoryJournal(Journal):
         self._index: dict[str, RunSummary] = {}
         self._finished: dict[str, None] = {}
         self._claims: set[str] = set()
+        self._keyed_ids: set[str] = set()
 
     def append(self, run_id: str, position: int, event: Event, summary: RunSummary | None) -> bool:
         with self._lock:
             events = self._events.get(run_id) or []
             if position != len(events):
                 return False
+            if spends_key(event):
+                if run_id in self._keyed_ids:
+                    return False
+                self._keyed_ids.add(run_id)
             events.append(event)
             if summary:
                 self._events[run_id] = events

@@ -1,15 +1,16 @@
 """The journal in one SQLite file, for any number of processes on one machine."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
 from handrail.files.database import Database
 from handrail.files.locks import try_lock
 from handrail.journal import attachments, rows, terms
-from handrail.journal.base import Entry, Journal, Release, RunFilter, RunSummary
+from handrail.journal.base import Entry, Journal, Release, RunFilter, RunSummary, spends_key
 from handrail.journal.sqlite_schema import APPLICATION_ID, MIGRATIONS
+from handrail.protocol.data import encode
 from handrail.protocol.events import Event
 
 # A pruned run gives a NULL id, which the table refuses as it does a place that is taken.
@@ -53,6 +54,8 @@ class SQLiteJournal(Journal):
                 return True
             # This may be part of a larger transaction, so the statement that can find the place taken comes first.
             with database.transaction():
+                if spends_key(event):
+                    database.execute("INSERT INTO keyed_ids VALUES (?)", (run_id,))
                 if summary and position == 0:
                     database.execute(_ADD_RUN, rows.row_of(summary))
                 database.execute(_ADD_EVENT, row)
@@ -83,6 +86,10 @@ class SQLiteJournal(Journal):
 
     def count(self, wanted: RunFilter) -> int:
         return int(self._reader.execute(*_SQL.counting(wanted))[0][0])
+
+    def updated_at(self, run_ids: Collection[str]) -> dict[str, float]:
+        query = "SELECT runs.id, updated_at FROM json_each(?) JOIN runs ON runs.id = value"
+        return dict(self._reader.execute(query, (encode(list(run_ids)).decode(),)))
 
     def claim(self, name: str) -> Release | None:
         self._database.open()  # a store that is refused gets no lock file beside it

@@ -59,5 +59,7 @@ MIGRATIONS = [
             run_id TEXT NOT NULL, digest TEXT NOT NULL, data TEXT NOT NULL, PRIMARY KEY (run_id, digest))""",
         """CREATE TRIGGER attachments_go_with_their_run AFTER DELETE ON runs BEGIN
             DELETE FROM attachments WHERE run_id = old.id; END""",
+        # The ids of runs that were started with a key. They outlast `prune`, so that no key is used twice.
+        "CREATE TABLE keyed_ids (id TEXT PRIMARY KEY) WITHOUT ROWID",
     ],
 ]

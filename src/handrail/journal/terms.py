@@ -25,7 +25,8 @@ class Terms(NamedTuple):
 
 def brought_by(event: e.Event) -> Terms | None:
     if isinstance(event, e.RunStarted):
-        return Terms(_words([event.by, event.task]), _scope_labels(event.metadata))
+        own_label = [event.label] if event.label else []
+        return Terms(_words([event.by, event.task]), _scope_labels(event.metadata) + own_label)
     if proposal := _proposal_in(event):
         tools = dict.fromkeys(write.tool for write in proposal.writes)
         words = _words([list(tools), [write.arguments for write in proposal.writes]])

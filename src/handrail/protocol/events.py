@@ -109,6 +109,10 @@ class RunStarted(Event, frozen=True):
     by: str | None = None
     metadata: dict[str, Any] = {}
     """The trusted metadata. What a `HandoffContext` brought is among `changes`."""
+    keyed: bool = False
+    """Whether its id was made from a caller's key. A journal never takes such an id twice, even after `prune`."""
+    label: str | None = None
+    """One more label from `journal.terms` by which the run can be found."""
 
 
 class Claimed(Event, frozen=True):

@@ -22,7 +22,7 @@ import msgspec
 from handrail.concurrency.pace import Pace
 from handrail.concurrency.turnstile import Turnstile
 from handrail.journal import background
-from handrail.journal.base import Entry, Journal, RunSummary
+from handrail.journal.base import Entry, Journal, RunSummary, spends_key
 from handrail.journal.rows import check_readable
 from handrail.protocol import events as e
 from handrail.protocol.data import encode
@@ -203,7 +203,7 @@ class RunLog:
         """Forget the event that lost its place. The journal is read from the start, as the run may be pruned."""
         try:
             events = list(self.journal.read(self.run.id))
-            if not events and lost.position:
+            if not events and (lost.position or spends_key(lost.event)):
                 raise NotFound(f"There is no run {self.run.id!r}.")
             run = fold(Run(self.run.id), events)
         except BaseException as error:

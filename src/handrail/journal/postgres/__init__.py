@@ -1,14 +1,14 @@
 """The journal in PostgreSQL, for any number of machines."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
 from psycopg import IntegrityError
 
 from handrail.journal import attachments, rows, terms
-from handrail.journal.base import Journal, Release, RunFilter, RunSummary
+from handrail.journal.base import Journal, Release, RunFilter, RunSummary, spends_key
 from handrail.journal.postgres.leases import LEASE, Leases
 from handrail.journal.postgres.server import server_at
 from handrail.protocol.events import Event
@@ -22,6 +22,10 @@ _ADD_EVENT = f"""INSERT INTO handrail_events (run_id, position, token, body)
     SELECT %s, %s, %s, %s FROM pg_advisory_xact_lock_shared({_RUN_LOCK})"""
 _ADD_RUN = f"""WITH event AS ({_ADD_EVENT})
     INSERT INTO handrail_runs ({rows.SUMMARY_COLUMNS}, terms) VALUES ({", ".join(["%s"] * 13)})"""
+_ADD_KEYED_RUN = _ADD_RUN.replace(
+    "INSERT INTO handrail_runs",
+    ", keyed AS (INSERT INTO handrail_keyed_ids VALUES (%s)) INSERT INTO handrail_runs",
+)
 _UPDATE_RUN = f"""WITH event AS ({_ADD_EVENT} RETURNING run_id)
     UPDATE handrail_runs SET {{}} WHERE id = (SELECT run_id FROM event)"""
 _ADD_ATTACHMENTS = """INSERT INTO handrail_attachments
@@ -48,7 +52,8 @@ def _adding(position: int, event: Event, summary: RunSummary | None) -> tuple[st
     """The one statement that adds an event and updates its run, and the values that follow the event's own."""
     found = terms.brought_by(event)
     if summary and position == 0:
-        return _ADD_RUN, [*rows.row_of(summary), _as_array(found) if found else []]
+        row = [*rows.row_of(summary), _as_array(found) if found else []]
+        return (_ADD_KEYED_RUN, [summary.run_id, *row]) if spends_key(event) else (_ADD_RUN, row)
     changes, values = [], list[Any]()
     if summary:
         changes.append(_NEW_STATE)
@@ -102,6 +107,10 @@ class PostgresJournal(Journal):
 
     def count(self, wanted: RunFilter) -> int:
         return int(self._server.execute(*_SQL.counting(wanted))[0][0])
+
+    def updated_at(self, run_ids: Collection[str]) -> dict[str, float]:
+        query = "SELECT id, updated_at FROM handrail_runs WHERE id = ANY(%s)"
+        return dict(self._server.execute(query, (list(run_ids),)))
 
     def claim(self, name: str) -> Release | None:
         return self._leases.take(name)

@@ -42,6 +42,8 @@ MIGRATIONS = [
     CREATE TABLE handrail_attachments (
         run_id text COLLATE "C" REFERENCES handrail_runs (id) ON DELETE CASCADE, digest text COLLATE "C",
         data text NOT NULL, PRIMARY KEY (run_id, digest));
+    -- The ids of runs that were started with a key. They outlast `prune`, so that no key is used twice.
+    CREATE TABLE handrail_keyed_ids (id text COLLATE "C" PRIMARY KEY);
     """,
 ]
 
