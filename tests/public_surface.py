@@ -21,6 +21,7 @@ MODULES = [
     "handrail.agents.plans",
     "handrail.agents.reflection",
     "handrail.agents.routing",
+    "handrail.approval",
     "handrail.apps.study",
     "handrail.apps.support",
     "handrail.cluster",

@@ -121,14 +121,43 @@ def test_a_child_neither_takes_nor_releases_its_parents_claim(any_store):
         def meddle():
             release()
             assert journal.claim("a") is None
+            assert journal.is_claimed("a") and not journal.is_claimed("b")
             journal.close()
 
         in_child(meddle)
         assert journal.claim("a") is None
+        assert journal.is_claimed("a")
         release()
+        assert not journal.is_claimed("a")
         journal.claim("a")()
     """
     run(program, any_store)
+
+
+def test_a_tool_that_forks_and_returns_twice_leaves_the_run_to_the_parent(any_store):
+    program = """
+        from handrail import HandrailError
+
+        @tool(writes=True)
+        def split() -> None:
+            if child := os.fork():
+                os.waitpid(child, 0)
+                assert journal.is_claimed("a") and journal.is_claimed("a.p1.w1")
+
+        class Splitter(BaseAgent):
+            def handle(self, context):
+                return AgentResult.propose(split.propose(), pay.propose("a"))
+
+        desk = Coordinator([Splitter("splitter", [], tools=[split, pay])], store=journal)
+        try:
+            order("a")
+        except HandrailError as error:
+            print(error, flush=True)
+    """
+    assert run(program, any_store) == [
+        "Run a is left to the process that this one was forked from.",
+        "sent a",
+    ]
 
 
 def test_a_child_forked_inside_a_transaction_refuses_the_file_and_leaves_it_whole(tmp_path):

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from handrail.protocol.events import Event, RunStarted
@@ -84,6 +85,9 @@ class Journal(ABC):
 
         Return `False`, changing nothing, if that place is taken or the run has been pruned. Every decision is
         atomic because of this: it is recorded only if nothing has happened since the state that it checked.
+
+        A journal that has `used` takes and returns the event's shares of limits in the same step, and also
+        returns `False` if they do not fit.
         """
 
     def append_many(self, entries: Sequence[Entry]) -> list[bool]:
@@ -98,6 +102,10 @@ class Journal(ABC):
     def runs(self, wanted: RunFilter) -> list[RunSummary]:
         """Newest first."""
 
+    def used(self, counter: str, seconds: float) -> Decimal | None:
+        """What a limit's counter has taken in the last `seconds`. `None` if this journal keeps no such count."""
+        return None
+
     def count(self, wanted: RunFilter) -> int:
         """How many runs `runs` would give."""
         return len(self.runs(wanted))
@@ -110,6 +118,13 @@ class Journal(ABC):
     @abstractmethod
     def claim(self, name: str) -> Release | None:
         """Own a run or a write until it is released or this process dies. `None` if someone else does."""
+
+    def is_claimed(self, name: str) -> bool:
+        """Whether anyone owns it now. A journal that can look without claiming it should do so."""
+        release = self.claim(name)
+        if release:
+            release()
+        return release is None
 
     @abstractmethod
     def prune(self, app: str | None, updated_before: float) -> list[str]:

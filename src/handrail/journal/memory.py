@@ -1,12 +1,14 @@
 """A journal that lasts as long as the process."""
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
+from decimal import Decimal
 from functools import partial
 from itertools import dropwhile, islice
 
 from handrail import forks
-from handrail.journal import terms
+from handrail.journal import shares, terms
 from handrail.journal.base import Journal, Release, RunFilter, RunSummary, spends_key
 from handrail.protocol.events import Event
 from handrail.protocol.results import UNFINISHED
@@ -23,6 +25,7 @@ class MemoryJournal(Journal):
         self._events: dict[str, list[Event]] = {}
         self._index: dict[str, RunSummary] = {}
         self._finished: dict[str, None] = {}
+        self._shares = shares.MemoryShares()
         self._claims: set[str] = set()
         self._keyed_ids: set[str] = set()
 
@@ -35,6 +38,13 @@ class MemoryJournal(Journal):
                 if run_id in self._keyed_ids:
                     return False
                 self._keyed_ids.add(run_id)
+            if taken := shares.taken_by(event):
+                if shares.full_limit(taken, self.used):
+                    return False
+                for share in taken:
+                    self._shares.take(share, time.time())
+            for counter, write_key in event.returns:
+                self._shares.give_back(counter, write_key)
             events.append(event)
             if summary:
                 self._events[run_id] = events
@@ -72,6 +82,10 @@ class MemoryJournal(Journal):
             labels.difference_update(found.labels)
         return not words and not labels
 
+    def used(self, counter: str, seconds: float) -> Decimal:
+        with self._lock:
+            return self._shares.used(counter, time.time() - seconds)
+
     def claim(self, name: str) -> Release | None:
         with self._lock:
             if name in self._claims:
@@ -89,6 +103,7 @@ class MemoryJournal(Journal):
             old = [row for row in rows if row.updated_at < updated_before and app in (None, row.app)]
             for row in old:
                 self._delete(row.run_id)
+            self._shares.forget_old(time.time())
             return [row.run_id for row in old]
 
     def hold(self) -> AbstractContextManager[object]:

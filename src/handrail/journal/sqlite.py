@@ -1,13 +1,15 @@
 """The journal in one SQLite file, for any number of processes on one machine."""
 
 import sqlite3
+import time
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
+from decimal import Decimal
 from pathlib import Path
 
 from handrail.files.database import Database
-from handrail.files.locks import try_lock
-from handrail.journal import attachments, rows, terms
+from handrail.files.locks import is_locked, try_lock
+from handrail.journal import attachments, rows, shares, terms
 from handrail.journal.base import Entry, Journal, Release, RunFilter, RunSummary, spends_key
 from handrail.journal.sqlite_schema import APPLICATION_ID, MIGRATIONS
 from handrail.protocol.data import encode
@@ -45,6 +47,23 @@ class SQLiteJournal(Journal):
         self._lock_file = real.with_name(f"{real.name}-lock")
 
     def append(self, run_id: str, position: int, event: Event, summary: RunSummary | None) -> bool:
+        taken = shares.taken_by(event)
+        if not taken and not event.returns:
+            return self._add_event(run_id, position, event, summary)
+        counters = shares.SQLiteShares(self._database)
+        with self._database.transaction():
+            now = time.time()
+            if shares.full_limit(taken, lambda counter, seconds: counters.used(counter, now - seconds)):
+                return False
+            if not self._add_event(run_id, position, event, summary):
+                return False
+            for counter, write_key in event.returns:
+                counters.give_back(counter, write_key)
+            for share in taken:
+                counters.take(share, now)
+        return True
+
+    def _add_event(self, run_id: str, position: int, event: Event, summary: RunSummary | None) -> bool:
         database, found = self._database, terms.brought_by(event)
         body, files = attachments.body_of(event)
         row = run_id, position, body
@@ -91,15 +110,23 @@ class SQLiteJournal(Journal):
         query = "SELECT runs.id, updated_at FROM json_each(?) JOIN runs ON runs.id = value"
         return dict(self._reader.execute(query, (encode(list(run_ids)).decode(),)))
 
+    def used(self, counter: str, seconds: float) -> Decimal:
+        return shares.SQLiteShares(self._reader).used(counter, time.time() - seconds)
+
     def claim(self, name: str) -> Release | None:
         self._database.open()  # a store that is refused gets no lock file beside it
         return try_lock(self._lock_file, name)
+
+    def is_claimed(self, name: str) -> bool:
+        self._database.open()
+        return is_locked(self._lock_file, name)
 
     def prune(self, app: str | None, updated_before: float) -> list[str]:
         old = f"{rows.PRUNABLE} AND updated_at < ?1 AND (?2 IS NULL OR app = ?2)"
         with self._database.transaction():
             found = self._database.execute(f"SELECT id FROM runs WHERE {old}", (updated_before, app))
             self._database.execute(f"DELETE FROM runs WHERE {old}", (updated_before, app))
+            shares.SQLiteShares(self._database).forget_old(time.time())
         return [run_id for (run_id,) in found]
 
     def hold(self) -> AbstractContextManager[object]:

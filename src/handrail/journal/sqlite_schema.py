@@ -61,5 +61,12 @@ MIGRATIONS = [
             DELETE FROM attachments WHERE run_id = old.id; END""",
         # The ids of runs that were started with a key. They outlast `prune`, so that no key is used twice.
         "CREATE TABLE keyed_ids (id TEXT PRIMARY KEY) WITHOUT ROWID",
+        # The counters of `journal.shares`. They belong to no run, so that they outlast a prune.
+        """CREATE TABLE shares (
+            number INTEGER PRIMARY KEY, counter TEXT NOT NULL, write_key TEXT NOT NULL, at REAL NOT NULL,
+            amount TEXT NOT NULL, total TEXT NOT NULL, kept_until REAL NOT NULL)""",
+        "CREATE INDEX shares_in_order ON shares (counter, at)",
+        "CREATE INDEX shares_by_write ON shares (write_key, counter)",
+        "CREATE INDEX shares_by_age ON shares (kept_until)",
     ],
 ]

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
+from handrail.protocol.approvals import Requirement, Share
 from handrail.protocol.budget import Budget, CallKind
 from handrail.protocol.edits import Edit
 from handrail.protocol.proposals import WriteState
@@ -31,6 +32,8 @@ class Event(Tagged, frozen=True, kw_only=True):
     at: float = field(default_factory=_now)
     clock_step: float = 0.0
     """Seconds by which the driver saw the wall clock jump since its last event. Durations leave them out."""
+    returns: tuple[tuple[str, str], ...] = ()
+    """The counter and the write's key of each share of a limit that goes back, because this declines its write."""
 
 
 # What comes after a turn.
@@ -76,6 +79,10 @@ class Propose(Tagged, frozen=True):
     digest: str
     reason: str = ""
     then: str | None = None
+    requirements: list[Requirement] = []
+    notes: list[str] = []
+    by_rule: bool = False
+    """Whether the rules deny or allow it, so that the driver is to decide it and no person is asked."""
 
 
 class Ask(Tagged, frozen=True):
@@ -113,14 +120,21 @@ class RunStarted(Event, frozen=True):
     """Whether its id was made from a caller's key. A journal never takes such an id twice, even after `prune`."""
     label: str | None = None
     """One more label from `journal.terms` by which the run can be found."""
+    ruled: tuple[tuple[str, ...], ...] = ()
+    """The coordinators that have approval rules, each as the names that lead to it from the outermost."""
 
 
 class Claimed(Event, frozen=True):
     """A process began to drive the run. Any earlier driver is stale from here on."""
 
+    ruled: tuple[tuple[str, ...], ...] = ()
+    """As in `RunStarted`, since a deploy may add rules."""
+
 
 class Abandoned(Event, frozen=True):
-    """The caller that was driving the run was cancelled, and left work for someone else to take up."""
+    """The run has work for someone else to take up: its caller was cancelled, or could not drive it."""
+
+    reason: str = ""
 
 
 class TeamEntered(Event, frozen=True):
@@ -247,12 +261,22 @@ class WriteEnded(Event, frozen=True):
     state: WriteState
     receipt: Any = None
     error: str | None = None
-    source: Literal["tool", "lookup", "writer", "check"] = "tool"
+    source: Literal["tool", "lookup", "writer", "check", "rule"] = "tool"
     goes_on: bool = False
 
 
 class Expired(Event, frozen=True):
     proposal: str
+
+
+class Referred(Event, frozen=True):
+    """The rules hand a proposal to people: one that they could not allow after all, or one that needs more of them."""
+
+    proposal: str
+    requirements: list[Requirement]
+    expires_at: float
+    digest: str
+    notes: list[str] = []
 
 
 # Recorded for a person, by any process, without owning the run.
@@ -261,18 +285,26 @@ class Expired(Event, frozen=True):
 class Signed(Event, frozen=True, kw_only=True):
     by: str
     via: str
+    groups: tuple[str, ...] = ()
 
 
 class Approved(Signed, frozen=True):
     proposal: str
     digest: str
     only: list[str] | None = None
+    partial: bool = False
+    """Whether more people must still approve."""
+    rules: list[str] = []
+    """The rules that approved it, if no person did."""
+    shares: list[Share] = []
 
 
 class Rejected(Signed, frozen=True):
     proposal: str
     digest: str
     reason: str = ""
+    rules: list[str] = []
+    """The rule that denied it, if no person did."""
 
 
 class Edited(Signed, frozen=True):
@@ -289,6 +321,8 @@ class Resolved(Signed, frozen=True):
     write: str
     happened: bool
     receipt: Any = None
+    partial: bool = False
+    """Whether more people must still say that it did not happen."""
 
 
 class Resumed(Signed, frozen=True):
@@ -322,6 +356,7 @@ AnyEvent = (
     | WriteStarted
     | WriteEnded
     | Expired
+    | Referred
     | Approved
     | Rejected
     | Edited

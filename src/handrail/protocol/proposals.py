@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, ClassVar, Literal, Protocol, TypeVar
 
+from handrail.protocol.approvals import Approval, Quorum, Requirement
 from handrail.protocol.data import copy_json, digest_of
 
 WriteState = Literal["not_sent", "written", "failed", "unknown", "declined", "undone"]
@@ -38,6 +39,8 @@ class Write:
     """What the tool's `preview` said that it would do."""
     from_run: list[str] = field(default_factory=list)
     """The arguments that came from the run's trusted metadata. No model is told them, and nobody edits them."""
+    not_happened: tuple[Approval, ...] = ()
+    """Those who have said that this unknown write did not happen, while its proposal requires more of them."""
 
     @property
     def run_id(self) -> str:
@@ -53,6 +56,8 @@ class Decision:
     at: float
     digest: str | None = None
     reason: str = ""
+    rules: tuple[str, ...] = ()
+    """The names of the rules that decided, if no person did."""
 
 
 @dataclass(slots=True)
@@ -69,6 +74,19 @@ class Proposal:
     digest: str
     state: ProposalState = "pending"
     decision: Decision | None = None
+    requirements: tuple[Requirement, ...] = ()
+    """What the rules ask of it. With none, any one person decides."""
+    approvals: tuple[Approval, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Why it waits where a rule might have let it go, such as a limit that is reached."""
+    started_by: str | None = None
+    edited_by: tuple[str, ...] = ()
+    """Everyone whose edits led to it."""
+
+    def quorum(self, approvals: Sequence[Approval] | None = None) -> Quorum:
+        """Who has been counted and who still can be: for its approvals, or for a write's `not_happened`."""
+        given = self.approvals if approvals is None else approvals
+        return Quorum(self.requirements, given, self.started_by, self.edited_by)
 
     def report(self) -> str:
         """Such as `1-3 written, 4 refused (422: hours too large), 5 not sent`."""
@@ -120,8 +138,13 @@ class Sendable(Protocol):
     def from_run(self) -> list[str]: ...
 
 
-def proposal_digest(proposal_id: str, expires_at: float, writes: Iterable[Sendable]) -> str:
-    return digest_of({"id": proposal_id, "expires_at": expires_at, "writes": list(map(_as_approved, writes))})
+def proposal_digest(
+    proposal_id: str, expires_at: float, writes: Iterable[Sendable], requirements: Sequence[Requirement] = ()
+) -> str:
+    covered = {"id": proposal_id, "expires_at": expires_at, "writes": list(map(_as_approved, writes))}
+    if requirements:
+        covered["requirements"] = copy_json(requirements)
+    return digest_of(covered)
 
 
 def _as_approved(write: Sendable) -> dict[str, Any]:

@@ -179,7 +179,7 @@ def _error(run: Run, tree: Tree, starved: Branch | None) -> str | None:
     if tree is run.main:
         found += [f"It is unknown whether write {w.id} happened." for w in _unknown_after_cancel(run)]
         if run.driverless and tree.active:
-            found.append("The run has work left, and nobody is doing it. Resume it.")
+            found.append(run.why_driverless or "The run has work left, and nobody is doing it. Resume it.")
     return " ".join(dict.fromkeys(found)) or None
 
 

@@ -25,6 +25,7 @@ MAIN = "main"
 class Phase(Enum):
     # The driver has work to do.
     TURN = auto()
+    RULES = auto()  # the approval rules are to decide a proposal
     WRITE = auto()
     RECOVER = auto()  # the branch's nested team failed, and a policy must be chosen
     AGGREGATE = auto()
@@ -38,7 +39,7 @@ class Phase(Enum):
     DONE = auto()
 
 
-ACTIVE = (Phase.TURN, Phase.WRITE, Phase.RECOVER, Phase.AGGREGATE)
+ACTIVE = (Phase.TURN, Phase.RULES, Phase.WRITE, Phase.RECOVER, Phase.AGGREGATE)
 WAITING = (Phase.PERSON, Phase.STUCK, Phase.HALTED)
 STOPPED = (Phase.STUCK, Phase.HALTED, Phase.OUT_OF_BUDGET)
 
@@ -209,6 +210,9 @@ class Run:
     """Goes up each time a process takes the run over."""
     driverless: bool = False
     """Whether it is known that nobody is doing the work that the run has."""
+    why_driverless: str = ""
+    ruled: set[tuple[str, ...]] = field(default_factory=set)
+    """The coordinators that have had approval rules for it. A process in which one has none does not drive it."""
     seconds: float = 0.0
     clock_steps: float = 0.0
     """How far the wall clock has jumped under its drivers. The wall clock less this is the run's own clock."""
@@ -237,6 +241,10 @@ class Run:
     identical: dict[str, list[Write]] = field(default_factory=dict)
     """The writes with each content digest, oldest first."""
     undone: bool = False
+    shares: dict[str, list[str]] = field(default_factory=dict)
+    """The counters of limits from which each write has taken a share, by the write's key."""
+    returning: tuple[tuple[str, str], ...] = ()
+    """The shares that the latest event gave back."""
 
     @property
     def status(self) -> TaskStatus:
@@ -248,11 +256,15 @@ class Run:
 
     def next_to_expire(self) -> Proposal | None:
         while self.expiries:
-            proposal = self.proposals[self.expiries[0][1]]
-            if proposal.state == "pending":
+            expires_at, proposal_id = self.expiries[0]
+            proposal = self.proposals[proposal_id]
+            if proposal.state == "pending" and proposal.expires_at == expires_at:
                 return proposal
             heappop(self.expiries)
         return None
+
+    def proposal_of(self, write_id: str) -> Proposal:
+        return self.proposals[write_id.rpartition(".")[0]]
 
     def unknown_writes(self) -> list[Write]:
         return list(self.unknown.values())

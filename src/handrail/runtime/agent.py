@@ -18,6 +18,8 @@ class BaseAgent(ABC):
     An agent may also have an async `ahandle`, which `aexecute` then uses instead.
     """
 
+    always_needs_person = False
+    """Set it, and no `Allow` rule lets what this agent proposes go alone."""
     _delegates_by_model = False
     """Whether its fan-outs are a model's delegations, which would go round in a circle for as long as they may."""
 

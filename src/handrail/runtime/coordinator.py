@@ -12,6 +12,7 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any, Self, Unpack
 
+from handrail.approval.rulebook import Rulebook, Rules
 from handrail.concurrency.feeds import astream_of, stream_of
 from handrail.concurrency.pace import Blocking, Cooperative, Pace, finish
 from handrail.journal import Store
@@ -47,7 +48,8 @@ class Coordinator:
     `name` marks its runs in the store, and is the first agent's by default. `on_failure` and `timeout` are for
     agents that have none of their own. A proposal can be decided for `expires_in`. A turn is given the newest
     history that fits `max_history_items` and `max_history_chars`. `on_event` gets each event once it is
-    recorded. With a `dispatcher`, runs are recorded here and driven wherever it sends them.
+    recorded. With a `dispatcher`, runs are recorded here and driven wherever it sends them. `approval` is a
+    list of `Allow`, `Require` and `Deny` rules, or the path of a TOML file of them.
     """
 
     def __init__(
@@ -68,6 +70,7 @@ class Coordinator:
         max_parallel: int = 100,
         on_event: Observer | None = None,
         dispatcher: Dispatcher | None = None,
+        approval: Rules | None = None,
     ) -> None:
         check_policy(on_failure, "on_failure")
         _check_at_least(0, max_handoff_depth=max_handoff_depth)
@@ -94,6 +97,7 @@ class Coordinator:
             None if timeout is None else as_seconds(timeout),
             aggregate,
             own_budget=None if budget is DEFAULT_BUDGET else budget,
+            rules=None if approval is None else Rulebook(approval),
         )
         self._records = Records(store, self.name)
         self._runner = Runner(self._team, self._records, on_event, dispatcher)
@@ -164,7 +168,7 @@ class Coordinator:
     def approve(
         self, id: str, *, digest: str, only: Ids | None = None, **signed: Unpack[Signed]
     ) -> RunResult:
-        """Approve the proposal that has this digest, or `only` some of its writes, and send them."""
+        """Approve the proposal that has this digest, or `only` some of its writes. The last approval sends them."""
         return finish(self._runner.decide_and_go_on(Blocking(), Approve(id, signed, digest, only)))
 
     async def aapprove(
@@ -196,7 +200,11 @@ class Coordinator:
 
     async def _edit(self, pace: Pace, edit: Edit) -> Proposal:
         log = await self._runner.decide(pace, edit)
-        return await self._records.read_and_close(pace, log, lambda run: snapshot(run.proposals[edit.made]))
+        made = await log.look(pace, lambda run: snapshot(run.proposals[edit.made]))
+        if made.state == "rejected":  # a rule has denied it, so the agent that proposed it may have work
+            await self._runner.go_on(pace, log)
+            return made
+        return await self._records.read_and_close(pace, log, lambda _: made)
 
     def answer(self, id: str, text: str, **signed: Unpack[Signed]) -> RunResult:
         """Answer a question or an escalation, and go on."""

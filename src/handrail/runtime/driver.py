@@ -15,6 +15,7 @@ What must always hold:
 """
 
 import time
+from functools import partial
 from typing import Protocol
 
 from handrail.concurrency.pace import Pace
@@ -22,7 +23,7 @@ from handrail.journal import background
 from handrail.journal.base import Release
 from handrail.protocol import events as e
 from handrail.protocol.state import MAIN, Branch, Phase, Run
-from handrail.runtime import proposals, recovery
+from handrail.runtime import proposals, recovery, rulings
 from handrail.runtime.agent import BaseAgent
 from handrail.runtime.attempt import Attempt, time_limit
 from handrail.runtime.run_log import POLL, Fenced, RunLog
@@ -32,7 +33,7 @@ from handrail.runtime.writer import Writer
 
 
 class Work(Protocol):
-    """What the driver does on a branch: a turn, an aggregation, or sending a proposal's writes."""
+    """What the driver does on a branch: a turn, an aggregation, a decision by rule, or sending a proposal's writes."""
 
     deadline: float | None
 
@@ -140,6 +141,8 @@ class Driver:
         return _Recording(self._log, branch, step) if isinstance(step, e.Event) else step
 
     def _next_step(self, run: Run, branch: Branch) -> Work | e.Event:
+        if branch.phase is Phase.RULES:
+            return rulings.Ruling(self._log, branch, self._team)
         if branch.phase is Phase.WRITE:
             return Writer(self._log, branch, self._team)
         team = self._team.below(branch.team)
@@ -158,7 +161,7 @@ class Driver:
         if isinstance(member, BaseAgent):
             handle = member.handle if self._pace.blocks else getattr(member, "ahandle", member.handle)
             attempt = Attempt(self._log, branch, member.name, member.tools, self._outer)
-            return Turn(attempt, branch, team, limit, handle, member.timeout)
+            return Turn(attempt, branch, team, limit, handle, member.timeout, self._team)
         inner = member._team
         capable = [] if branch.task_type is None else inner.capable(branch.task_type)
         first = capable[0] if capable else inner.first()
@@ -181,7 +184,9 @@ async def own_and_drive(log: RunLog, team: Team, pace: Pace, release: Release | 
             if release is None:
                 return False
         try:
-            if is_new or await log.record(pace, _claimed):
+            if not is_new and await _leave_for_lack_of_rules(log, team, pace):
+                return True
+            if is_new or await log.record(pace, partial(_claimed, team)):
                 log.own()
                 await Driver(log, team, pace, MAIN).drive()
         except Fenced:
@@ -194,5 +199,17 @@ async def own_and_drive(log: RunLog, team: Team, pace: Pace, release: Release | 
             return not run.main.active
 
 
-def _claimed(run: Run) -> e.Claimed | None:
-    return e.Claimed() if run.main.active else None
+def _claimed(team: Team, run: Run) -> e.Claimed | None:
+    may_drive = run.main.active and not rulings.lacks_rules(run, team)
+    return e.Claimed(team.ruled) if may_drive else None
+
+
+async def _leave_for_lack_of_rules(log: RunLog, team: Team, pace: Pace) -> bool:
+    """The run keeps its work, so a process that has the rules takes it up as it would after a crash."""
+    if not await log.look(pace, lambda run: rulings.lacks_rules(run, team)):
+        return False
+    event = e.Abandoned(rulings.MISSING_RULES)
+    await log.record(
+        pace, lambda run: event if run.main.active and run.why_driverless != event.reason else None
+    )
+    return True

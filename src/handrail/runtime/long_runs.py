@@ -10,6 +10,7 @@ import copy
 from dataclasses import fields
 from typing import Any
 
+from handrail import forks
 from handrail.protocol.fold import fold
 from handrail.protocol.report import DETAILS, RunResult, outline_of
 from handrail.protocol.state import Run
@@ -24,19 +25,20 @@ class LongRuns:
     """A log that is taken is its taker's alone until it is given back."""
 
     def __init__(self) -> None:
-        self._logs: dict[str, RunLog] = {}
+        self._logs: forks.PerProcess[dict[str, RunLog]] = forks.PerProcess(dict)
 
     def take(self, run_id: str, started_at: float) -> RunLog | None:
-        log = self._logs.pop(run_id, None)
+        log = self._logs.get().pop(run_id, None)
         # The id may have been pruned and used again.
         return log if log and log.run.started_at == started_at else None
 
     def give_back(self, log: RunLog) -> None:
         if is_long(log.run):
             log.epoch = log.observer = None
-            self._logs[log.run.id] = log
-            for oldest in list(self._logs)[:-_MOST_KEPT]:
-                self._logs.pop(oldest, None)
+            logs = self._logs.get()
+            logs[log.run.id] = log
+            for oldest in list(logs)[:-_MOST_KEPT]:
+                logs.pop(oldest, None)
 
 
 def is_long(run: Run) -> bool:

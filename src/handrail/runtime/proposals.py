@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NoReturn
 
+from handrail.approval.verdict import Verdict
 from handrail.concurrency.pace import Pace
 from handrail.protocol import events as e
 from handrail.protocol.data import digest_of, to_json
@@ -74,16 +75,25 @@ def bound(function: Callable[..., Any], offered: Mapping[str, Any], metadata: Me
 
 
 def make_proposal(
-    run: Run, writes: list[e.PlannedWrite], expires_at: float, reason: str, then: str | None
+    run: Run, writes: list[e.PlannedWrite], expires_at: float, reason: str, then: str | None, verdict: Verdict
 ) -> e.Propose:
     proposal_id = f"{run.id}.p{len(run.proposals) + 1}"
-    digest = proposal_digest(proposal_id, expires_at, writes)
-    return e.Propose(proposal_id, writes, expires_at, digest, to_json(reason, "reason"), then)
+    digest = proposal_digest(proposal_id, expires_at, writes, verdict.requirements)
+    return e.Propose(
+        proposal_id,
+        writes,
+        expires_at,
+        digest,
+        to_json(reason, "reason"),
+        then,
+        verdict.requirements,
+        verdict.notes,
+    )
 
 
 def tampering(proposal: Proposal) -> str | None:
     """Why the stored proposal cannot be trusted, if it cannot."""
-    digest = proposal_digest(proposal.id, proposal.expires_at, proposal.writes)
+    digest = proposal_digest(proposal.id, proposal.expires_at, proposal.writes, proposal.requirements)
     approved = proposal.decision.digest if proposal.decision else digest
     if digest == proposal.digest == approved:
         return None

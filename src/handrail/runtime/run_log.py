@@ -9,16 +9,18 @@ event ahead of the journal, so whatever acts on the state reads it with `look`, 
 """
 
 import logging
+import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
 
+from handrail import forks
 from handrail.concurrency.pace import Pace
 from handrail.concurrency.turnstile import Turnstile
 from handrail.journal import background
@@ -28,7 +30,7 @@ from handrail.protocol import events as e
 from handrail.protocol.data import encode
 from handrail.protocol.errors import NotFound, Revoked, StoreError
 from handrail.protocol.fold import apply, fold
-from handrail.protocol.interfaces import Meter, Observer
+from handrail.protocol.interfaces import Meter, Observer, current_turn
 from handrail.protocol.state import Run
 from handrail.protocol.status import TaskStatus
 
@@ -41,6 +43,9 @@ _SMALLEST_STEP = 0.25
 """Seconds. The wall clock and the steady one part by less than this in ordinary running."""
 announcing: ContextVar[str | None] = ContextVar("handrail_announcing", default=None)
 """The run whose event an `on_event` function is being given. That run stands still until it returns."""
+
+# A child that a turn forks is no part of that turn, just as if it had been spawned.
+forks.in_child(lambda: current_turn.set(None))
 
 
 class Fenced(Revoked):
@@ -59,6 +64,7 @@ class RunLog:
         """Set while this process drives the run. Its appends are then refused once another has taken over."""
         self.calls_in_flight: dict[int, Meter] = {}
         """The attempt of each model call that this process has reserved and not yet settled."""
+        self._process = os.getpid()
         self._turnstile = Turnstile()
         self._put_off: deque[Decide] = deque()
         self._unannounced: deque[tuple[int, e.Event]] = deque()
@@ -75,7 +81,7 @@ class RunLog:
         """Take in what other processes have recorded, and record what was put off."""
         if self._put_off:
             await self.record(pace, lambda run: None)
-        await self._turnstile.enter(pace)
+        await self._enter(pace)
         await background.call(pace, self.journal, self._refresh_and_leave)
         if not self.run.length:
             raise NotFound(f"There is no run {self.run.id!r}.")
@@ -83,7 +89,7 @@ class RunLog:
 
     async def look(self, pace: Pace, read: Callable[[Run], T]) -> T:
         """Read the state at a moment when the journal has all of it."""
-        await self._turnstile.enter(pace)
+        await self._enter(pace)
         try:
             with self.lock:
                 return read(self.run)
@@ -93,7 +99,7 @@ class RunLog:
     async def record(self, pace: Pace, decide: Decide) -> bool:
         """Record what `decide` makes of the latest state, atomically. `False` if it makes nothing of it."""
         while True:
-            await self._turnstile.enter(pace)
+            await self._enter(pace)
             is_ours = not self._put_off
             recorded = await self._record_and_leave(pace, decide if is_ours else self._put_off.popleft())
             if self._unannounced:
@@ -118,6 +124,12 @@ class RunLog:
     def now(self) -> float:
         """For the driver: the time on the run's own clock, which no step of the wall clock moves."""
         return time.monotonic() + self._clock_offset - self.run.clock_steps
+
+    def _enter(self, pace: Pace) -> Awaitable[None]:
+        """A turn or a tool may fork, and return in both processes. Only the parent goes on with the run."""
+        if os.getpid() != self._process:
+            raise Fenced(f"Run {self.run.id} is left to the process that this one was forked from.")
+        return self._turnstile.enter(pace)
 
     async def _record_and_leave(self, pace: Pace, decide: Decide) -> bool:
         entry = None
@@ -147,6 +159,8 @@ class RunLog:
             except BaseException as error:
                 self._broken = error
                 raise
+            if run.returning:  # the journal gives them back in the same transaction
+                event = msgspec.structs.replace(event, returns=run.returning)
             return Entry(run.id, position, event, self._new_summary(event))
 
     def _with_clock_step(self, event: e.Event) -> e.Event:

@@ -49,7 +49,16 @@ def start_event(
         return e.RunStarted(app, text, "", budget, task_type, error=error, by=by, metadata=metadata)
     aggregates = team.aggregate is not None
     return e.RunStarted(
-        app, text, agent.name, budget, task_type, changes, aggregates, by=by, metadata=metadata
+        app,
+        text,
+        agent.name,
+        budget,
+        task_type,
+        changes,
+        aggregates,
+        by=by,
+        metadata=metadata,
+        ruled=team.ruled,
     )
 
 

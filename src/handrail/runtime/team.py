@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any, Protocol, runtime_checkable
 
+from handrail.approval.rulebook import Rulebook
 from handrail.protocol.budget import Budget
 from handrail.protocol.errors import InputError, ToolError
 from handrail.protocol.history import HistoryLimit
@@ -51,6 +52,10 @@ class Team:
     aggregate: Aggregate | None
     own_budget: Budget | None
     """Set only if it was given: the default must not hold back a team inside a larger run."""
+    rules: Rulebook | None = None
+    """`None` if it was given no approval rules, which is not the same as an empty list of them."""
+    ruled: tuple[tuple[str, ...], ...] = field(init=False)
+    """The path of this team, if it has rules, and of each team below it that has."""
 
     def __post_init__(self) -> None:
         policies = [getattr(agent, "on_failure", None) for agent in self.agents.values()]
@@ -62,6 +67,23 @@ class Team:
         for agent in self.agents.values():
             if isinstance(agent, BaseAgent):
                 agent.check_team(self.agents)
+        ruled = [(name, *path) for name, team in self._nested().items() for path in team.ruled]
+        if self.rules is not None:
+            self.rules.check_tools(self.write_tools())
+            ruled.insert(0, ())
+        object.__setattr__(self, "ruled", tuple(ruled))
+
+    def _nested(self) -> dict[str, Team]:
+        return {
+            name: member._team for name, member in self.agents.items() if not isinstance(member, BaseAgent)
+        }
+
+    def write_tools(self) -> set[str]:
+        """The names of all that its agents, and the teams below it, could propose or undo with."""
+        tools: list[Tool] = [tool for agent in self.agents.values() for tool in getattr(agent, "tools", ())]
+        tools += [tool.undo for tool in tools if isinstance(tool.undo, Tool)]
+        below = (team.write_tools() for team in self._nested().values())
+        return {tool.name for tool in tools if tool.writes}.union(*below)
 
     def capable(self, task_type: str) -> list[Member]:
         """Best first: the one with the fewest capabilities is the specialist, and ties go by listed order."""
@@ -112,7 +134,7 @@ class Team:
             if not isinstance(original.undo, Tool) or original.undo.name != write.tool:
                 raise SetupError(f"{original.name} no longer has the undo {write.tool}.")
             return original.undo
-        proposal = run.proposals[write.id.rpartition(".")[0]]
+        proposal = run.proposal_of(write.id)
         return self.below(run.owners[write.id].team).tool_of(proposal.agent, write.tool)
 
 

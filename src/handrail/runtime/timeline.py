@@ -84,6 +84,8 @@ def _what(event: Event) -> str:
             return f"{event['write']} {event['state'].replace('_', ' ')}{found}{_after(detail)}"
         case {"type": "expired"}:
             return f"{event['proposal']} expired"
+        case {"type": "referred"}:
+            return f"the rules put {event['proposal']} to people" + _after(" ".join(event.get("notes", ())))
     return _decision(event)
 
 
@@ -91,7 +93,7 @@ def _decision(event: Event) -> str:
     match event:
         case {"type": "approved"}:
             only = f", only {', '.join(event['only'])}" if "only" in event else ""
-            return f"approved {event['proposal']} (digest {event['digest'][:12]}){only}"
+            return f"approved {event['proposal']} (digest {event['digest'][:12]}){only}{_more_needed(event)}"
         case {"type": "rejected"}:
             return f"rejected {event['proposal']}" + _after(event.get("reason"))
         case {"type": "edited"}:
@@ -99,13 +101,18 @@ def _decision(event: Event) -> str:
         case {"type": "answered"}:
             return f"answered {event['question']}: {_brief(event['text'])}"
         case {"type": "resolved"}:
-            return f"says that {event['write']} {'happened' if event['happened'] else 'did not happen'}"
+            outcome = "happened" if event["happened"] else "did not happen"
+            return f"says that {event['write']} {outcome}{_more_needed(event)}"
         case {"type": "resumed"}:
             skipped = f", skipping {', '.join(event['skip'])}" if "skip" in event else ""
             return f"resumed{' with a new budget' if 'budget' in event else ''}{skipped}"
         case {"type": "undo_proposed"}:
             return f"asked for an undo: {_next(event['proposal'])}"
     return str(event["type"])
+
+
+def _more_needed(event: Event) -> str:
+    return "; more people are needed" if event.get("partial") else ""
 
 
 def _next(step: Event) -> str:

@@ -28,7 +28,7 @@ from handrail.protocol.results import (
     WriteRequest,
 )
 from handrail.protocol.state import Branch, Run
-from handrail.runtime import proposals
+from handrail.runtime import proposals, rulings
 from handrail.runtime.attempt import Attempt, request_digest
 from handrail.runtime.team import Team, as_seconds
 
@@ -46,6 +46,8 @@ class Ending:
     attempt: Attempt
     output: Any
     changes: list[Edit]
+    outermost: Team
+    """The team of the whole run, whose rules also stand over the teams within it."""
 
     def next_step(self, result: AgentResult) -> e.Finish | e.HandOff | e.FanOut | e.Propose | e.Ask:
         status, pause, request = result.status, result.pause, result.handoff_request
@@ -147,7 +149,11 @@ class Ending:
             writes.append(self._plan(request))
         lifetime = self.team.expires_in if pause.expires_in is None else as_seconds(pause.expires_in)
         reason = text_of(pause.reason, "reason")
-        return proposals.make_proposal(self.run, writes, time.time() + lifetime, reason, pause.then)
+        verdict = rulings.verdict_on(self.run, self.outermost, self.branch, writes)
+        proposal = proposals.make_proposal(
+            self.run, writes, time.time() + lifetime, reason, pause.then, verdict
+        )
+        return replace(proposal, by_rule=bool(verdict.denied_by or verdict.allowed_by))
 
     def _plan(self, request: WriteRequest) -> e.PlannedWrite:
         tool = self.team.tool_of(self.branch.agent, request.tool)

@@ -133,8 +133,9 @@ class Turn(MeteredWork):
         limit: TimeLimit | None,
         handle: Callable[..., Any],
         timeout: float | None,
+        outermost: Team,
     ) -> None:
-        self._team = team
+        self._team, self._outermost = team, outermost
         self._changes: list[Edit] | None = None
         self._copy = branch.copy_context(team.history_limit)
         self._handle = partial(handle, self._copy.context)
@@ -169,7 +170,9 @@ class Turn(MeteredWork):
         # Only once: an append that loses a race has already applied them to the memory that was copied.
         if (changes := self._changes) is None:
             changes = self._changes = self._copy.changes(self._copy.context)
-        step = Ending(run, branch, self._team, self._attempt, output, changes).next_step(result)
+        step = Ending(run, branch, self._team, self._attempt, output, changes, self._outermost).next_step(
+            result
+        )
         return e.TurnEnded(branch.id, branch.agent, seconds, step, output, changes)
 
     def _failed(self, run: Run, branch: Branch, error: str, seconds: float) -> e.Event:

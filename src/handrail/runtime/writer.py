@@ -8,6 +8,7 @@ What must always hold:
 
 - What is sent is what was approved. The digest, the destination and the arguments are compared again under today's
   code, and any difference halts the run.
+- The approval rules are asked again before every attempt.
 - Nothing is sent before its intent is durable, and an intent is recorded only by the run's present driver.
 - A write that may have landed is sent again only if every such attempt carried a key that is still good. Otherwise
   the destination is asked, and failing that a person.
@@ -33,7 +34,7 @@ from handrail.protocol.data import to_json
 from handrail.protocol.errors import HandrailError, ToolError, WriteNotSent, WriteRefused
 from handrail.protocol.proposals import SETTLED, Proposal, Write, snapshot
 from handrail.protocol.state import Branch, Phase, Run
-from handrail.runtime import proposals, protection
+from handrail.runtime import proposals, protection, rulings
 from handrail.runtime.run_log import POLL, RunLog
 from handrail.runtime.signatures import KEY
 from handrail.runtime.team import Team
@@ -59,7 +60,7 @@ class Writer:
         assert isinstance(branch.waits_on, Proposal)
         self._log, self._team = log, team
         self._branch, self._proposal = branch.id, branch.waits_on.id
-        self._abandoned = False
+        self._abandoned = self._has_asked_rules = False
 
     async def start(self, pace: Pace, alone: bool) -> bool:
         if alone and pace.blocks:
@@ -122,10 +123,24 @@ class Writer:
             return
         retries = tool.retries or 0
         for retry in range(retries + 1):
+            if self._team.ruled and await self._log.record(pace, partial(self._objection, delivery)):
+                return
             outcome = await self._send(pace, delivery, may_retry=retry < retries)
             if outcome is None or not outcome.goes_on:
                 return
             await self._rest(pace, back_off(retry))
+
+    def _objection(self, delivery: _Delivery, run: Run) -> e.Event | None:
+        write = run.writes[delivery.write.id]
+        if not self._is_due(run) or write.state in SETTLED:
+            return None
+        found = rulings.objection(run, self._team, write.id, and_later=not self._has_asked_rules)
+        if found is None:
+            self._has_asked_rules = True
+        if not isinstance(found, str):
+            return found
+        state = "unknown" if write.state == "unknown" else _refused(delivery.tool, WriteNotSent())
+        return e.WriteEnded(write.id, state, None, found, "rule")
 
     async def _passes_check(self, pace: Pace, delivery: _Delivery) -> bool:
         """The world may have changed since the approval. A check that cannot be made keeps the gate shut."""

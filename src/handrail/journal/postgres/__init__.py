@@ -3,12 +3,14 @@
 import os
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
+from decimal import Decimal
 from typing import Any
 
 from psycopg import IntegrityError
 
 from handrail.journal import attachments, rows, terms
 from handrail.journal.base import Journal, Release, RunFilter, RunSummary, spends_key
+from handrail.journal.postgres import shares
 from handrail.journal.postgres.leases import LEASE, Leases
 from handrail.journal.postgres.server import server_at
 from handrail.protocol.events import Event
@@ -86,7 +88,7 @@ class PostgresJournal(Journal):
             statement = _with_attachments(statement)
             values = [run_id, [*files], [*files.values()], *values]
         try:
-            self._server.execute(statement, values)
+            self._server.execute_together([(statement, values), *shares.changes_by(event)])
         except IntegrityError:
             # If the reply to a commit was lost, what took the place is our own first try.
             query = "SELECT 1 FROM handrail_events WHERE run_id = %s AND position = %s AND token = %s"
@@ -112,6 +114,9 @@ class PostgresJournal(Journal):
         query = "SELECT id, updated_at FROM handrail_runs WHERE id = ANY(%s)"
         return dict(self._server.execute(query, (list(run_ids),)))
 
+    def used(self, counter: str, seconds: float) -> Decimal:
+        return shares.used(self._server, counter, seconds)
+
     def claim(self, name: str) -> Release | None:
         return self._leases.take(name)
 
@@ -123,6 +128,7 @@ class PostgresJournal(Journal):
         while deleted := self._server.execute(_PRUNE, (updated_before, app)):
             pruned += (run_id for (run_id,) in deleted)
         self._leases.forget_lapsed()
+        self._server.execute(shares.FORGET_OLD)
         return pruned
 
     def hold(self) -> AbstractContextManager[object]:

@@ -44,6 +44,13 @@ MIGRATIONS = [
         data text NOT NULL, PRIMARY KEY (run_id, digest));
     -- The ids of runs that were started with a key. They outlast `prune`, so that no key is used twice.
     CREATE TABLE handrail_keyed_ids (id text COLLATE "C" PRIMARY KEY);
+    -- The counters of `journal.shares`. They belong to no run, so that they outlast a prune.
+    CREATE TABLE handrail_shares (
+        number bigint GENERATED ALWAYS AS IDENTITY, counter text COLLATE "C", write_key text COLLATE "C",
+        at float8 NOT NULL, amount numeric NOT NULL, total numeric NOT NULL, kept_until float8 NOT NULL,
+        room numeric NOT NULL CHECK (room >= 0), PRIMARY KEY (write_key, counter));
+    CREATE INDEX handrail_shares_in_order ON handrail_shares (counter, at, number);
+    CREATE INDEX handrail_shares_by_age ON handrail_shares (kept_until);
     """,
 ]
 

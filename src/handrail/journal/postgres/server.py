@@ -5,7 +5,7 @@ import logging
 import re
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
 from typing import Any, Self
@@ -20,6 +20,9 @@ from handrail.journal.postgres.contact import Contact
 from handrail.journal.postgres.schema import migrate
 from handrail.protocol.errors import InputError, StoreError
 from handrail.text import secrets
+
+Parameters = Sequence[Any] | Mapping[str, Any]
+Statement = tuple[str, Parameters]
 
 PATIENCE = 30.0
 """Seconds for which a statement is tried again while the server is away."""
@@ -63,17 +66,20 @@ class Server:
         self.contact = Contact()
         atexit.register(self.close)
 
-    def execute(self, sql: str, parameters: Sequence[Any] = (), patience: float | None = None) -> list[Any]:
-        """Run one statement, which must be safe to repeat, and return its rows.
+    def execute(self, sql: str, parameters: Parameters = (), patience: float | None = None) -> list[Any]:
+        """Run one statement, which must be safe to repeat, and return its rows."""
+        return self.execute_together([(sql, parameters)], patience)
 
-        No transaction ever spans two statements, so a frozen process holds no row that others wait for.
+    def execute_together(self, statements: Sequence[Statement], patience: float | None = None) -> list[Any]:
+        """Run the statements as one transaction, which must be safe to repeat, and return the first one's rows.
+
+        They travel in one message, so a process that freezes holds no row or lock that others wait for.
         """
-        # A text column cannot hold a NUL. Events are not touched by this, because JSON escapes it.
-        values = [value.replace("\0", "\ufffd") if isinstance(value, str) else value for value in parameters]
+        statements = [(sql, _without_nuls(parameters)) for sql, parameters in statements]
         deadline = time.monotonic() + (PATIENCE if patience is None else patience)
         while True:
             try:
-                return self._execute_once(sql, values)
+                return self._execute_once(statements)
             except psycopg.IntegrityError:
                 raise
             except psycopg.Error as error:
@@ -82,11 +88,11 @@ class Server:
                 self.contact.failed()
             time.sleep(0.05)
 
-    def _execute_once(self, sql: str, values: Sequence[Any]) -> list[Any]:
+    def _execute_once(self, statements: Sequence[Statement]) -> list[Any]:
         asked_at = time.monotonic()
         with self._connection() as connection:
             try:
-                cursor = connection.execute(sql, values)
+                cursor = _send(connection, statements)
             except ReadOnlySqlTransaction:
                 # The server has been demoted. Its address may soon lead to the new primary.
                 self._insist_on_primary()
@@ -191,6 +197,21 @@ class Server:
 def server_at(url: str) -> Server:
     """The coordinators of a process share one pool for each URL."""
     return Server(url)
+
+
+def _without_nuls(parameters: Parameters) -> Parameters:
+    """A text column cannot hold a NUL. Events are not touched by this, because JSON escapes it."""
+    if isinstance(parameters, Mapping):
+        return parameters
+    return [value.replace("\0", "\ufffd") if isinstance(value, str) else value for value in parameters]
+
+
+def _send(connection: psycopg.Connection, statements: Sequence[Statement]) -> psycopg.Cursor[Any]:
+    if len(statements) == 1:
+        return connection.execute(*statements[0])
+    # The server binds parameters only to a lone statement, so the driver quotes these.
+    cursor = psycopg.ClientCursor(connection)
+    return cursor.execute(";\n".join(cursor.mogrify(*statement) for statement in statements))
 
 
 def _is_read_only(connection: psycopg.Connection) -> bool:

@@ -35,6 +35,7 @@ TRANSITIONS: dict[type[e.Event], Callable[[Run, Any], None]] = {
     e.Approved: writes.approved,
     e.Rejected: writes.rejected,
     e.Expired: writes.expired,
+    e.Referred: writes.referred,
     e.Edited: writes.edited,
     e.UndoProposed: writes.undo_proposed,
     e.WriteStarted: writes.started,
@@ -56,10 +57,16 @@ def apply(run: Run, event: e.Event) -> None:
     if kind in _WORK and run.main.active and at > run.clock:
         run.seconds += at - run.clock
         run.clock = at
+    run.returning = ()
     TRANSITIONS[kind](run, event)
     run.length += 1
-    if isinstance(event, e.Signed):
+    if isinstance(event, e.Signed) and _makes_pages_stale(event):
         run.last_decision = run.length, event
+
+
+def _makes_pages_stale(event: e.Signed) -> bool:
+    """Two of the people who are required may decide from pages that they opened together. A rule is nobody."""
+    return not getattr(event, "partial", False) and not getattr(event, "rules", None)
 
 
 def fold(run: Run, stored: Iterable[e.Event]) -> Run:

@@ -7,7 +7,8 @@ from handrail.protocol.state import Branch, Phase, Run
 
 def claimed(run: Run, event: e.Claimed) -> None:
     run.epoch += 1
-    run.driverless = False
+    run.driverless, run.why_driverless = False, ""
+    run.ruled.update(event.ruled)
     run.clock = event.at - run.clock_steps
     # The new driver's clock may be far behind the last one's.
     for branch in run.main.active.values():
@@ -15,7 +16,7 @@ def claimed(run: Run, event: e.Claimed) -> None:
 
 
 def abandoned(run: Run, event: e.Abandoned) -> None:
-    run.driverless = True
+    run.driverless, run.why_driverless = True, event.reason
 
 
 def halted(run: Run, event: e.Halted) -> None:
@@ -32,7 +33,7 @@ def resumed(run: Run, event: e.Resumed) -> None:
     if event.budget:
         run.main.root.ledgers[0].budget = event.budget
     for write_id in event.skip:
-        run.writes[write_id].state = "declined"
+        writes.decline(run, run.writes[write_id])
     named = {run.owners[write_id].id for write_id in (*event.skip, *(event.retry or ()))}
     # A budget also frees the trees that `execute` began inside a turn, which can stop for nothing else.
     candidates = run.branches if event.budget else run.main.stopped

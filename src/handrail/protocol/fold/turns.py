@@ -24,6 +24,7 @@ _STATUS_OF_STEP: dict[type, TaskStatus] = {
 def run_started(run: Run, event: e.RunStarted) -> None:
     run.app, run.task, run.started_at, run.clock = event.app, event.task, event.at, event.at
     run.by, run.metadata = event.by, event.metadata
+    run.ruled.update(event.ruled)
     _plant(run, run.main, MAIN, event, [Ledger(event.budget)])
 
 

@@ -1,9 +1,10 @@
 """Events of proposals and their writes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from heapq import heappush
 
 from handrail.protocol import events as e
+from handrail.protocol.approvals import Approval
 from handrail.protocol.context import Outcome
 from handrail.protocol.fold import branches
 from handrail.protocol.memory import Memory
@@ -15,11 +16,13 @@ from handrail.protocol.status import TaskStatus
 def open_proposal(run: Run, branch: Branch, step: e.Propose) -> None:
     writes = [_add_write(run, branch, f"{step.id}.w{n}", plan) for n, plan in enumerate(step.writes, 1)]
     proposal = Proposal(step.id, run.id, branch.agent, step.reason, writes, step.expires_at, step.digest)
+    proposal.requirements, proposal.notes = tuple(step.requirements), tuple(step.notes)
+    proposal.started_by = run.by
     run.proposals[proposal.id] = proposal
     run.owners[proposal.id] = branch
     heappush(run.expiries, (proposal.expires_at, proposal.id))
     branch.then, branch.waits_on, branch.settled_writes = step.then, proposal, 0
-    branch.move(Phase.PERSON)
+    branch.move(Phase.RULES if step.by_rule else Phase.PERSON)
 
 
 def _add_write(run: Run, branch: Branch, write_id: str, plan: e.PlannedWrite) -> Write:
@@ -42,10 +45,18 @@ def undo_proposed(run: Run, event: e.UndoProposed) -> None:
 
 def approved(run: Run, event: e.Approved) -> None:
     proposal, branch = run.proposals[event.proposal], run.owners[event.proposal]
-    proposal.state, proposal.decision = "approved", Decision(event.by, event.via, event.at, event.digest)
-    if event.only is not None:
-        for write_id in {write.id for write in proposal.writes} - set(event.only):
-            run.writes[write_id].state = "declined"
+    if not event.rules:
+        only = None if event.only is None else tuple(event.only)
+        proposal.approvals += (Approval(event.by, event.via, event.at, event.groups, only),)
+    if event.partial:
+        return
+    proposal.state = "approved"
+    proposal.decision = Decision(event.by, event.via, event.at, event.digest, rules=tuple(event.rules))
+    for share in event.shares:
+        run.shares.setdefault(share.write_key, []).append(share.counter)
+    for approval in proposal.approvals:  # only what all of them approved is sent
+        if approval.only is not None:
+            _decline_all(run, proposal, but=set(approval.only))
     if proposal.writes[0].undoes:
         # A run that is being taken back must not also go forward.
         for other in run.branches.values():
@@ -54,33 +65,46 @@ def approved(run: Run, event: e.Approved) -> None:
     carry_on(branch)
 
 
+def referred(run: Run, event: e.Referred) -> None:
+    """The approvals so far stand, and so does whatever has been written."""
+    proposal = run.proposals[event.proposal]
+    proposal.state, proposal.decision = "pending", None
+    proposal.requirements, proposal.notes = tuple(event.requirements), tuple(event.notes)
+    proposal.expires_at, proposal.digest = event.expires_at, event.digest
+    heappush(run.expiries, (proposal.expires_at, proposal.id))
+    run.owners[proposal.id].move(Phase.PERSON)
+
+
 def rejected(run: Run, event: e.Rejected) -> None:
     proposal = run.proposals[event.proposal]
     proposal.state = "rejected"
-    proposal.decision = Decision(event.by, event.via, event.at, event.digest, event.reason)
-    _decline(proposal)
+    proposal.decision = Decision(
+        event.by, event.via, event.at, event.digest, event.reason, tuple(event.rules)
+    )
+    _decline_all(run, proposal)
     _close(run.owners[proposal.id], proposal, TaskStatus.REJECTED)
 
 
 def expired(run: Run, event: e.Expired) -> None:
     proposal = run.proposals[event.proposal]
     proposal.state = "expired"
-    _decline(proposal)
+    _decline_all(run, proposal)
     _close(run.owners[proposal.id], proposal, TaskStatus.EXPIRED)
 
 
 def edited(run: Run, event: e.Edited) -> None:
     proposal = run.proposals[event.proposal]
     proposal.state, proposal.decision = "superseded", Decision(event.by, event.via, event.at, proposal.digest)
-    _decline(proposal)
+    _decline_all(run, proposal)
     open_proposal(run, run.owners[proposal.id], event.replacement)
+    run.proposals[event.replacement.id].edited_by = tuple(dict.fromkeys([*proposal.edited_by, event.by]))
 
 
 def started(run: Run, event: e.WriteStarted) -> None:
     write = run.writes[event.write]
     _note_protection(run, write, event)
     _set_state(run, write, "unknown")
-    write.last_sent_at = event.at
+    write.last_sent_at, write.not_happened = event.at, ()
     write.first_sent_at = write.first_sent_at or event.at
     run.driverless = False
     if run.undoing and run.undoing.phase is Phase.PERSON:
@@ -108,7 +132,7 @@ def ended(run: Run, event: e.WriteEnded) -> None:
     _set_state(run, write, event.state, event.error)
     if event.state == "written":
         _confirm(run, write, event.receipt)
-    proposal = run.proposals[write.id.rpartition(".")[0]]
+    proposal = run.proposal_of(write.id)
     if branch.phase not in (Phase.WRITE, Phase.STUCK) or branch.waits_on is not proposal:
         return
     if event.state == "declined":
@@ -126,6 +150,9 @@ def ended(run: Run, event: e.WriteEnded) -> None:
 
 def resolved(run: Run, event: e.Resolved) -> None:
     write, branch = run.writes[event.write], run.owners[event.write]
+    if event.partial:
+        write.not_happened += (Approval(event.by, event.via, event.at, event.groups),)
+        return
     _set_state(run, write, "not_sent")
     if event.happened:
         _confirm(run, write, event.receipt)
@@ -153,8 +180,12 @@ def _set_state(run: Run, write: Write, state: WriteState, error: str | None = No
     write.state, write.error = state, error
     if state == "unknown":
         run.unknown[write.id] = write
-    else:
-        run.unknown.pop(write.id, None)
+        return
+    run.unknown.pop(write.id, None)
+    write.not_happened = ()
+    if state == "declined":
+        key = write.idempotency_key
+        run.returning += tuple((counter, key) for counter in run.shares.pop(key, ()))
 
 
 def _confirm(run: Run, write: Write, receipt: object) -> None:
@@ -169,9 +200,15 @@ def _confirm(run: Run, write: Write, receipt: object) -> None:
         branch = branch.parent
 
 
-def _decline(proposal: Proposal) -> None:
+def decline(run: Run, write: Write) -> None:
+    _set_state(run, write, "declined", write.error)
+
+
+def _decline_all(run: Run, proposal: Proposal, but: Collection[str] = ()) -> None:
+    """A proposal that was sent back to people may already have writes that are settled."""
     for write in proposal.writes:
-        write.state = "declined"
+        if write.state not in SETTLED and write.id not in but:
+            decline(run, write)
 
 
 def _close(branch: Branch, proposal: Proposal, status: TaskStatus) -> None:

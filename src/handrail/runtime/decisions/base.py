@@ -3,11 +3,12 @@
 import getpass
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypedDict
 
 from handrail.concurrency.pace import Pace
 from handrail.protocol import events as e
+from handrail.protocol.approvals import Approval, Quorum
 from handrail.protocol.data import to_json
 from handrail.protocol.errors import DecisionError, InputError
 from handrail.protocol.state import Run
@@ -21,6 +22,8 @@ class Signed(TypedDict, total=False):
 
     by: str | None
     """Who decided. By default, the login name."""
+    groups: Iterable[str]
+    """The groups that they are in, for rules that ask for one. The caller vouches for these, as for `by`."""
     via: str
     """By which means. By default, `library`."""
     seen: int | None
@@ -40,6 +43,9 @@ class Decision(ABC):
             raise InputError(f"seen must be a run's version, not {self.signed['seen']!r}.")
         by, via = self.signed.get("by") or _login_name(), self.signed.get("via", "library")
         self.signature: dict[str, Any] = to_json({"by": str(by), "via": str(via)}, "signature")
+        self.signature["groups"] = _checked_groups(self.signed.get("groups"))
+        self.by: str = self.signature["by"]
+        self.groups: tuple[str, ...] = self.signature["groups"]
 
     async def take(self, pace: Pace, log: RunLog, team: Team) -> None:
         """Check the decision and record it. Extend this for what must be awaited or held first."""
@@ -53,6 +59,13 @@ class Decision(ABC):
     @abstractmethod
     def event(self, run: Run, team: Team) -> e.Event | None:
         """The event that records it, or `None` if there is nothing to do. It is asked again after a lost race."""
+
+    def leaves_unmet(self, quorum: Quorum, nothing_done: str) -> bool:
+        """Whether more people are needed after this one. Raises if this one cannot count."""
+        if problem := quorum.why_not_approve(self.by, self.groups):
+            raise DecisionError(f"{nothing_done}: {problem}")
+        own = Approval(self.by, self.signature["via"], 0.0, self.groups)
+        return bool(replace(quorum, approvals=[*quorum.approvals, own]).unmet())
 
     def check_still_as_seen(self, run: Run) -> None:
         seen = self.signed.get("seen")
@@ -69,6 +82,13 @@ def listed(ids: Iterable[str] | None) -> list[str] | None:
     if ids is None:
         return None
     return [ids] if isinstance(ids, str) else list(ids)
+
+
+def _checked_groups(groups: Iterable[str] | None) -> tuple[str, ...]:
+    names = listed(groups) if isinstance(groups, Iterable | None) else [groups]
+    if not all(isinstance(name, str) for name in names or ()):
+        raise InputError(f"groups must be a list of names, not {groups!r:.60}.")
+    return tuple(to_json(names or [], "groups"))
 
 
 def _login_name() -> str:

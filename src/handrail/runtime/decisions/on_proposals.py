@@ -8,13 +8,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from handrail.approval.rules import Deny
+from handrail.approval.verdict import Verdict
 from handrail.concurrency.pace import Pace
 from handrail.protocol import events as e
 from handrail.protocol.data import to_json
 from handrail.protocol.errors import DecisionError, InputError, NotFound, ToolError, WriteRefused
 from handrail.protocol.proposals import Proposal, Write, content_digest
-from handrail.protocol.state import Phase, Run
-from handrail.runtime import proposals
+from handrail.protocol.state import Branch, Phase, Run
+from handrail.runtime import proposals, rulings
 from handrail.runtime.decisions.base import Decision, listed
 from handrail.runtime.run_log import RunLog
 from handrail.runtime.signatures import taken_by
@@ -42,7 +44,8 @@ class Approve(Decision):
         chosen = None if self.only is None else _write_ids(proposal, self.only)
         if chosen == []:
             raise InputError("`only` names no write. To approve none of them, reject the proposal.")
-        return e.Approved(proposal.id, self.digest, chosen, **self.signature)
+        partial = self.leaves_unmet(proposal.quorum(), f"Proposal {proposal.id} was not approved")
+        return e.Approved(proposal.id, self.digest, chosen, partial, **self.signature)
 
 
 @dataclass
@@ -54,6 +57,8 @@ class Reject(Decision):
         proposal = proposals.open_proposal(run, self.subject)
         if self.digest is not None:
             _check_digest(proposal, self.digest)
+        if problem := proposal.quorum().why_not_reject(self.by, self.groups):
+            raise DecisionError(f"Proposal {proposal.id} was not rejected: {problem}")
         reason = to_json(str(self.reason or ""), "reason")
         return e.Rejected(proposal.id, proposal.digest, reason, **self.signature)
 
@@ -65,6 +70,7 @@ class _Proposing(Decision):
     _previews: dict[str, str] = field(default_factory=dict, init=False)
     made: str = field(default="", init=False)
     """The id of the new proposal."""
+    _denied_by: Deny | None = field(default=None, init=False)
 
     async def take(self, pace: Pace, log: RunLog, team: Team) -> None:
         for tool, write in await log.look(pace, lambda run: self.plan(run, team)):
@@ -79,13 +85,30 @@ class _Proposing(Decision):
                 raise ToolError(f"{tool.name} could not be checked: {failures.describe(error)}") from error
             self._previews[content_digest(write)] = preview
         await super().take(pace, log, team)
+        if self._denied_by:
+            await log.record(pace, self._denial)
+
+    def _denial(self, run: Run) -> e.Rejected | None:
+        proposal = run.proposals.get(self.made)
+        if self._denied_by and proposal and proposal.state == "pending":
+            return rulings.denial(proposal, self._denied_by)
+        return None
+
+    def judge(self, run: Run, team: Team, branch: Branch, planned: Planned, after: list[Proposal]) -> Verdict:
+        """A person's proposal is never allowed by rule, and requires at least what those that it comes `after` did."""
+        verdict = rulings.verdict_on(run, team, branch, (write for _, write in planned))
+        self._denied_by = verdict.denied_by
+        inherited = [requirement for proposal in after for requirement in proposal.requirements]
+        return Verdict(
+            requirements=list(dict.fromkeys(inherited + verdict.requirements)), notes=verdict.notes
+        )
 
     @abstractmethod
     def plan(self, run: Run, team: Team) -> Planned:
         """The writes of the new proposal, each with its tool."""
 
     def propose(
-        self, run: Run, planned: Planned, expires_at: float, reason: str, then: str | None
+        self, run: Run, planned: Planned, expires_at: float, reason: str, then: str | None, verdict: Verdict
     ) -> e.Propose:
         writes = []
         for tool, write in planned:
@@ -93,7 +116,7 @@ class _Proposing(Decision):
             if preview is None and (tool.check or tool.preview):
                 raise DecisionError(f"Run {run.id} changed while {tool.name} was being checked. Try again.")
             writes.append(replace(write, preview=preview or ""))
-        proposal = proposals.make_proposal(run, writes, expires_at, reason, then)
+        proposal = proposals.make_proposal(run, writes, expires_at, reason, then, verdict)
         self.made = proposal.id
         return proposal
 
@@ -109,12 +132,18 @@ class Edit(_Proposing):
             _check_digest(proposal, self.digest)
         if problem := proposals.tampering(proposal):
             raise DecisionError(problem)
+        if any(write.state in ("written", "undone") for write in proposal.writes):
+            raise DecisionError(
+                f"Part of proposal {proposal.id} is already written. Approve or reject the rest."
+            )
         by_write = _changes_by_write(proposal, self.changes)
         return [_edited(run, team, write, by_write.get(write.id, {})) for write in proposal.writes]
 
     def event(self, run: Run, team: Team) -> e.Edited:
         old = proposals.open_proposal(run, self.subject)
-        new = self.propose(run, self.plan(run, team), old.expires_at, old.reason, run.owners[old.id].then)
+        branch, planned = run.owners[old.id], self.plan(run, team)
+        verdict = self.judge(run, team, branch, planned, after=[old])
+        new = self.propose(run, planned, old.expires_at, old.reason, branch.then, verdict)
         return e.Edited(old.id, new, **self.signature)
 
 
@@ -131,9 +160,10 @@ class Undo(_Proposing):
         if _undo_waits(run):
             return None
         planned, reason = plan_undo(run, team)
-        return e.UndoProposed(
-            self.propose(run, planned, time.time() + team.expires_in, reason, None), **self.signature
-        )
+        originals = [run.proposal_of(write.undoes) for _, write in planned if write.undoes]
+        verdict = self.judge(run, team, run.main.root, planned, after=originals)
+        proposal = self.propose(run, planned, time.time() + team.expires_in, reason, None, verdict)
+        return e.UndoProposed(proposal, **self.signature)
 
 
 def plan_undo(run: Run, team: Team) -> tuple[Planned, str]:

@@ -55,7 +55,11 @@ class Resolve(Decision):
             raise DecisionError(f"Write {write.id} is {write.state}. Only an unknown write can be resolved.")
         if self.sent_at not in (None, write.last_sent_at):
             raise DecisionError(f"Write {write.id} has been sent again since. Check the destination again.")
-        return e.Resolved(write.id, self.happened, to_json(self.receipt, "receipt"), **self.signature)
+        # To say that it did not happen is to have it sent, so that takes whoever approving it took.
+        quorum = run.proposal_of(write.id).quorum(write.not_happened)
+        partial = not self.happened and self.leaves_unmet(quorum, f"Write {write.id} stays unknown")
+        receipt = to_json(self.receipt, "receipt")
+        return e.Resolved(write.id, self.happened, receipt, partial, **self.signature)
 
 
 @dataclass
