@@ -30,7 +30,7 @@ class Rulebook:
     """With `tools_may_change`, as behind a gateway, a rule that names no known tool is only a warning."""
 
     def __init__(self, rules: Rules, *, tools_may_change: bool = False) -> None:
-        self._tools_may_change = tools_may_change or getattr(rules, "_tools_may_change", False)
+        self._tools_may_change = tools_may_change
         # Sorted, so that the order in which they were written shows in nothing that is recorded.
         self._rules = sorted(_listed(rules), key=lambda rule: rule.name)
         self._by_tool: dict[str, list[Rule]] = {}
@@ -75,6 +75,12 @@ class Rulebook:
         if tool not in self._by_tool:
             self._by_tool[tool] = [rule for rule in self._rules if _names(rule, tool)]
         return self._by_tool[tool]
+
+
+def rulebook_of(approval: Rules | None) -> Rulebook | None:
+    if approval is None or isinstance(approval, Rulebook):
+        return approval
+    return Rulebook(approval)
 
 
 def _names(rule: Rule, tool: str) -> bool:

@@ -12,7 +12,7 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any, Self, Unpack
 
-from handrail.approval.rulebook import Rulebook, Rules
+from handrail.approval.rulebook import Rules, rulebook_of
 from handrail.concurrency.feeds import astream_of, stream_of
 from handrail.concurrency.pace import Blocking, Cooperative, Pace, finish
 from handrail.journal import Store
@@ -97,7 +97,7 @@ class Coordinator:
             None if timeout is None else as_seconds(timeout),
             aggregate,
             own_budget=None if budget is DEFAULT_BUDGET else budget,
-            rules=None if approval is None else Rulebook(approval),
+            rules=rulebook_of(approval),
         )
         self._records = Records(store, self.name)
         self._runner = Runner(self._team, self._records, on_event, dispatcher)

@@ -128,7 +128,7 @@ class RunLog:
     def _enter(self, pace: Pace) -> Awaitable[None]:
         """A turn or a tool may fork, and return in both processes. Only the parent goes on with the run."""
         if os.getpid() != self._process:
-            raise Fenced(f"Run {self.run.id} is left to the process that this one was forked from.")
+            raise Revoked(f"Run {self.run.id} is left to the process that this one was forked from.")
         return self._turnstile.enter(pace)
 
     async def _record_and_leave(self, pace: Pace, decide: Decide) -> bool:

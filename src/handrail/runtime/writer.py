@@ -35,7 +35,7 @@ from handrail.protocol.errors import HandrailError, ToolError, WriteNotSent, Wri
 from handrail.protocol.proposals import SETTLED, Proposal, Write, snapshot
 from handrail.protocol.state import Branch, Phase, Run
 from handrail.runtime import proposals, protection, rulings
-from handrail.runtime.run_log import POLL, RunLog
+from handrail.runtime.run_log import POLL, Fenced, RunLog
 from handrail.runtime.signatures import KEY
 from handrail.runtime.team import Team
 from handrail.runtime.tools import Tool, destination_of
@@ -180,7 +180,7 @@ class Writer:
                     raise TimeoutError(f"timed out after {tool.timeout:g} s")
             except Exception as error:
                 outcome = self._outcome_of_error(delivery, error, may_retry)
-            await self._log.record(pace, lambda _: outcome)
+            await self._record_outcome(pace, outcome)
             if outcome.state == "written":
                 job = None
             return outcome
@@ -189,6 +189,26 @@ class Writer:
                 await background.call(pace, self._log.journal, release)
             else:
                 job.when_done(partial(self._sender_ended, write, release))
+
+    async def _record_outcome(self, pace: Pace, outcome: e.WriteEnded) -> None:
+        try:
+            await self._log.record(pace, lambda _: outcome)
+        except Fenced:
+            await self._keep_receipt(pace, outcome)
+            raise
+
+    async def _keep_receipt(self, pace: Pace, outcome: e.WriteEnded) -> None:
+        """A receipt settles a write however late it comes, so it is recorded without owning the run."""
+        if outcome.state != "written":
+            return
+        late = RunLog(self._log.journal, self._log.run.id)
+        try:
+            await late.refresh(pace)
+            await late.record(pace, lambda _: outcome)
+        except HandrailError as error:
+            logging.getLogger("handrail").warning(
+                "The receipt of %s was not recorded: %s", outcome.write, error
+            )
 
     def _intent(self, delivery: _Delivery, run: Run) -> e.WriteStarted | None:
         write, tool = run.writes[delivery.write.id], delivery.tool
@@ -229,14 +249,9 @@ class Writer:
         Blocking().start(partial(self._record_late, write, release, job))
 
     def _record_late(self, write: Write, release: Release, job: Job) -> None:
-        """A receipt settles a write however late it comes, so it is recorded without owning the run."""
         try:
-            if job.error is None and (outcome := _outcome_of(write, job.result())).state == "written":
-                late, pace = RunLog(self._log.journal, write.run_id), Blocking()
-                finish(late.refresh(pace))
-                finish(late.record(pace, lambda _: outcome))
-        except HandrailError as error:
-            logging.getLogger("handrail").warning("The receipt of %s was not recorded: %s", write.id, error)
+            if job.error is None:
+                finish(self._keep_receipt(Blocking(), _outcome_of(write, job.result())))
         finally:
             release()
 
