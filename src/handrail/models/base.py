@@ -297,15 +297,13 @@ def _encoded_settings(name: str, request: ModelRequest) -> bytes:
 
 def _stored(reply: Reply) -> Any:
     """The reply as JSON that reads back as a `Reply`."""
-    if reply.tool_calls or reply.private:
-        calls = [checked_call(call) for call in reply.tool_calls]
-        reply = replace(reply, tool_calls=calls, private=to_json(reply.private, "reply['private']"))
-    stored = to_json(msgspec.to_builtins(reply), "reply")
+    fields = msgspec.structs.asdict(reply)
+    if isinstance(reply.tool_calls, list | tuple):
+        fields["tool_calls"] = [checked_call(call) for call in reply.tool_calls]
     try:
-        msgspec.convert(stored, Reply)
+        return msgspec.to_builtins(msgspec.convert(to_json(fields, "reply"), Reply))
     except msgspec.ValidationError as error:
         raise InputError(f"The reply is not a valid Reply: {error}.") from None
-    return stored
 
 
 def _only_for(provider: str, item: history.Item) -> history.Item:

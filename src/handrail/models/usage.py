@@ -63,8 +63,8 @@ def estimate_attachment_tokens(attached: Attachment) -> int:
 def estimate_output_tokens(reply: Reply) -> int:
     try:
         return estimate_tokens(f"{reply.text}{reply.tool_calls or ''}")
-    except (ValueError, RecursionError):  # arguments too long or too deep even to print
-        return estimate_tokens(str(reply.text))
+    except (ValueError, RecursionError):  # a value too long or too deep even to print
+        return estimate_tokens(reply.text if isinstance(reply.text, str) else "")
 
 
 def _as_count(value: object) -> int | None:
