@@ -63,6 +63,7 @@ def run_case(model, case):
         )
         for function in case["function"]
     ]
+    started = time.process_time()
     with tempfile.TemporaryDirectory() as folder:
         desk = Coordinator(
             [Agent("helper", INSTRUCTIONS, model=model, tools=tools)], store=f"{folder}/runs.db"
@@ -76,7 +77,7 @@ def run_case(model, case):
         "calls": calls,
         "answer": run.output,
         "error": run.error,
-        "seconds": run.usage.seconds,
+        "cpu_seconds": time.process_time() - started,
     }
 
 
@@ -122,7 +123,7 @@ def report(name, cases, results):
         verdicts = [verdict(case, result) for case, result in scored if case["kind"] == kind]
         print(f"  {kind}:", ", ".join(f"{verdicts.count(word)} {word}" for word in sorted(set(verdicts))))
     if scored:
-        print(f"  median seconds: {statistics.median(result['seconds'] for _, result in scored):.0f}")
+        print(f"  median CPU seconds: {statistics.median(result['cpu_seconds'] for _, result in scored):.0f}")
 
 
 def main():

@@ -31,7 +31,7 @@ from handrail.text.secrets import redact
 _COMMON_OPTIONS = {
     "store": (str | None, None, "PATH|URL", "The journal. [env: HANDRAIL_STORE]"),
     "app": (str | None, None, "MODULE:ATTRIBUTE", "Your own coordinator. [env: HANDRAIL_APP]"),
-    "model": (str | None, None, "NAME", "local, local:small, local:large or provider:name. [env: HANDRAIL_MODEL]"),
+    "model": (str | None, None, "NAME", "local[:small|:large] or provider:name. [env: HANDRAIL_MODEL]"),
     "temporal": (str | None, None, "HOST:PORT", "Hand --app's runs to workers. [env: HANDRAIL_TEMPORAL]"),
     "json": (bool, False, None, "Print one JSON value, and never prompt."),
     "debug": (bool, False, None, "Show tracebacks."),
