@@ -31,6 +31,7 @@ MODULES = [
     "handrail.connectors.mcp",
     "handrail.otel",
     "handrail.testing",
+    "handrail.web",
 ]
 # Users never import these, but they read their fields on what they are given.
 RETURNED = {

@@ -40,6 +40,8 @@ class MeteredCall(ABC):
     """Identifies the call when a turn is replayed."""
     summary: Any
     """What the journal shows of the request."""
+    prompt: bytes | None = None
+    """All that a model is sent, as JSON, if that is more than the summary."""
     retries: int
     passing = PASSING
     tokens = 0
@@ -59,7 +61,7 @@ class MeteredCall(ABC):
             key, settled = meter.recall(self.digest)
             is_new, error = settled is None, None
             if settled is None:
-                charge = self.kind, self.name, key, self.summary, self.tokens, self.cost
+                charge = self.kind, self.name, key, self.summary, self.tokens, self.cost, self.prompt
                 while (number := await meter.reserve(pace, *charge)) is None:
                     await pace.sleep(0.01)
                 try:

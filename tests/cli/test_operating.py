@@ -42,7 +42,7 @@ def test_another_process_finishes_it_and_the_file_has_no_say(shell, home):
     assert shell.landed == [1, 3]
 
     steps = shell("runs", proposal["run_id"]).stdout
-    for expected in ("handed off to buyer: an order", "scripted replied: buyer", " out ", "1 model call,"):
+    for expected in ("handed off to buyer: an order", "scripted replied: buyer", " out, ", "1 model call,"):
         assert expected in steps
     assert shell.json("runs", proposal["run_id"], "--step", "4")["intermediate_results"] == {"count": 3}
     assert shell.json("prune", "--days", "0") == {"pruned": 1}

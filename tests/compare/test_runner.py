@@ -29,7 +29,9 @@ def test_a_planted_gain_is_found_with_its_cost(flow, sums):
     (contrast,) = result.contrasts
     assert (contrast.finding, contrast.difference, len(contrast.won)) == ("better", 0.5, 10)
     assert 0 < contrast.low < 0.5 < contrast.high
-    assert result.verdict.startswith("careful did better than plain on 20 cases.")
+    assert result.verdict.startswith(
+        "careful did better than plain: of 20 cases it won 10, lost 0 and tied 10."
+    )
     assert "without a retry flow as a control" in result.verdict
     plain, careful = result.overall
     assert (plain.failures, careful.mean_model_calls, result.source) == ({"wrong answer": 10}, 2, "live")

@@ -6,11 +6,10 @@ import pytest
 from web import shop
 
 from handrail import Coordinator
+from handrail.host import Host
 from handrail.journal import open_journal
 from handrail.web import server
 from handrail.web.access import Access
-from handrail.web.built_in import Settings
-from handrail.web.service import Service
 from handrail.web.site import Site
 from handrail.web.tokens import RIGHTS, Tokens
 
@@ -25,8 +24,8 @@ class Running:
     desk: Coordinator
     clients: list
 
-    def client(self, name=None, rights=RIGHTS):
-        headers = {"Authorization": f"Bearer {self.tokens.create(name, rights)}"} if name else {}
+    def client(self, name=None, rights=RIGHTS, **more):
+        headers = {"Authorization": f"Bearer {self.tokens.create(name, rights, **more)}"} if name else {}
         self.clients.append(httpx.Client(base_url=self.url, headers=headers, timeout=30, trust_env=False))
         return self.clients[-1]
 
@@ -47,20 +46,19 @@ def serve(home):
         store, listener, tokens = home / "journal.db", server.listen("127.0.0.1", 0), Tokens()
         address = server.url_of(listener, "127.0.0.1")
         journal = open_journal(store)
-        usual = {"settings": Settings(), "attach": lambda desk: desk.using(store=journal), "workers": 8}
-        service = Service(journal, setup.pop("own", shop.build()), **usual | setup)
-        web = server.Server(service, Access(tokens, Site.at(url or address)))
+        usual = {"attach": lambda desk: desk.using(store=journal), "workers": 8}
+        host = Host(journal, setup.pop("own", shop.build()), **usual | setup)
+        web = server.Server(host, Access(tokens, Site.at(url or address)))
         threading.Thread(target=web.run, args=([listener],), daemon=True).start()
-        started.append((Running(address, web, tokens, shop.build(store), []), service))
+        started.append((Running(address, web, tokens, shop.build(store), []), host))
         return started[-1][0]
 
     yield start
-    for running, service in started:
+    for running, host in started:
         for client in running.clients:
             client.close()
         running.web.should_exit = True
-        if service.drivers:
-            service.drivers.stop(10)
+        host.stop(10)
 
 
 @pytest.fixture

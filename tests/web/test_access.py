@@ -25,7 +25,7 @@ def routes(site, proposal):
                 right = None
             else:
                 right = "approve" if method != "GET" or route.path.endswith("/edit") else "view"
-            yield method, route.path.replace("{id}", proposal.id), right
+            yield method, route.path.replace("{id}", proposal.id).replace("{number}", "1"), right
 
 
 def csrf_of(client):

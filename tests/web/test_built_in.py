@@ -2,12 +2,12 @@ import pytest
 from study.samples import PLAN
 
 from handrail import InputError, ModelError
+from handrail.apps import Settings
 from handrail.apps.study.destinations import open_destination
 from handrail.models.local import encoders
 from handrail.models.local.chat import LocalModel
 from handrail.models.local.embedding import Embedder
 from handrail.testing import ScriptedModel
-from handrail.web.built_in import Settings
 
 
 def run_to_a_pause(api, **body):

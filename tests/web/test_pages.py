@@ -3,7 +3,7 @@ import sqlite3
 from bs4 import BeautifulSoup
 from web import shop
 
-from handrail.web import pages, run_timeline
+from handrail.web import pages, run_pages
 
 
 def html(response):
@@ -25,7 +25,7 @@ def test_a_runs_page_shows_handoffs_context_changes_calls_and_receipts(site, api
     assert f"Model calls 2 Tool calls 1 Tokens {usage.tokens} Cost unknown" in words(
         page.select_one("#facts")
     )
-    assert "written refund-A-17" in words(page.find(id=f"{proposal.id}-receipts"))
+    assert "written Receipt: refund-A-17" in words(page.find(id=f"{proposal.id}-receipts"))
 
 
 def test_the_graph_shows_branches_parting_and_joining(site, api):
@@ -38,7 +38,7 @@ def test_the_graph_shows_branches_parting_and_joining(site, api):
 
 
 def test_the_inbox_runs_and_timeline_are_paged(site, api, monkeypatch):
-    for module, name in ((pages, "INBOX_PAGE"), (pages, "RUNS_PAGE"), (run_timeline, "PAGE")):
+    for module, name in ((pages, "INBOX_PAGE"), (pages, "RUNS_PAGE"), (run_pages, "STEPS_PAGE")):
         monkeypatch.setattr(module, name, 2)
     ids = [site.proposal().run_id for _ in range(3)][::-1]
     site.desk.cancel(site.proposal().run_id)
@@ -51,9 +51,11 @@ def test_the_inbox_runs_and_timeline_are_paged(site, api, monkeypatch):
 
     assert list(walk("/", "article")) == [f"{run_id}.p1" for run_id in ids]
     assert list(walk("/runs?status=waiting", ".rows li")) == ids
-    numbers = [f"event-{event['number']}" for event in site.desk.events(ids[0])]
+    numbers = [
+        f"event-{event['number']}" for event in site.desk.events(ids[0]) if event["type"] != "call_settled"
+    ]
     assert list(walk(f"/runs/{ids[0]}", ".timeline > li")) == numbers
-    assert api.get("/runs", params={"find": f" {ids[1]}.p1"}).headers["location"] == f"/runs/{ids[1]}"
+    assert api.get("/runs", params={"q": f" {ids[1]}.p1"}).headers["location"] == f"/runs/{ids[1]}"
 
 
 def test_a_long_proposal_can_be_approved_only_where_all_of_it_is_shown(site, api):
@@ -69,11 +71,12 @@ def test_a_long_proposal_can_be_approved_only_where_all_of_it_is_shown(site, api
 def test_a_stale_page_cannot_resolve_a_later_attempt(site, api):
     proposal = site.proposal("refund lost")
     site.desk.approve(proposal.id, digest=proposal.digest)
-    form = {"happened": "false", "sent_at": html(api.get("/")).find(attrs={"name": "sent_at"})["value"]}
+    shown = html(api.get("/")).select("article input[type=hidden]")
+    form = {"happened": "false"} | {field["name"]: field["value"] for field in shown}
     assert api.post(f"/writes/{proposal.id}.w1/resolve", data=form).status_code == 303
     api.get(f"/api/runs/{proposal.run_id}?wait=20")
     again = api.post(f"/writes/{proposal.id}.w1/resolve", data=form)
-    assert again.status_code == 409 and "sent again" in again.text
+    assert again.status_code == 409 and "ops acted on run" in again.text
 
 
 def test_a_spent_budget_is_raised_from_the_runs_page(site, api):

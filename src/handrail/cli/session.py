@@ -15,18 +15,19 @@ from typing import Annotated, Any
 
 import typer
 
-from handrail import Coordinator, InputError, NotFound, apps, otel
+from handrail import Coordinator, apps, otel
 from handrail.cli.terminal import line_width, only_json_on_stdout, warn
 from handrail.cluster.client import Temporal
 from handrail.files.paths import home
+from handrail.host import Host
+from handrail.host.loading import load_app
 from handrail.journal import Store, open_journal
 from handrail.journal.base import Journal
 from handrail.protocol.interfaces import Dispatcher
-from handrail.runtime.loading import load_app
 from handrail.runtime.records import Records
-from handrail.runtime.timeline import Narrator
 from handrail.text.display import clipped
 from handrail.text.secrets import redact
+from handrail.timeline import words as timeline_words
 
 _COMMON_OPTIONS = {
     "store": (str | None, None, "PATH|URL", "The journal. [env: HANDRAIL_STORE]"),
@@ -53,7 +54,6 @@ class Session:
         self.run_id: str | None = None
         """The run that this process last recorded anything for."""
         self.began = time.time()
-        self._narrator = Narrator()
 
     @cached_property
     def own_app(self) -> Coordinator | None:
@@ -68,6 +68,10 @@ class Session:
         """That of `--store`, or else the app's own, or else the one in Handrail's home."""
         store: Store = self.store or (self.own_app and self.own_app.store) or home() / "journal.db"
         return open_journal(store)
+
+    @cached_property
+    def host(self) -> Host:
+        return Host(self.journal, self.own_app, attach=self.attach, settings=apps.Settings(self.model))
 
     @property
     def records(self) -> Records:
@@ -89,23 +93,12 @@ class Session:
 
     def coordinator_of(self, any_id: str) -> Coordinator:
         """The coordinator that can go on with the run that this id belongs to."""
-        run = Records(self.journal).result(any_id)
-        if self.own_app and self.own_app.name == run.app:
-            return self.attach(self.own_app)
-        if built_in := apps.reopen(run.app, run.context.metadata, store=self.journal, model=self.model):
-            return self.attach(built_in)
-        if self.own_app:
-            raise NotFound(
-                f"Run {run.run_id} belongs to the coordinator {run.app!r}, not {self.own_app.name!r}."
-            )
-        raise InputError(
-            f"Run {run.run_id} belongs to the coordinator {run.app!r}. Name it with --app MODULE:ATTRIBUTE."
-        )
+        return self.host.coordinator_of(self.host.find(any_id))
 
     def command_line(self, words: str, app: str | None = None) -> str:
         """A command to suggest, with the options that it needs to find the same run, which is one of `app`."""
         line = f"handrail {words}"
-        if app and app not in apps.BUILT_IN and not self.app:
+        if app and not self.app and not self.host.can_decide(app):
             line += " --app MODULE:ATTRIBUTE"
         for name, value in (("app", self.app), ("store", self.store), ("temporal", self.temporal)):
             if value and value != os.environ.get(f"HANDRAIL_{name.upper()}"):
@@ -116,8 +109,11 @@ class Session:
         self.run_id = event["run_id"]
         moves_on = event["type"] == "turn_ended" and event["next"]["type"] in ("hand_off", "fan_out")
         if sys.stderr.isatty() and (moves_on or event["type"] in _PROGRESS):
-            step = self._narrator.tell({name: value for name, value in event.items() if name != "output"})
-            warn(clipped(f"  .. {step.who} {step.what}", line_width()))
+            brief = {name: value for name, value in event.items() if name != "output"}
+            if event.get("kind") == "model":
+                brief.pop("request", None)
+            line = f"  .. {timeline_words.actor(event)} {timeline_words.sentence(brief)}"
+            warn(clipped(line, line_width()))
 
 
 def with_session(function: Callable[..., None]) -> Callable[..., None]:

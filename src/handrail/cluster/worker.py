@@ -15,7 +15,7 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.service import RPCError
 
 from handrail.cluster.client import Temporal, check_shared
-from handrail.cluster.sweep import Sweeper
+from handrail.cluster.sweep import WorkflowSweep
 from handrail.cluster.workflow import ACTIVITY, DriveRun, queue_of
 from handrail.concurrency.pace import Cooperative
 from handrail.journal import open_journal
@@ -45,13 +45,14 @@ class Worker:
         """Work until `stop` is set. Then take no more, and give the runs in hand `grace` seconds."""
         poller = await self._connect()
         polling = asyncio.create_task(poller.run())
-        sweeping = asyncio.create_task(Sweeper(self._temporal, self._journal, self._app.name).run())
+        sweep = WorkflowSweep(self._temporal, self._journal, self._app.name)
+        sweep.start()
         stopping = asyncio.create_task(stop.wait())
         log.info("Working for %r, on up to %d runs at once.", self._app.name, self._concurrency)
         if isinstance(self._journal, SQLiteJournal):
             log.warning("The store is a file, so this worker sees only the runs of this machine.")
         await asyncio.wait([polling, stopping], return_when=asyncio.FIRST_COMPLETED)
-        sweeping.cancel()
+        sweeping = asyncio.create_task(asyncio.to_thread(sweep.stop))
         if polling.done() and (error := polling.exception()):
             raise _turned_away(error.__cause__ or error)
         log.info("Stopping. The runs in hand have %g s to finish.", self._grace)

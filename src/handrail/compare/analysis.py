@@ -11,11 +11,10 @@ import numpy as np
 from handrail.compare import statistics
 from handrail.compare.conditions import Setup
 from handrail.compare.fairness import answering_models, audit
-from handrail.compare.result import CONTROL, Check, Comparison, Contrast, ScoredRun, Summary
+from handrail.compare.result import CONTROL, Check, Comparison, Contrast, Label, ScoredRun, Summary
 from handrail.compare.scoring import Score
 from handrail.compare.trials import Slot, Trial
 from handrail.compare.verdict import EQUIVALENT, verdict
-from handrail.models.base import Source
 from handrail.protocol.data import digest_of
 
 
@@ -23,12 +22,11 @@ def analyse(setup: Setup, results: Sequence[tuple[Trial, Score]], scorer: str) -
     trials = [trial for trial, _ in results]
     sources = {trial.source for trial in trials}
     is_replayed = setup.replies != "fresh" or "replayed" in sources
-    source: Source = "fixture" if "fixture" in sources else "replayed" if is_replayed else "live"
     runs = _runs(setup, results, is_timed=not is_replayed)
     summaries = _summaries(runs)
     comparison = Comparison(
         verdict="",
-        source=source,
+        source=_label(trials, is_replayed),
         summaries=summaries,
         contrasts=_contrasts(setup, runs, [summary for summary in summaries if summary.kind is None]),
         checks=_checks(setup, trials, runs),
@@ -41,6 +39,14 @@ def analyse(setup: Setup, results: Sequence[tuple[Trial, Score]], scorer: str) -
         made_at=datetime.now(UTC).isoformat(timespec="seconds"),
     )
     return replace(comparison, verdict=verdict(comparison, trials))
+
+
+def _label(trials: Sequence[Trial], is_replayed: bool) -> Label:
+    if any(trial.source == "fixture" for trial in trials):
+        return "fixture"
+    if not any(trial.spend.model_calls for trial in trials):
+        return "no model"
+    return "replayed" if is_replayed else "live"
 
 
 def _runs(setup: Setup, results: Sequence[tuple[Trial, Score]], is_timed: bool) -> list[ScoredRun]:

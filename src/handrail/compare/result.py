@@ -8,10 +8,13 @@ from typing import Literal
 from handrail.compare.conditions import Setup
 from handrail.compare.folder import RESULT, read_stored
 from handrail.compare.scoring import Score
-from handrail.compare.trials import Slot, label
+from handrail.compare.trials import label
 from handrail.models.base import Source
 from handrail.protocol.budget import Budget
 from handrail.protocol.errors import NotFound
+
+Label = Source | Literal["no model"]
+"""Where a comparison's replies came from."""
 
 CONTROL = "retry"
 """A flow of this name is the control: it spends the budget on trying again, with no cleverness."""
@@ -33,10 +36,6 @@ class ScoredRun:
     cost: float | None
     seconds: float | None
     score: Score
-
-    @property
-    def slot(self) -> Slot:
-        return Slot(self.flow, self.budget, self.case, self.repeat)
 
 
 @dataclass(frozen=True)
@@ -107,7 +106,7 @@ class Comparison:
     """`verdict` is in plain words, a line for each point. `source` labels every figure here."""
 
     verdict: str
-    source: Source
+    source: Label
     summaries: list[Summary]
     contrasts: list[Contrast]
     checks: list[Check]

@@ -55,12 +55,40 @@ def _headline(comparison: Comparison, shown: Sequence[Contrast]) -> str:
     if not shown:
         own = comparison.summary(baseline)
         return f"{baseline} got {own.correct} of {own.runs} right. There is no other flow to set against it."
-    if better := [c.flow for c in shown if c.finding == "better"]:
-        return f"{_listed(better, 'and')} did better than {baseline} on {cases}."
+    # A gain at a budget that starves the baseline is no reason to change, if the baseline does as well with more.
+    best = max((arm for arm in comparison.overall if arm.flow == baseline), key=lambda arm: arm.correct)
+    gains = [c for c in comparison.contrasts if c.against == baseline and c.finding == "better"]
+    if leads := [c for c in gains if _sides(comparison, c)[0].correct > best.correct]:
+        return _lead(comparison, leads)
+    if gains:
+        return _gain_only_when_starved(comparison, best, gains)
     if all(c.finding != "inconclusive" for c in shown):
-        return f"Keep {baseline}: no other flow did better on {cases}."
+        return f"Keep {baseline}: across {cases}, no other flow did better."
     unsettled = _listed([c.flow for c in shown if c.finding == "inconclusive"], "or")
     return f"Inconclusive: {cases} cannot tell {unsettled} from {baseline}."
+
+
+def _lead(comparison: Comparison, gains: Sequence[Contrast]) -> str:
+    """Names the flow that got the most right, at the first budget at which it did."""
+    top = max(gains, key=lambda gain: _sides(comparison, gain)[0].correct)
+    budget = f" at the budget {top.budget}" if comparison.setup.is_sweep else ""
+    others = list(dict.fromkeys(gain.flow for gain in gains if gain.flow != top.flow))
+    also = f" {_listed(others, 'and')} did better than {top.against} too." if others else ""
+    return f"{top.flow} did better than {top.against}{budget}: {_tally(comparison, top)}.{also}"
+
+
+def _gain_only_when_starved(comparison: Comparison, best: Summary, gains: Sequence[Contrast]) -> str:
+    flows = _listed(list(dict.fromkeys(gain.flow for gain in gains)), "and")
+    budgets = _listed(list(dict.fromkeys(gain.budget for gain in gains)), "and")
+    return (
+        f"Keep {best.flow} if you can give it the budget {best.budget}, where it got {best.correct} of {best.runs} "
+        f"right. Only at {budgets} did {flows} do better, and with no more right than that."
+    )
+
+
+def _tally(comparison: Comparison, contrast: Contrast) -> str:
+    cases, won, lost = len(comparison.setup.cases), len(contrast.won), len(contrast.lost)
+    return f"of {counted(cases, 'case')} it won {won:,}, lost {lost:,} and tied {cases - won - lost:,}"
 
 
 def _standing(comparison: Comparison, contrast: Contrast) -> str:
@@ -70,7 +98,8 @@ def _standing(comparison: Comparison, contrast: Contrast) -> str:
     return (
         f"{comparison.setup.arm(own.flow, own.budget)} got {own.correct} of {own.runs} right, and {other.flow} "
         f"{other.correct} ({gap} {unit}, {1 - LEVEL:.0%} interval {points(contrast.low)} "
-        f"to {points(contrast.high)}), for {_spend(own, other)}. {_meaning(contrast)}."
+        f"to {points(contrast.high)}), for {_spend(own, other)}. "
+        f"{_tally(comparison, contrast).capitalize()}. {_meaning(contrast)}."
     )
 
 

@@ -222,6 +222,7 @@ class ModelCall(MeteredCall):
         content = request.messages[-1]["content"]
         self.summary = content[:_SUMMARY_LENGTH] if type(content) is str else None
         prompt = _encoded_prompt(request)
+        self.prompt = _recorded_prompt(request, self.summary)
         self.digest = call_digest(prompt + _encoded_settings(model.name, request))
         self._input_tokens = _estimate_input_tokens(request, prompt)
         output_tokens = model._most_output_tokens(request)
@@ -276,6 +277,13 @@ def _encoded_prompt(request: ModelRequest) -> bytes:
         return encode((request.messages, request.schema, request.tools))
     except (TypeError, UnicodeEncodeError):  # a subclass of str, or text that is not valid Unicode
         return encode((to_json(request.messages, "prompt"), request.schema, request.tools))
+
+
+def _recorded_prompt(request: ModelRequest, summary: str | None) -> bytes | None:
+    """With attachments by name only. `None` if the summary says it all."""
+    if request.messages == [{"role": "user", "content": summary}] and not (request.schema or request.tools):
+        return None
+    return _encoded_prompt(replace(request, messages=taken_out(request.messages)[0]))
 
 
 def _estimate_input_tokens(request: ModelRequest, prompt: bytes) -> int:

@@ -155,6 +155,14 @@ class NestedRunStarted(Event, frozen=True):
     own_budget: bool = False
 
 
+class Prompt(Record, frozen=True):
+    """The JSON of `[messages, schema, tools]`, as new text and ranges of older text. `prompts.py` explains it."""
+
+    parts: list[str | tuple[int, int]]
+    after: int | None = None
+    """The call whose prompt it draws on."""
+
+
 class CallReserved(Event, frozen=True):
     """`call` numbers the run's calls from 0. `key` is the request's digest and its occurrence in the attempt."""
 
@@ -167,6 +175,8 @@ class CallReserved(Event, frozen=True):
     request: Any = None
     tokens: int = 0
     cost: float | None = 0.0
+    prompt: Prompt | None = None
+    """For a model, unless `request`, which is the start of the last message, is all that it was sent."""
 
 
 class Failure(Record, frozen=True):

@@ -27,7 +27,15 @@ class Meter(Protocol):
         """The key of this occurrence of a request, and its result if the journal already has one."""
 
     async def reserve(
-        self, pace: Any, kind: CallKind, name: str, key: str, request: Any, tokens: int, cost: float | None
+        self,
+        pace: Any,
+        kind: CallKind,
+        name: str,
+        key: str,
+        request: Any,
+        tokens: int,
+        cost: float | None,
+        prompt: bytes | None,
     ) -> int | None:
         """Charge the call durably and return its number, or raise `BudgetExceeded` or `Revoked`.
 

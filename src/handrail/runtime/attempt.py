@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from handrail.concurrency.pace import Blocking, Pace, finish, loop_is_running
 from handrail.protocol import events as e
+from handrail.protocol import prompts
 from handrail.protocol.budget import Budget, CallKind, Ledger
 from handrail.protocol.data import digest_of, text_of, to_json
 from handrail.protocol.errors import BudgetExceeded, NotFound, Revoked, ToolError
@@ -77,6 +78,7 @@ class Attempt:
         self._step = branch.step
         self._recorded = branch.settled_calls
         self._occurrences: dict[str, int] = {}
+        self._last_prompt: prompts.Earlier | None = None
 
     def current(self, run: Run) -> Branch | None:
         """Its branch, unless that has moved on without it."""
@@ -111,9 +113,17 @@ class Attempt:
             return key, recorded
 
     async def reserve(
-        self, pace: Pace, kind: CallKind, name: str, key: str, request: Any, tokens: int, cost: float | None
+        self,
+        pace: Pace,
+        kind: CallKind,
+        name: str,
+        key: str,
+        request: Any,
+        tokens: int,
+        cost: float | None,
+        prompt: bytes | None,
     ) -> int | None:
-        number = -1
+        number, text = -1, prompt.decode() if prompt else ""
 
         def decide(run: Run) -> e.CallReserved | None:
             nonlocal number
@@ -128,7 +138,11 @@ class Attempt:
                     raise BudgetExceeded(f"Out of budget: {message}.")
             if kind == "model":  # noted at once, so that the next caller to be refused knows to wait for it
                 self.log.calls_in_flight[number] = self
-            return e.CallReserved(number, self.branch, self.agent, kind, name, key, request, tokens, cost)
+            earlier = self._last_prompt or self.log.last_prompts.get(self.agent)
+            stored = prompts.compress(text, branch.memory, earlier) if text else None
+            return e.CallReserved(
+                number, self.branch, self.agent, kind, name, key, request, tokens, cost, stored
+            )
 
         self._check_now()
         try:
@@ -137,6 +151,8 @@ class Attempt:
             await self.log.refresh(pace)
             reserved = await self.log.record(pace, decide)
             self.starved = None
+        if reserved and text:
+            self._last_prompt = self.log.last_prompts[self.agent] = prompts.Earlier(number, text)
         return number if reserved else None
 
     def _check_now(self) -> None:

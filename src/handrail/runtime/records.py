@@ -52,14 +52,16 @@ class Records:
         self, status: TaskStatus | str | None = None, *, limit: int | None = 50, before: str | None = None
     ) -> list[RunSummary]:
         """A page of runs, newest first. For the next page, pass the last one's id as `before`."""
-        wanted = RunFilter(
-            self._app, None if status is None else TaskStatus(status), before=before, limit=limit
-        )
-        now = time.time()
+        status = None if status is None else TaskStatus(status)
+        return self.matching(RunFilter(self._app, status, before=before, limit=limit))
+
+    def matching(self, wanted: RunFilter) -> list[RunSummary]:
+        """As the journal lists them, but with each overdue proposal counted as expired."""
+        now, limit = time.time(), wanted.limit
         if wanted.status is None:
             return [self._up_to_date(row, now) for row in self.journal.runs(wanted)]
         # Until its expiry is recorded, the index has an overdue run under the status that it had.
-        overdue = self.journal.runs(RunFilter(self._app, expires_before=now, before=before))
+        overdue = self.journal.runs(replace(wanted, status=None, expires_before=now, limit=None))
         stale = {row.run_id for row in overdue}
         filed = self.journal.runs(replace(wanted, limit=limit and limit + len(stale)))
         rows = merge(

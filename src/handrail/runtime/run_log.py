@@ -31,6 +31,7 @@ from handrail.protocol.data import encode
 from handrail.protocol.errors import NotFound, Revoked, StoreError
 from handrail.protocol.fold import apply, fold
 from handrail.protocol.interfaces import Meter, Observer, current_turn
+from handrail.protocol.prompts import Earlier
 from handrail.protocol.state import Run
 from handrail.protocol.status import TaskStatus
 
@@ -65,6 +66,8 @@ class RunLog:
         self.calls_in_flight: dict[int, Meter] = {}
         """The attempt of each model call that this process has reserved and not yet settled."""
         self._process = os.getpid()
+        self.last_prompts: dict[str, Earlier] = {}
+        """For each agent, the latest that this process has recorded. The next is recorded as a change of it."""
         self._turnstile = Turnstile()
         self._put_off: deque[Decide] = deque()
         self._unannounced: deque[tuple[int, e.Event]] = deque()

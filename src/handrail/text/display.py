@@ -37,7 +37,7 @@ def clipped(text: str, length: int) -> str:
 
 
 def local_time(moment: float) -> str:
-    return datetime.fromtimestamp(moment).strftime("%Y-%m-%d %H:%M:%S")
+    return datetime.fromtimestamp(moment).astimezone().strftime("%Y-%m-%d %H:%M:%S %Z")
 
 
 def counted(number: int, noun: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from fastapi import FastAPI, Response
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
@@ -11,27 +11,26 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from handrail import HandrailError, extras
-from handrail.web import api, forms, pages, sign_in
-from handrail.web.access import Access, Viewer
+from handrail.host import Host
+from handrail.web import api, forms, pages, run_pages, sign_in
+from handrail.web.access import Door
 from handrail.web.errors import explain
 from handrail.web.guard import Guard
-from handrail.web.rendering import compile_templates
-from handrail.web.service import Service
+from handrail.web.rendering import compile_templates, url_of
+from handrail.web.service import Viewer
 
 MAX_BODY_BYTES = 2 * 1024 * 1024
 MAX_FORM_FIELDS = 50_000
 STOP_SECONDS = 10.0
 
 
-def create_app(service: Service, access: Access) -> FastAPI:
+def create_app(host: Host, access: Door) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         await run_in_threadpool(compile_templates)
-        if service.drivers:
-            service.drivers.start()
+        host.start()
         yield
-        if service.drivers:
-            await run_in_threadpool(service.drivers.stop, STOP_SECONDS)
+        await run_in_threadpool(host.stop, STOP_SECONDS)
 
     app = FastAPI(
         title="Handrail",
@@ -45,17 +44,19 @@ def create_app(service: Service, access: Access) -> FastAPI:
         # Its request spans would carry the codes of sign-in links.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.state.service, app.state.access = service, access
-    app.add_middleware(Guard, access=access)
+    app.state.host, app.state.access = host, access
+    app.add_middleware(Guard, host=host, access=access)
     for kind in (HTTPException, RequestValidationError, HandrailError):
         app.add_exception_handler(kind, explain)
     app.include_router(api.router)
-    for router in (pages.router, forms.router, sign_in.router):
+    for router in (pages.router, run_pages.router, forms.router):
         app.include_router(router, include_in_schema=False)
+    if access.has_sign_in:
+        app.include_router(sign_in.router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[("handrail.web", "static")]))
 
     @app.get("/openapi.json", include_in_schema=False)
-    def describe(_: Viewer) -> Response:
-        return JSONResponse(app.openapi())
+    def describe(_: Viewer, request: Request) -> Response:
+        return JSONResponse(app.openapi() | {"servers": [{"url": url_of(request, "") or "/"}]})
 
     return app

@@ -8,25 +8,32 @@ from starlette.exceptions import HTTPException
 from handrail import DecisionError, InputError, NotFound, StoreError, ToolError
 from handrail.protocol.proposals import run_id_of
 from handrail.text import failures
-from handrail.web.rendering import page
+from handrail.web.rendering import page, path_of
 
 _STATUSES = {NotFound: 404, DecisionError: 409, InputError: 422, ToolError: 422, StoreError: 503}
-_TITLES = {403: "Not allowed", 404: "Not found", 409: "Nothing was changed", 422: "Nothing was changed"}
+_TITLES = {
+    401: "Sign in first",
+    403: "Not allowed",
+    404: "Not found",
+    409: "Nothing was changed",
+    422: "Nothing was changed",
+}
 
 
 def explain(request: Request, error: Exception) -> Response:
     status, message, headers = _parts(error)
-    path = request.scope["path"]
+    path = path_of(request)
     if path.startswith("/api/") or path == "/openapi.json":
         return JSONResponse({"error": message}, status, headers)
-    if status in (401, 429):
+    if status in (401, 429) and request.app.state.access.has_sign_in:
         tried = path == "/sign-in" or status == 429
         goal = path if request.method == "GET" and path != "/sign-in" else "/"
         response = page(request, "sign_in.html", status, problem=message if tried else None, goal=goal)
     else:
         run_id = run_id_of(request.path_params.get("id", "")) if status in (409, 422) else None
+        back = getattr(request.state, "back", "/")
         title = _TITLES.get(status, "That did not work")
-        response = page(request, "error.html", status, title=title, message=message, run_id=run_id)
+        response = page(request, "error.html", status, title=title, message=message, run_id=run_id, back=back)
     response.headers.update(headers)
     return response
 

@@ -1,134 +1,198 @@
-"""What the buttons do. Each form names what its page showed, so a stale page cannot decide anything else."""
+"""What the buttons do.
+
+Each form names its one subject and the state that its page showed: a proposal's digest, or the run's version. So a
+stale page is refused, and no button acts on another card. The page that follows says what came of that subject.
+"""
 
 import time
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Form, Request, Response
 from pydantic import ValidationError
 
-from handrail import Budget, DecisionError, InputError, RunResult, TaskStatus, ToolError
+from handrail import Budget, DecisionError, InputError, TaskStatus, WriteRefused
+from handrail.host import editing, outcomes
+from handrail.protocol.proposals import run_id_of
 from handrail.protocol.report import problems
-from handrail.web import editing, waiting
-from handrail.web.access import Approver, Starter
-from handrail.web.rendering import go_to, page
+from handrail.web.edit_form import EditForm, with_choice
+from handrail.web.rendering import go_to, link, own_page
 from handrail.web.schemas import Id, Limits
-from handrail.web.service import Served, Service
+from handrail.web.service import Approver, Service, Starter
 
 VIA = "inbox"
 SETTLE_SECONDS = 0.5
 
 router = APIRouter()
 
+Field = Annotated[str, Form()]
+Seen = Annotated[int, Form(ge=0)]
+Numbers = Annotated[list[int], Form(default_factory=list)]
+
+
+@dataclass
+class Pressed:
+    """A form that has been sent about the thing with this `id`."""
+
+    service: Service
+    request: Request
+    id: str
+    back: str
+    typed: dict[str, str]
+    """Every field, with line breaks as they were typed: a browser sends each as CRLF."""
+
+    def __post_init__(self) -> None:
+        self.desk, self.signed = self.service.desk_of(self.id), self.service.signed(VIA)
+
+    def done(self, again: bool = False) -> Response:
+        """Go back to the page that the form was on, after a moment for quick work to show its outcome there."""
+        deadline = time.monotonic() + SETTLE_SECONDS
+        while self.service.summary(self.id).status is TaskStatus.IN_PROGRESS and time.monotonic() < deadline:
+            time.sleep(0.02)
+        return go_to(self.request, link(self.back, did=self.id, again=int(again)) + "#latest")
+
+    def done_already(self, state: str, refusal: DecisionError) -> Response:
+        """The second half of a double click is no error, though it has done nothing."""
+        proposal = outcomes.proposal_of(self.service.result(self.id), self.id)
+        decision = proposal.decision if proposal and proposal.state == state else None
+        if decision and decision.by == self.service.person.name:
+            return self.done(again=True)
+        raise refusal
+
 
 async def _typed(request: Request) -> dict[str, str]:
-    """Every field, with line breaks as they were typed: a browser sends each as CRLF."""
     return {name: str(text).replace("\r\n", "\n") for name, text in (await request.form()).items()}
 
 
-Field = Annotated[str, Form()]
-Several = Annotated[list[str], Form(default_factory=list)]
-Typed = Annotated[dict[str, str], Depends(_typed)]
+def _pressed(
+    service: Approver, request: Request, id: Id, typed: Annotated[dict[str, str], Depends(_typed)]
+) -> Pressed:
+    request.state.back = own_page(typed.get("back") or f"/runs/{run_id_of(id)}")  # for a refusal's page too
+    return Pressed(service, request, id, request.state.back, typed)
+
+
+Sent = Annotated[Pressed, Depends(_pressed)]
 
 
 @router.post("/new")
 def start(
-    caller: Starter, service: Served, key: Field, task: Field = "", app: Field = "", type: Field = ""
+    service: Starter, request: Request, key: Field, task: Field = "", app: Field = "", type: Field = ""
 ) -> Response:
     task = task.replace("\r\n", "\n")
     # With the words in the key, a second click starts nothing, and going back to change them does.
-    key = repr((key, task, app, type))
-    run = service.start(task, by=caller.name, app=app or None, task_type=type or None, key=key)
-    return _show(service, run, "run")
+    run = service.start(task, app or None, type or None, {}, repr((key, task, app, type)))
+    return go_to(request, f"/runs/{run.run_id}")
 
 
 @router.post("/proposals/{id}/approve")
-def approve(
-    caller: Approver, service: Served, id: Id, digest: Field, only: Several, back: Field = ""
-) -> Response:
-    desk = service.desk_of(id)
-    writes = desk.proposal(id).writes
+def approve(form: Sent, digest: Field, only: Numbers) -> Response:
     if not only:
         raise InputError("No write is ticked. Tick those to send, or reject the proposal.")
-    is_all = set(only) == {str(number) for number in range(1, len(writes) + 1)}
-    run = desk.approve(id, digest=digest, only=None if is_all else only, by=caller.name, via=VIA)
-    return _show(service, run, back)
+    try:
+        is_all = set(only) == set(range(1, len(form.desk.proposal(form.id).writes) + 1))
+        form.desk.approve(form.id, digest=digest, only=None if is_all else map(str, only), **form.signed)
+    except DecisionError as refusal:
+        return form.done_already("approved", refusal)
+    return form.done()
 
 
 @router.post("/proposals/{id}/reject")
-def reject(
-    caller: Approver, service: Served, id: Id, digest: Field, reason: Field = "", back: Field = ""
-) -> Response:
-    run = service.desk_of(id).reject(id, reason, digest=digest, by=caller.name, via=VIA)
-    return _show(service, run, back)
+def reject(form: Sent, digest: Field, reason: Field = "") -> Response:
+    try:
+        form.desk.reject(form.id, reason, digest=digest, **form.signed)
+    except DecisionError as refusal:
+        return form.done_already("rejected", refusal)
+    return form.done()
+
+
+@router.post("/proposals/{id}/begin-edit")
+def begin_edit(form: Sent, only: Numbers) -> Response:
+    """It is a form, and not a link, so that it can take the ticks along."""
+    numbers = range(1, len(form.desk.proposal(form.id).writes) + 1)
+    without = [number for number in numbers if number not in only]
+    return go_to(form.request, with_choice(f"/proposals/{form.id}/edit", without, form.back))
 
 
 @router.post("/proposals/{id}/edit")
-def edit(
-    caller: Approver, service: Served, request: Request, id: Id, digest: Field, typed: Typed
-) -> Response:
-    desk = service.desk_of(id)
-    proposal = desk.proposal(id)
+def edit(form: Sent, digest: Field, without: Numbers) -> Response:
+    editor = EditForm(form.desk, form.id, without, form.back)
+    changes = editor.changes(form.typed)
+    if editor.problems:
+        return editor.page(form.request)
     try:
-        edited = desk.edit(id, editing.changes_in(typed, proposal), digest=digest, by=caller.name, via=VIA)
+        edited = form.desk.edit(form.id, changes, digest=digest, **form.signed)
     except DecisionError:  # an InputError too, but typing something else would not help
         raise
-    except (InputError, ToolError) as error:
-        return page(
-            request, "edit.html", 422, proposal=proposal, fields=editing.fields_of, typed=typed, problem=error
-        )
-    return go_to(f"/proposals/{edited.id}")
+    except (InputError, WriteRefused) as error:
+        editor.problems["all"] = str(error)
+        return editor.page(form.request)
+    return go_to(form.request, editor.review_link(edited.id))
 
 
 @router.post("/questions/{id}/answer")
-def answer(caller: Approver, service: Served, id: Id, typed: Typed, back: Field = "") -> Response:
-    run = service.desk_of(id).answer(id, typed.get("text", ""), by=caller.name, via=VIA)
-    return _show(service, run, back)
+def answer(form: Sent) -> Response:
+    form.desk.answer(form.id, form.typed.get("text", ""), **form.signed)
+    return form.done()
 
 
 @router.post("/writes/{id}/resolve")
 def resolve(
-    caller: Approver,
-    service: Served,
-    id: Id,
+    form: Sent,
+    seen: Seen,
     happened: Annotated[bool, Form()],
     sent_at: Annotated[float, Form()],
-    back: Field = "",
+    receipt: Field = "",
 ) -> Response:
-    run = service.desk_of(id).resolve(id, happened, sent_at=sent_at, by=caller.name, via=VIA)
-    return _show(service, run, back)
+    if receipt.strip() and not happened:
+        raise InputError(
+            "A write that did not happen has no receipt. Clear it, or say that the write happened."
+        )
+    given = editing.read_receipt(receipt.strip()) if receipt.strip() else None
+    form.desk.resolve(form.id, happened, receipt=given, sent_at=sent_at, seen=seen, **form.signed)
+    return form.done()
+
+
+@router.post("/writes/{id}/retry")
+def retry(form: Sent, seen: Seen) -> Response:
+    form.desk.resume(form.id, retry=[form.id], seen=seen, **form.signed)
+    return form.done()
+
+
+@router.post("/writes/{id}/skip")
+def skip(form: Sent, seen: Seen) -> Response:
+    form.desk.resume(form.id, skip=[form.id], retry=[], seen=seen, **form.signed)
+    return form.done()
 
 
 @router.post("/runs/{id}/resume")
-def resume(
-    caller: Approver, service: Served, id: Id, skip: Several, typed: Typed, back: Field = ""
-) -> Response:
-    desk = service.desk_of(id)
-    limits = {name: typed[name].strip() or None for name in Limits.model_fields if name in typed}
-    budget = _raised(desk.result(id).budget, limits) if limits else None
-    return _show(service, desk.resume(id, budget=budget, skip=skip, by=caller.name, via=VIA), back)
+def resume(form: Sent, seen: Seen) -> Response:
+    """After a halt, or with a higher budget. A stopped write has its own card, and stays stopped."""
+    limits = {name: form.typed[name] for name in Limits.model_fields if name in form.typed}
+    budget = _raised(form.desk.result(form.id).budget, limits) if limits else None
+    form.desk.resume(form.id, budget=budget, retry=[], seen=seen, **form.signed)
+    return form.done()
 
 
 @router.post("/runs/{id}/undo")
-def undo(caller: Approver, service: Served, id: Id) -> Response:
-    run = service.desk_of(id).undo(id, by=caller.name, via=VIA)
-    return go_to(f"/proposals/{waiting.undo_of(run).id}")
+def undo(form: Sent, seen: Seen) -> Response:
+    run = form.desk.undo(form.id, seen=seen, **form.signed)
+    return go_to(form.request, link(f"/proposals/{outcomes.latest_undo(run).id}", back=form.back))
 
 
 @router.post("/runs/{id}/cancel")
-def cancel(caller: Approver, service: Served, id: Id, back: Field = "") -> Response:
-    return _show(service, service.desk_of(id).cancel(id, by=caller.name, via=VIA), back)
+def cancel(form: Sent, seen: Seen) -> Response:
+    form.desk.cancel(form.id, seen=seen, **form.signed)
+    return form.done()
 
 
-def _raised(budget: Budget, limits: dict[str, Any]) -> Budget:
+def _raised(budget: Budget, typed: dict[str, str]) -> Budget:
+    limits: dict[str, Any] = {}
+    for name, text in typed.items():
+        try:
+            limits[name] = editing.read_number(text) if text.strip() else None
+        except InputError as error:
+            raise InputError(f"That is not a budget: {name}: {error}.") from None
     try:
         return Limits.model_validate(limits, strict=False).over(budget)
     except ValidationError as error:
         raise InputError(f"That is not a budget: {problems(error)}.") from None
-
-
-def _show(service: Service, run: RunResult, back: str) -> Response:
-    """Go back to the page that the form was on, after a moment for quick work to show its outcome there."""
-    deadline = time.monotonic() + SETTLE_SECONDS
-    while service.summary(run.run_id).status is TaskStatus.IN_PROGRESS and time.monotonic() < deadline:
-        time.sleep(0.02)
-    return go_to(f"/?decided={run.run_id}" if back == "inbox" else f"/runs/{run.run_id}")

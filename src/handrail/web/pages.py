@@ -1,97 +1,135 @@
-"""The pages that people read."""
+"""The inbox, the list of runs, and the pages on which a proposal is read and edited."""
 
 import secrets
 from contextlib import suppress
-from typing import Annotated
-from urllib.parse import urlencode
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import JSONResponse
 
-from handrail import DecisionError, NotFound, TaskStatus
-from handrail.web import built_in, editing, graph, run_timeline, waiting
-from handrail.web.access import Approver, Starter, Viewer
-from handrail.web.rendering import go_to, page
-from handrail.web.schemas import AppName, Before, Id
-from handrail.web.service import Served
+from handrail import NotFound, TaskStatus, apps
+from handrail.host import needs
+from handrail.web import edit_form
+from handrail.web.cards import Card, cards_for, outcome_of
+from handrail.web.rendering import go_to, link, own_page, page
+from handrail.web.schemas import AppName, Before, Id, Words
+from handrail.web.service import Approver, Starter, Viewer
 
 INBOX_PAGE = 20
 RUNS_PAGE = 50
 _STATUSES = [status for status in TaskStatus if status not in (TaskStatus.PENDING, TaskStatus.HANDED_OFF)]
 
+Unticked = Annotated[list[int], Query(default_factory=list)]
+"""The numbers of the writes that a person has chosen to leave out."""
+
 router = APIRouter()
 
 
 @router.get("/")
-def inbox(_: Viewer, service: Served, request: Request, before: Before = None, decided: str = "") -> Response:
-    latest = None
-    with suppress(NotFound):
-        latest = (service.summary(decided), service.records.result(decided)) if decided else None
-    found = waiting.inbox(service.records, before, INBOX_PAGE)
-    return page(request, "inbox.html", inbox=found, latest=latest, before=before, apps=service.apps)
+def inbox(
+    service: Viewer,
+    request: Request,
+    q: Words = None,
+    app: AppName = None,
+    tool: AppName = None,
+    before: Before = None,
+    did: str = "",
+    again: bool = False,
+) -> Response:
+    host, wanted = service.host, service.filter(app=app, words=q, tool=tool, before=before, limit=INBOX_PAGE)
+    waiting, stalled = needs.inbox(host, wanted), needs.stalled(host, wanted)
+    count = needs.count(host, wanted) + len({need.run.run_id for need in stalled.needs})
+    cards = cards_for(service, waiting.needs if before else stalled.needs + waiting.needs)
+    outcome = outcome_of(service, did, again)
+    # It stands where its card stood, so that the next card does not slide under the pointer.
+    place = sum(card.need.summary.started_at > outcome.started_at for card in cards) if outcome else 0
+    return page(
+        request,
+        "inbox.html",
+        cards=cards,
+        damaged=stalled.damaged | waiting.damaged,
+        count=count,
+        outcome=outcome,
+        place=place,
+        tools=sorted({write.tool for card in cards for write in card.need.run.writes}),
+        **_filters("/", host.apps, before, waiting.older, q=q, app=app, tool=tool),
+    )
+
+
+@router.get("/outcomes/{id}")
+def outcome(service: Viewer, id: Id) -> Response:
+    """For the script, when a card that a person is working on has left its page."""
+    summary = service.summary(id)
+    is_open = any(need.id == id for need in needs.needs_of(service.host, summary, service.result(id)))
+    found = outcome_of(service, id)
+    return JSONResponse({"open": is_open, "text": found.text if found else ""})
 
 
 @router.get("/runs")
 def runs(
-    _: Viewer,
-    service: Served,
+    service: Viewer,
     request: Request,
+    q: Words = None,
     status: TaskStatus | None = None,
     app: AppName = None,
+    tool: AppName = None,
     before: Before = None,
-    find: str = "",
 ) -> Response:
-    if find.strip():
-        return go_to(f"/runs/{service.summary(find.strip()).run_id}")
-
-    def link(**changes: str | None) -> str:
-        chosen = {"status": status, "app": app} | changes
-        query = urlencode({key: value for key, value in chosen.items() if value})
-        return f"/runs?{query}".removesuffix("?")
-
-    rows, older = service.runs(status, app, before, RUNS_PAGE)
-    filters = {"status": status, "statuses": _STATUSES, "app": app, "apps": service.apps, "link": link}
-    return page(request, "runs.html", rows=rows, older=older, before=before, **filters)
-
-
-@router.get("/runs/{id}")
-def run(
-    _: Viewer, service: Served, request: Request, id: Id, after: Annotated[int, Query(ge=0)] = 0
-) -> Response:
-    summary = service.summary(id)
-    result = service.records.result(summary.run_id)
-    state, entries = run_timeline.tell(summary.run_id, service.journal.read(summary.run_id), after)
+    with suppress(NotFound):  # an id leads straight to its run
+        return go_to(request, f"/runs/{service.summary(q or '').run_id}")
+    wanted = service.filter(status=status, app=app, words=q, tool=tool, before=before, limit=RUNS_PAGE)
+    rows, older = service.runs(wanted)
     return page(
         request,
-        "run.html",
-        summary=summary,
-        run=result,
-        task=state.task,
-        words=built_in.in_words(result.app, result.output),
-        waits=waiting.items_of(summary, result),
-        graph=graph.draw(state),
-        entries=entries,
-        after=after,
-        later=after + run_timeline.PAGE if state.length > after + run_timeline.PAGE else None,
-        apps=service.apps,
+        "runs.html",
+        rows=rows,
+        count=service.host.journal.count(replace(wanted, before=None, limit=None)),
+        statuses=_STATUSES,
+        tools=[],
+        **_filters("/runs", service.host.apps, before, older, q=q, app=app, tool=tool, status=status),
     )
 
 
 @router.get("/proposals/{id}")
-def proposal(_: Viewer, service: Served, request: Request, id: Id) -> Response:
+def proposal(service: Viewer, request: Request, id: Id, without: Unticked, back: str = "") -> Response:
     summary = service.summary(id)
-    try:
-        found = service.records.proposal(id)
-    except DecisionError as error:
-        return page(request, "proposal.html", summary=summary, proposal=None, closed=error, apps=service.apps)
-    return page(request, "proposal.html", summary=summary, proposal=found, apps=service.apps)
+    found = needs.needs_of(service.host, summary, service.result(id))
+    card = next((Card(need, service) for need in found if need.id == id and need.kind == "proposal"), None)
+    return page(
+        request,
+        "proposal.html",
+        card=card,
+        outcome=None if card else outcome_of(service, id),
+        without=without,
+        back=own_page(back or f"/runs/{summary.run_id}"),
+    )
 
 
 @router.get("/proposals/{id}/edit")
-def edit_page(_: Approver, service: Served, request: Request, id: Id) -> Response:
-    found = service.desk_of(id).proposal(id)
-    return page(request, "edit.html", proposal=found, fields=editing.fields_of, typed={}, problem=None)
+def edit_page(service: Approver, request: Request, id: Id, without: Unticked, back: str = "") -> Response:
+    return edit_form.EditForm(service.desk_of(id), id, without, back).page(request)
 
 
 @router.get("/new")
-def new_run(_: Starter, service: Served, request: Request) -> Response:
-    return page(request, "new.html", apps=service.apps, types=service.task_types, key=secrets.token_hex(16))
+def new_run(service: Starter, request: Request) -> Response:
+    own = service.host.own
+    choices = {} if own else {name: apps.BUILT_IN[name].purpose for name in service.host.apps}
+    types = own.capabilities if own else []
+    return page(request, "new.html", apps=choices, types=types, key=secrets.token_hex(16))
+
+
+def _filters(
+    path: str, app_names: list[str], before: str | None, older: str | None, **chosen: Any
+) -> dict[str, Any]:
+    """What a list's search form and its pager need. `filtered` links to the list with some filters changed."""
+    filtered = partial(link, path, **chosen)
+    return {
+        "path": path,
+        "chosen": chosen,
+        "apps": app_names,
+        "filtered": filtered,
+        "newest": before and filtered(),
+        "older": older and filtered(before=older),
+    }

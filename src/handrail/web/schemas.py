@@ -7,6 +7,8 @@ from fastapi import Path, Query
 from pydantic import BaseModel, ConfigDict, Field
 
 from handrail import Budget, Proposal, TaskStatus, Write
+from handrail.protocol.approvals import Approval as Vote
+from handrail.protocol.approvals import Requirement
 from handrail.protocol.budget import Usage
 from handrail.protocol.proposals import Decision, ProposalState, WriteState
 from handrail.runtime.records import RUN_ID
@@ -16,6 +18,12 @@ Before = Annotated[
     str | None, Query(pattern=f"^{RUN_ID.pattern}$", description="The last run of the page before.")
 ]
 AppName = Annotated[str | None, Query(max_length=200, pattern=r"^[^\x00]*$")]
+Words = Annotated[
+    str | None, Query(max_length=500, description="Words of the task, the starter, a tool or its arguments.")
+]
+Seen = Annotated[
+    int | None, Field(ge=0, description="The run's `version` as you read it. Refused if it has moved on.")
+]
 Limit = Annotated[int, Query(ge=1, le=200, description="How many runs a page covers.")]
 Count = Annotated[int | None, Field(ge=0, le=10**15)]
 Amount = Annotated[float | None, Field(ge=0, le=10**15)]
@@ -31,7 +39,9 @@ class Start(Body):
     task: str = Field(min_length=1)
     type: str | None = Field(None, description="Route by this type. Without it, the first agent starts.")
     app: str | None = Field(None, description="`study` or `support`. Not needed with `--app`.")
-    metadata: dict[str, Any] = Field({}, description="The context's metadata. Only with `--app`.")
+    metadata: dict[str, Any] = Field(
+        {}, description="The context's metadata, trusted if you may `vouch`. Only with `--app`."
+    )
 
 
 class Approval(Body):
@@ -53,7 +63,11 @@ class Answer(Body):
     text: str = Field(min_length=1)
 
 
-class Resolution(Body):
+class Sighted(Body):
+    seen: Seen = None
+
+
+class Resolution(Sighted):
     happened: bool = Field(description="If false, the write is sent again.")
     receipt: Any = None
     sent_at: float | None = Field(
@@ -75,9 +89,12 @@ class Limits(Body):
         return replace(budget, **self.model_dump(exclude_unset=True))
 
 
-class Resumption(Body):
+class Resumption(Sighted):
     budget: Limits | None = None
     skip: list[str] = Field(default=[], description="The ids of refused writes to leave out.")
+    retry: list[str] | None = Field(
+        default=None, description="The only stopped writes to try again. By default, all."
+    )
 
 
 class Problem(BaseModel):
@@ -105,6 +122,11 @@ class PendingProposal(_Pending):
     digest: str
     state: ProposalState
     decision: Decision | None
+    requirements: list[Requirement]
+    approvals: list[Vote]
+    notes: list[str]
+    started_by: str | None
+    edited_by: list[str]
 
 
 class PendingQuestion(_Pending):
@@ -128,6 +150,9 @@ class PendingWrite(_Pending):
     repeats: str | None
     first_sent_at: float | None
     last_sent_at: float | None
+    preview: str
+    from_run: list[str]
+    not_happened: list[Vote]
 
 
 class PendingHalt(_Pending):
@@ -150,3 +175,6 @@ class Run(Accepted):
     writes: list[Write]
     waiting_for: list[Pending]
     out_of_budget: bool
+    by: str | None
+    metadata: dict[str, Any]
+    version: int

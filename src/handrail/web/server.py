@@ -7,9 +7,9 @@ from ipaddress import ip_address
 import uvicorn
 
 from handrail import InputError
+from handrail.host import Host
 from handrail.web.access import Access
 from handrail.web.app import create_app
-from handrail.web.service import Service
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -39,9 +39,9 @@ def url_of(listener: socket.socket, host: str) -> str:
 
 
 class Server(uvicorn.Server):
-    def __init__(self, service: Service, access: Access) -> None:
+    def __init__(self, host: Host, access: Access) -> None:
         config = uvicorn.Config(
-            create_app(service, access),
+            create_app(host, access),
             ws="none",
             log_level="warning",
             access_log=False,  # it would hold the codes of sign-in links
@@ -49,8 +49,8 @@ class Server(uvicorn.Server):
             timeout_graceful_shutdown=5,
         )
         super().__init__(config)
-        self._service = service
+        self.host = host
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._service.closing.set()  # ends the event streams, which would otherwise hold the server open
+        self.host.closing.set()  # ends the event streams, which would otherwise hold the server open
         await super().shutdown(sockets)

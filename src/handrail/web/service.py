@@ -1,143 +1,134 @@
-"""The apps that a server offers, on one journal. The pages and the API both act through this."""
+"""A server's runs as one person may reach them. Every route acts through this, and so keeps to their scope.
+
+A run outside the scope is answered exactly as one that does not exist.
+"""
 
 import os
-import threading
-from collections.abc import Callable
+from dataclasses import replace
 from typing import Annotated, Any
 
-from fastapi import Depends, Request
+from fastapi import Depends, HTTPException, Request
 
-from handrail import (
-    Coordinator,
-    DecisionError,
-    HandoffContext,
-    InputError,
-    NotFound,
-    RunResult,
-    TaskStatus,
-    apps,
-)
-from handrail.journal.base import Journal, RunFilter, RunSummary
-from handrail.protocol.data import digest_of, to_json
-from handrail.protocol.proposals import run_id_of
-from handrail.runtime.records import RUN_ID, Records
-from handrail.web.built_in import Desks, Settings
-from handrail.web.drivers import Drivers
+from handrail import Coordinator, HandoffContext, InputError, NotFound, RunResult, TaskStatus
+from handrail.host import Host
+from handrail.journal.base import RunFilter, RunSummary
+from handrail.protocol.data import digest_of, encode, to_json
+from handrail.web.access import Caller, with_right
+from handrail.web.person import Person
+
+NOTHING = RunFilter(run_id="")
 
 
 class Service:
-    """Serves `own`, a user's coordinator, or else the built-in apps with their `settings`.
-
-    `attach` puts a coordinator on the journal, with whatever observer or dispatcher the caller has. Up to
-    `workers` runs are driven here at once; with 0, driving is left to that dispatcher.
-    """
-
-    def __init__(
-        self,
-        journal: Journal,
-        own: Coordinator | None,
-        *,
-        settings: Settings,
-        attach: Callable[[Coordinator], Coordinator],
-        workers: int,
-    ) -> None:
-        self.journal = journal
-        self.records = Records(journal, own.name if own else None)
-        self.apps = [own.name] if own else list(apps.BUILT_IN)
-        self.task_types = own.capabilities if own else []
-        self.drivers = Drivers(self._drive, self._ready, workers) if workers else None
-        self.closing = threading.Event()
-
-        def connect(desk: Coordinator) -> Coordinator:
-            return attach(desk).using(dispatcher=self.drivers.dispatch if self.drivers else None)
-
-        self._own = connect(own) if own else None
-        self._settings = settings
-        self._built_in = Desks(journal, settings.model, connect)
+    def __init__(self, host: Host, person: Person) -> None:
+        self.host, self.person = host, person
+        self._within = RunFilter(app=host.own.name if host.own else None, scope=person.scope)
 
     def summary(self, any_id: str) -> RunSummary:
-        """The row of the run that this id belongs to, which is far cheaper to read than the run."""
-        run_id, own = run_id_of(any_id), self._own
-        found = self.journal.runs(RunFilter(run_id=run_id)) if RUN_ID.fullmatch(run_id) else []
-        if not found or (own and own.name != found[0].app):
-            raise NotFound(f"Nothing here has the id {any_id[:100]!r}.")
-        return found[0]
+        return self.host.find(any_id, self._within)
 
-    def runs(
-        self, status: TaskStatus | None, app: str | None, before: str | None, limit: int
-    ) -> tuple[list[RunSummary], str | None]:
-        """A page of runs, and the `before` of the next page if there is one."""
-        if self._own and app not in (None, self._own.name):
-            return [], None
-        records = Records(self.journal, app) if app else self.records
-        rows = records.runs(status, limit=limit + 1, before=before)
-        return rows[:limit], rows[limit - 1].run_id if len(rows) > limit else None
+    def result(self, any_id: str) -> RunResult:
+        return self.host.records.result(self.summary(any_id).run_id)
+
+    def events(self, any_id: str, after: int = 0) -> list[dict[str, Any]]:
+        return self.host.records.events(self.summary(any_id).run_id, after)
 
     def desk_of(self, any_id: str) -> Coordinator:
         """The coordinator that can decide on, and go on with, the run that this id belongs to."""
-        run = self.summary(any_id)
-        if self._own:
-            return self._own
-        if run.app not in self.apps:
-            raise DecisionError(
-                f"Run {run.run_id} belongs to {run.app!r}. Serve that coordinator with --app."
-            )
-        return self._built_in.get(run.app, self._first_metadata(run.run_id))
+        return self.host.coordinator_of(self.summary(any_id))
+
+    def signed(self, via: str) -> dict[str, Any]:
+        """What a decision takes, to say whose it is."""
+        return {"by": self.person.name, "via": via, "groups": self.person.groups}
+
+    def filter(
+        self,
+        *,
+        status: TaskStatus | None = None,
+        app: str | None = None,
+        words: str | None = None,
+        tool: str | None = None,
+        before: str | None = None,
+        limit: int | None = None,
+    ) -> RunFilter:
+        """What they ask for, among the runs that they may reach."""
+        if app and self._within.app not in (None, app):
+            return NOTHING
+        if before and not self._reaches(before):  # or what follows it would show that the run exists
+            return NOTHING
+        within = replace(self._within, app=app or self._within.app)
+        return replace(
+            within, status=status, words=words or None, tool=tool or None, before=before, limit=limit
+        )
+
+    def runs(self, wanted: RunFilter) -> tuple[list[RunSummary], str | None]:
+        """A page of runs, and the `before` of the next page if there is one."""
+        limit = wanted.limit or 1
+        rows = self.host.records.matching(replace(wanted, limit=limit + 1))
+        return rows[:limit], rows[limit - 1].run_id if len(rows) > limit else None
+
+    def trusted(self, metadata: dict[str, Any]) -> dict[str, Any]:
+        """The trusted metadata of a run that they start: their scope, and what they send if they may vouch for it."""
+        scope = self.person.scope or {}
+        if "vouch" not in self.person.rights:
+            return scope
+        for key in scope.keys() & metadata.keys():
+            if encode(scope[key]) != encode(metadata[key]):
+                raise HTTPException(403, f"{self.person.name} cannot vouch for a {key} outside their scope.")
+        return metadata | scope
 
     def start(
-        self,
-        task: str,
-        *,
-        by: str,
-        app: str | None = None,
-        task_type: str | None = None,
-        metadata: dict[str, Any] | None = None,
-        key: str | None = None,
+        self, task: str, app: str | None, task_type: str | None, metadata: dict[str, Any], key: str | None
     ) -> RunResult:
-        """Record a run and queue it. The same `key` from the same token gives the same run."""
-        app = app or (self._own.name if self._own else None)
-        if app is None or app not in self.apps:
-            raise InputError(f"Name the app to start, as one of: {', '.join(self.apps)}.")
-        if self._own:
-            desk, context = self._own, HandoffContext(task, metadata=to_json(metadata or {}, "metadata"))
-        elif metadata:  # it would say where the app reads and writes, which is the operator's choice
-            raise InputError("A built-in app takes its settings from `handrail serve`, and no metadata.")
-        else:
-            context = self._settings.context_for(app, task)
-            desk = self._built_in.get(app, context.metadata)
+        """Record a run and queue it. The same `key` from the same person gives the same run."""
+        metadata = to_json(metadata, "metadata")
+        trusted = self.trusted(metadata)
+        untrusted = {name: value for name, value in metadata.items() if name not in (self.person.scope or {})}
+        desk, context = self.host.prepare(app, task, untrusted)
         if task_type is not None and not desk.can_handle(task_type):
             raise InputError(
                 f"No agent takes that type of task. The types are: {', '.join(desk.capabilities)}."
             )
-        # The built-in apps share their keys, so that one that is reused for another app is refused.
-        scope = app if self._own else None
-        run_id = os.urandom(6).hex() if key is None else digest_of([by, scope, key])[:20]
-        if self.journal.runs(RunFilter(run_id=run_id)) and not self._began_as(
-            run_id, app, context, task_type
-        ):
+        run_id = os.urandom(6).hex() if key is None else self._run_id_for(key)
+        if not self.host.journal.runs(RunFilter(run_id=run_id)):
+            return desk.execute(context, task_type, run_id=run_id, by=self.person.name, metadata=trusted)
+        if not self._began_as(run_id, desk.name, context, task_type):
             raise InputError("That idempotency key was already used for a different request.")
-        return desk.execute(context, task_type, run_id=run_id)
+        return self.result(run_id)
+
+    def _run_id_for(self, key: str) -> str:
+        """The built-in apps share their keys, so that one that is reused for another app is refused."""
+        parts: list[Any] = [self.person.name, self._within.app, key]
+        if self.person.scope:  # people in different scopes may have the same name
+            parts.append(self.person.scope)
+        return digest_of(parts)[:20]
 
     def _began_as(self, run_id: str, app: str, context: HandoffContext, task_type: str | None) -> bool:
         """A built-in app's metadata is not compared, because it is the server's and not the request's."""
-        first = self.records.events(run_id)[0]
-        same_metadata = not self._own or self._first_metadata(run_id) == context.metadata
-        asked = app, context.task_description, task_type
-        return same_metadata and (first["app"], first["task"], first.get("task_type")) == asked
+        first = self.events(run_id)[0]
+        if (first["app"], first["task"], first.get("task_type")) != (
+            app,
+            context.task_description,
+            task_type,
+        ):
+            return False
+        began_with = self.host.records.context(run_id, after=1).metadata
+        return not self.host.own or began_with == context.metadata | (self.person.scope or {})
 
-    def _first_metadata(self, run_id: str) -> dict[str, Any]:
-        return dict(self.records.context(run_id, after=1).metadata)
-
-    def _ready(self) -> list[str]:
-        return [run_id for app in self.apps for run_id in Records(self.journal, app).ready()]
-
-    def _drive(self, run_id: str) -> None:
-        self.desk_of(run_id).drive(run_id)
-
-
-async def _service(request: Request) -> Service:
-    service: Service = request.app.state.service
-    return service
+    def _reaches(self, run_id: str) -> bool:
+        try:
+            return bool(self.summary(run_id))
+        except NotFound:
+            return False
 
 
-Served = Annotated[Service, Depends(_service)]
+def _for_caller_who_may(right: str) -> Any:
+    async def service(request: Request, caller: Annotated[Caller, Depends(with_right(right))]) -> Service:
+        return Service(request.app.state.host, caller.person)
+
+    return Depends(service)
+
+
+Viewer = Annotated[Service, _for_caller_who_may("view")]
+Starter = Annotated[Service, _for_caller_who_may("start")]
+Approver = Annotated[Service, _for_caller_who_may("approve")]

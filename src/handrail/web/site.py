@@ -30,12 +30,6 @@ class Site:
     def is_secure(self) -> bool:
         return self.origin.startswith("https:")
 
-    @property
-    def cookie(self) -> str:
-        """Browsers share cookies between ports, so each server names its own."""
-        name = f"handrail-{urlsplit(self.origin).port or 'session'}"
-        return f"__Host-{name}" if self.is_secure else name
-
     def sign_in_link(self, code: str) -> str:
         return f"{self.origin}/sign-in?code={code}"
 
@@ -46,6 +40,3 @@ class Site:
             return name in ("localhost", urlsplit(self.origin).hostname) or bool(ip_address(name))
         except ValueError:
             return False
-
-    def has_origin(self, origin: str, host_header: str) -> bool:
-        return origin.lower() in (self.origin, f"http://{host_header.lower()}")

@@ -1,10 +1,11 @@
 """Named tokens, and the sign-in links and browser sessions that stand for them. Only hashes are stored."""
 
+import json
 import re
 import secrets
 import sqlite3
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -13,10 +14,11 @@ from typing import Any, Literal
 from handrail import InputError, NotFound
 from handrail.files.database import Database
 from handrail.files.paths import home
+from handrail.web.person import RIGHTS as RIGHTS
+from handrail.web.person import Person
 
 Kind = Literal["token", "link", "session"]
 
-RIGHTS = ("view", "start", "approve")
 LINK_SECONDS = 24 * 3600
 SESSION_SECONDS = 14 * 24 * 3600
 
@@ -31,8 +33,14 @@ _MIGRATIONS = [
             hash TEXT PRIMARY KEY, kind TEXT NOT NULL, token INTEGER NOT NULL REFERENCES tokens,
             expires_at REAL) WITHOUT ROWID""",
     ],
+    # A release that knows nothing of scopes refuses this format, and so cannot let a token out of its scope.
+    [
+        "ALTER TABLE tokens ADD COLUMN groups TEXT NOT NULL DEFAULT '[]'",
+        "ALTER TABLE tokens ADD COLUMN scope TEXT NOT NULL DEFAULT 'null'",
+        "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    ],
 ]
-_COLUMNS = "name, rights, created_at, revoked_at"
+_COLUMNS = "name, rights, created_at, revoked_at, groups, scope"
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,12 @@ class Token:
     rights: tuple[str, ...]
     created_at: float
     revoked_at: float | None
+    groups: tuple[str, ...] = ()
+    scope: dict[str, Any] | None = None
+
+    @property
+    def person(self) -> Person:
+        return Person(self.name, self.rights, self.groups, self.scope)
 
 
 class Tokens:
@@ -50,20 +64,32 @@ class Tokens:
         file = path or home() / "tokens.db"
         self._database = Database(file, "token store", int.from_bytes(b"HRtk"), _MIGRATIONS)
 
-    def create(self, name: str, rights: Iterable[str]) -> str:
+    def create(
+        self,
+        name: str,
+        rights: Iterable[str],
+        groups: Iterable[str] = (),
+        scope: Mapping[str, Any] | None = None,
+    ) -> str:
         """Return the new token's secret, which cannot be read again."""
-        wanted = set(rights)
         if not _NAME.fullmatch(name):
             raise InputError(
                 f"A token's name has up to 64 letters, digits and '._@+-', and {name!r} does not."
             )
-        if not wanted or wanted - set(RIGHTS):
-            given = ", ".join(sorted(wanted - set(RIGHTS))) or "none"
-            raise InputError(f"A token's rights are one or more of {', '.join(RIGHTS)}, not {given}.")
-        row = name, ",".join(right for right in RIGHTS if right in wanted), time.time()
+        person = Person(name, rights, groups, scope)
+        if not person.rights:
+            raise InputError(f"A token needs one or more of the rights {', '.join(RIGHTS)}.")
+        row = (
+            name,
+            ",".join(person.rights),
+            time.time(),
+            None,
+            json.dumps(person.groups),
+            json.dumps(person.scope),
+        )
         try:
             with self._database.transaction():
-                self._database.execute("INSERT INTO tokens (name, rights, created_at) VALUES (?, ?, ?)", row)
+                self._database.execute(f"INSERT INTO tokens ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)", row)
                 return self._issue(name, "token", None)
         except sqlite3.IntegrityError:
             raise InputError(
@@ -112,6 +138,14 @@ class Tokens:
     def sign_out(self, session: str) -> None:
         self._database.execute("DELETE FROM secrets WHERE hash = ? AND kind = 'session'", (hash_of(session),))
 
+    def remember_site(self, origin: str) -> None:
+        """Note where the server is, for the sign-in links that other processes print."""
+        self._database.execute("REPLACE INTO settings VALUES ('site', ?)", (origin,))
+
+    def last_site(self) -> str | None:
+        rows = self._database.execute("SELECT value FROM settings WHERE name = 'site'")
+        return str(rows[0][0]) if rows else None
+
     def _issue(self, name: str, kind: Kind, seconds: float | None) -> str:
         secret = f"hr{kind[0]}_{secrets.token_urlsafe(32)}"
         row = hash_of(secret), kind, self._number(name), seconds and time.time() + seconds
@@ -131,5 +165,7 @@ def hash_of(secret: str) -> str:
 
 
 def _token(row: Any) -> Token:
-    name, rights, created_at, revoked_at = row
-    return Token(name, tuple(rights.split(",")), created_at, revoked_at)
+    name, rights, created_at, revoked_at, groups, scope = row
+    return Token(
+        name, tuple(rights.split(",")), created_at, revoked_at, tuple(json.loads(groups)), json.loads(scope)
+    )

@@ -1,14 +1,14 @@
 """The commands that decide on a waiting run."""
 
-import json
 from dataclasses import replace
 from typing import Annotated, Any, NoReturn
 
 import typer
 
-from handrail import Budget, Coordinator, InputError, Proposal, RunResult
+from handrail import Budget, Coordinator, InputError, Proposal, RunResult, Write
 from handrail.cli.interact import attend, decide, leave, report
 from handrail.cli.session import Session, with_session
+from handrail.host import coordinators, editing, outcomes
 
 Id = Annotated[str, typer.Argument(metavar="ID")]
 RunId = Annotated[str, typer.Argument(metavar="RUN")]
@@ -60,7 +60,9 @@ def edit(
     """Change a proposal, as in 2.hours=3, then show it and ask."""
     desk = session.coordinator_of(proposal_id)
     shown = desk.proposal(proposal_id)
-    _ask(session, desk, desk.edit(shown.id, _parse_changes(shown, changes), digest=shown.digest, via=VIA))
+    _ask(
+        session, desk, desk.edit(shown.id, _parse_changes(desk, shown, changes), digest=shown.digest, via=VIA)
+    )
 
 
 def answer(session: Session, question_id: Id, text: Annotated[str, typer.Argument(metavar="TEXT")]) -> None:
@@ -80,10 +82,20 @@ def resume(
         typer.Option(metavar="NAME=LIMIT", help="A new total, as in model_calls=200 or cost=none."),
     ] = None,
 ) -> None:
-    """Go on with a run after a crash, a refused write or a spent budget."""
+    """Go on with a run after a crash, a refused write or a spent budget.
+
+    Give a write's id in place of RUN to try or skip that write alone.
+    """
     desk = session.coordinator_of(run_id)
-    raised = _parse_budget(desk.result(run_id).budget, budget) if budget else None
-    leave(attend(session, desk, desk.resume(run_id, budget=raised, skip=skip, via=VIA)))
+    run = desk.result(run_id)
+    raised = _parse_budget(run.budget, budget) if budget else None
+    if not any(isinstance(wait, Write) and wait.id == run_id for wait in run.waiting_for):
+        run = desk.resume(run_id, budget=raised, skip=skip, via=VIA)
+    elif skip:
+        run = desk.resume(run_id, budget=raised, skip=[run_id], retry=[], via=VIA)
+    else:
+        run = desk.resume(run_id, budget=raised, retry=[run_id], via=VIA)
+    leave(attend(session, desk, run))
 
 
 def resolve(
@@ -101,8 +113,7 @@ def resolve(
     """Say what became of a write whose outcome is unknown."""
     if receipt is not None and not happened:
         raise InputError("A write that did not happen has no receipt.")
-    # A bare number stays text, which an undo that takes either a number or text accepts.
-    given = _json_or_text(receipt) if receipt and receipt.lstrip().startswith(("{", "[")) else receipt
+    given = editing.read_receipt(receipt) if receipt else receipt
     desk = session.coordinator_of(write_id)
     _end(session, desk.resolve(write_id, happened, receipt=given, sent_at=sent_at, via=VIA))
 
@@ -110,8 +121,7 @@ def resolve(
 def undo(session: Session, run_id: RunId) -> None:
     """Take a run's writes back, last first, after asking."""
     desk = session.coordinator_of(run_id)
-    waits = desk.undo(run_id, via=VIA).waiting_for
-    _ask(session, desk, next(wait for wait in waits if isinstance(wait, Proposal) and wait.writes[0].undoes))
+    _ask(session, desk, outcomes.latest_undo(desk.undo(run_id, via=VIA)))
 
 
 def cancel(session: Session, run_id: RunId) -> None:
@@ -129,7 +139,7 @@ def _end(session: Session, run: RunResult) -> NoReturn:
     leave(run)
 
 
-def _parse_changes(proposal: Proposal, changes: list[str]) -> dict[str, dict[str, Any]]:
+def _parse_changes(desk: Coordinator, proposal: Proposal, changes: list[str]) -> dict[str, dict[str, Any]]:
     by_number = {str(number): write for number, write in enumerate(proposal.writes, 1)}
     parsed: dict[str, dict[str, Any]] = {}
     for change in changes:
@@ -140,23 +150,27 @@ def _parse_changes(proposal: Proposal, changes: list[str]) -> dict[str, dict[str
             raise InputError(
                 f"{change!r} needs the form WRITE.ARGUMENT=VALUE, with a write from 1 to {len(by_number)}."
             )
-        is_text = isinstance(write.arguments.get(name), str)
-        parsed.setdefault(write.id, {})[name] = text if is_text else _json_or_text(text)
+        fields = {
+            field.name: field
+            for field in editing.fields_of(write, coordinators.tool_of(desk, write.id).schema)
+        }
+        try:
+            # An argument that the tool does not have is passed on, for the tool to name.
+            value = fields[name].read(text) if name in fields else text
+        except InputError as error:
+            raise InputError(f"Write {number or 1}, {name}: {error}.") from None
+        parsed.setdefault(write.id, {})[name] = value
     return parsed
 
 
 def _parse_budget(budget: Budget, limits: list[str]) -> Budget:
-    changes = {}
+    changes: dict[str, Any] = {}
     for limit in limits:
         name, has_value, text = limit.partition("=")
         if not has_value or name not in vars(budget):
             raise InputError(f"--budget needs NAME=LIMIT, where NAME is one of {', '.join(vars(budget))}.")
-        changes[name] = None if text.lower() == "none" else _json_or_text(text)
+        try:
+            changes[name] = None if text.lower() in ("none", "null") else editing.read_number(text)
+        except InputError as error:
+            raise InputError(f"--budget {name}: {error}.") from None
     return replace(budget, **changes)
-
-
-def _json_or_text(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except ValueError:
-        return text

@@ -5,15 +5,15 @@ from typing import Annotated
 
 import typer
 
-from handrail import InputError, Proposal, Question, RunResult, StoreError, TaskStatus, Write
+from handrail import InputError, Proposal, Question, TaskStatus, Write
 from handrail.cli import proposals
-from handrail.cli.interact import next_steps
+from handrail.cli.run_steps import show_run
 from handrail.cli.session import Session, with_session
 from handrail.cli.terminal import say, say_json, say_table, warn
+from handrail.host import needs, outcomes
+from handrail.journal.base import RunFilter
 from handrail.protocol.data import to_json
 from handrail.protocol.proposals import run_id_of
-from handrail.protocol.report import describe_chain, wait_as_dict
-from handrail.runtime.timeline import Narrator
 from handrail.text.display import clipped, counted, local_time
 
 
@@ -29,6 +29,9 @@ def runs(
     limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many to list.")] = 20,
     before: Annotated[str | None, typer.Option(metavar="RUN", help="List those older than this run.")] = None,
     step: Annotated[int | None, typer.Option(help="Print RUN's context as it was after this step.")] = None,
+    full: Annotated[
+        bool, typer.Option("--full", help="Show RUN's whole prompts, arguments and replies.")
+    ] = False,
 ) -> None:
     """List the latest runs, or show every step of one."""
     records = session.records
@@ -36,78 +39,66 @@ def runs(
         raise InputError("--step needs a run: handrail runs RUN --step N.")
     if run_id is not None and step is not None:
         say_json(records.context(run_id, step).to_dict())
+    elif run_id is not None and session.json:
+        say_json(records.result(run_id).to_dict() | {"events": records.events(run_id)})
     elif run_id is not None:
-        _show_run(session, records.result(run_id))
+        show_run(session, records.result(run_id), full)
     elif session.json:
         say_json(to_json(records.runs(status, limit=limit, before=before), "runs"))
     elif page := records.runs(status, limit=limit, before=before):
-        rows = ((r.run_id, local_time(r.started_at), r.app, r.status, clipped(r.task, 60)) for r in page)
+        rows = (
+            (r.run_id, local_time(r.started_at), r.app, outcomes.status_of(r), clipped(r.task, 60))
+            for r in page
+        )
         say_table(["run", "started", "app", "status", "task"], rows)
     else:
         say("There are no runs to list.")
 
 
-def _show_run(session: Session, run: RunResult) -> None:
-    events = session.records.events(run.run_id)
-    if session.json:
-        say_json(run.to_dict() | {"events": events})
-        return
-    say(f"Run {run.run_id} of {run.app}, started {local_time(events[0]['at'])}: {run.status}")
-    say(f"Chain: {describe_chain(run.handoff_chain)}")
-    say()
-    rows = (
-        (
-            step.number,
-            step.who,
-            step.what,
-            step.tokens,
-            "" if step.seconds is None else f"{step.seconds:.2f} s",
-        )
-        for step in map(Narrator().tell, events)
-    )
-    say_table(["step", "who", "what", "tokens", "time"], rows, right=("step", "time"))
-    say()
-    usage = run.usage
-    cost = "cost unknown" if usage.cost is None else f"${usage.cost:.4f}"
-    counts = {"turn": usage.turns, "model call": usage.model_calls, "tool call": usage.tool_calls}
-    spent = ", ".join(counted(number, noun) for noun, number in (counts | {"token": usage.tokens}).items())
-    say(f"Spent: {spent}, {cost}, {usage.seconds:.1f} s of work")
-    if run.error:
-        say(f"Error: {run.error}")
-    for line in next_steps(session, run):
-        say(line)
-
-
 def pending(session: Session) -> None:
     """List what is waiting for you: proposals, questions and writes that need attention."""
-    damaged: list[StoreError] = []
-    page = session.records.inbox(on_damage=damaged.append)[::-1]
+    everything = RunFilter(app=session.own_app.name if session.own_app else None)
+    waiting, stalled = needs.inbox(session.host, everything), needs.stalled(session.host, everything)
+    oldest_first = sorted(waiting.needs + stalled.needs, key=lambda need: need.summary.started_at)
+    damaged = waiting.damaged | stalled.damaged
     if session.json:
-        say_json([wait_as_dict(wait) | {"app": row.app} for row, waits in page for wait in waits])
-    else:
-        rows = [
-            (wait.id, row.app, _needs(wait), clipped(row.task, 60)) for row, waits in page for wait in waits
-        ]
-        stopped = (row for row, waits in page if not waits and row.status is not TaskStatus.EXPIRED)
-        rows += [(row.run_id, row.app, "resume or cancel", clipped(row.task, 60)) for row in stopped]
-        if rows:
-            say_table(["id", "app", "needs", "task"], rows)
-        elif not damaged:
-            say("Nothing is pending.")
-        for row in session.records.runs(TaskStatus.IN_PROGRESS, limit=20):
-            resume = session.command_line(f"resume {row.run_id}", row.app)
-            say(f"Run {row.run_id} is in progress. If it was interrupted: {resume}")
-    for error in damaged:
-        warn(f"Error: {error}")
+        decidable = (need for need in oldest_first if need.subject and need.is_waited_for)
+        say_json([need.as_dict() | {"app": need.run.app} for need in decidable])
+    elif oldest_first:
+        _list_needs(session, oldest_first)
+    elif not damaged:
+        say("Nothing is pending.")
+    for problem in damaged.values():
+        warn(f"Error: {problem}")
     raise typer.Exit(2 if damaged else 0)
 
 
-def _needs(wait: Proposal | Question | Write) -> str:
-    if isinstance(wait, Proposal):
-        return f"approve or reject: {counted(len(wait.writes), 'write')}"
-    if isinstance(wait, Question):
-        return f"answer: {clipped(wait.question, 200)}"
-    return f"{'resolve' if wait.state == 'unknown' else 'resume'}: {wait.error or wait.state}"
+def _list_needs(session: Session, found: list[needs.Need]) -> None:
+    rows = [
+        [need.id, need.run.app, _in_brief(need), clipped(need.summary.task, 60), need.run.by or ""]
+        for need in found
+    ]
+    columns = ["id", "app", "needs", "task", "asked by"][: 5 if any(need.run.by for need in found) else 4]
+    say_table(columns, (row[: len(columns)] for row in rows))
+    for need in found:
+        if need.kind == "undriven":
+            resume = session.command_line(f"resume {need.id}", need.run.app)
+            say(f"Run {need.id} is in progress, and no process is driving it. Go on with: {resume}")
+
+
+def _in_brief(need: needs.Need) -> str:
+    match need.subject:
+        case Proposal(writes=[write]) if write.preview:
+            return f"approve or reject: {clipped(write.preview, 200)}"
+        case Proposal(writes=writes):
+            return f"approve or reject: {counted(len(writes), 'write')}"
+        case Question(question=question):
+            return f"answer: {clipped(question, 200)}"
+        case Write(last_sent_at=float(sent_at)) if need.kind == "sending":
+            return f"wait or cancel: being sent since {local_time(sent_at)}"
+        case Write(state=state, error=error):
+            return f"{'resolve' if state == 'unknown' else 'resume'}: {error or state}"
+    return "raise the budget" if need.kind == "budget" else "resume or cancel"
 
 
 def prune(

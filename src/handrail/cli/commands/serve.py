@@ -7,12 +7,13 @@ from typing import Annotated
 
 import typer
 
-from handrail import InputError
+from handrail import InputError, apps
 from handrail.cli.session import Session, with_session
 from handrail.cli.terminal import say, say_json, warn
-from handrail.extras import require
+from handrail.host import Host
+from handrail.web import require_web
 from handrail.web.site import DEFAULT_PORT, Site
-from handrail.web.tokens import RIGHTS, Tokens
+from handrail.web.tokens import Tokens
 
 FIRST_TOKEN = "owner"
 
@@ -35,43 +36,42 @@ def serve(
     escalate: Annotated[bool, typer.Option("--escalate", help="For new runs, as in `ask`.")] = False,
 ) -> None:
     """Serve the approval inbox and the HTTP API, for the built-in apps or for --app."""
-    require("web", "fastapi", "jinja2", "python_multipart", "uvicorn")
+    require_web()
     from handrail.web import server
     from handrail.web.access import Access
-    from handrail.web.built_in import Settings
-    from handrail.web.service import Service
 
-    own, settings = session.own_app, Settings(session.model, to, docs, flow, escalate)
+    own, settings = session.own_app, apps.Settings(session.model, to, docs, flow, escalate)
     if own is None:
         settings.check()
-    elif settings != Settings(session.model):
+    elif settings != apps.Settings(session.model):
         raise InputError("--to, --docs, --flow and --escalate are for the built-in apps, not for --app.")
     workers = 0 if session.dispatcher else workers
-    service = Service(session.journal, own, settings=settings, attach=session.attach, workers=workers)
-    service.records.runs(limit=1)  # so that a store that cannot be used is refused now
+    served = Host(session.journal, own, settings=settings, attach=session.attach, workers=workers)
+    served.records.runs(limit=1)  # so that a store that cannot be used is refused now
     with server.listen(host, port) as listener:
         site, tokens = Site.at(url or server.url_of(listener, host)), Tokens()
         if not (server.is_loopback(listener) or site.is_secure):
             warn(
                 "Warning: other machines can connect, and nothing is encrypted. Use an HTTPS proxy, with --url."
             )
-        web = server.Server(service, Access(tokens, site))
-        _greet(session, service.apps, site, tokens)
+        web = server.Server(served, Access(tokens, site))
+        tokens.remember_site(site.origin)
+        _greet(session, served.apps, site, tokens)
         # Uvicorn raises the signal again once it has stopped. Dying of it would lose the last spans.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
             web.run([listener])
 
 
-def _greet(session: Session, apps: list[str], site: Site, tokens: Tokens) -> None:
+def _greet(session: Session, app_names: list[str], site: Site, tokens: Tokens) -> None:
     link = None
     if not tokens.all():
-        tokens.create(FIRST_TOKEN, RIGHTS)
+        tokens.create(FIRST_TOKEN, ["view", "start", "approve"])
         link = site.sign_in_link(tokens.link(FIRST_TOKEN))
     if session.json:
-        say_json({"url": site.origin, "apps": apps, "sign_in": link})
+        say_json({"url": site.origin, "apps": app_names, "sign_in": link})
         return
-    say(f"Serving {' and '.join(apps)} at {site.origin} (Ctrl-C stops)")
+    say(f"Serving {' and '.join(app_names)} at {site.origin} (Ctrl-C stops)")
     if link:
         say(f"Sign in with this link, which works once: {link}")
         say("For the API, or for a colleague: handrail tokens create NAME --rights view,start,approve")

@@ -18,8 +18,8 @@ from handrail.compare.conditions import code_digest
 from handrail.compare.folder import RESULT, Folder
 from handrail.compare.scoring import Scorer, exact_match
 from handrail.files.paths import home
+from handrail.host.loading import load_attribute
 from handrail.protocol.data import digest_of
-from handrail.runtime.loading import load_attribute
 
 __all__ = ["Options", "run"]
 

@@ -14,7 +14,7 @@ from handrail.cli.session import Session
 from handrail.compare import Case, read_cases
 from handrail.compare.conditions import checked_flows, files_digest
 from handrail.compare.result import CONTROL
-from handrail.runtime.loading import load_attribute
+from handrail.host.loading import load_attribute
 
 DESK_INPUT = "support desk code"
 """The input, from `lab.desk_inputs`, by which a saved comparison is known to be the desk's."""

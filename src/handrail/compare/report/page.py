@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from importlib.resources import files
 
+import msgspec
+
 from handrail.compare.report import plot, tables
 from handrail.compare.result import Comparison, ScoredRun
-from handrail.compare.trials import Event, Slot, Trial
-from handrail.runtime.timeline import Narrator, Step
-from handrail.text.display import as_text, clipped, readable_json, visible
-
-_IN_A_STEP = 200  # characters, as the narrator clips them
-_LONGEST_DETAIL = 6000
+from handrail.compare.trials import Slot, Trial
+from handrail.protocol.events import AnyEvent
+from handrail.text.display import as_text, readable_json, visible
+from handrail.timeline import Timeline
 
 
 def page(comparison: Comparison, trials: Sequence[Trial]) -> str:
@@ -19,10 +19,6 @@ def page(comparison: Comparison, trials: Sequence[Trial]) -> str:
 
     by_slot = {Slot.of(trial): trial for trial in trials}
     numbers = {slot: number for number, slot in enumerate(by_slot)}
-
-    def trace(run: ScoredRun) -> list[tuple[Step, str]]:
-        narrator = Narrator()
-        return [(narrator.tell(event), _detail(event)) for event in by_slot[run.slot].events]
 
     environment = Environment(
         autoescape=True,
@@ -37,15 +33,16 @@ def page(comparison: Comparison, trials: Sequence[Trial]) -> str:
         cases={case.id: case for case in comparison.setup.cases},
         tables=tables,
         plot=plot,
-        trace=trace,
-        anchor=lambda run: f"run-{numbers[run.slot]}",
+        timeline=lambda run: _timeline(by_slot[_slot(run)]),
+        anchor=lambda run: f"run-{numbers[_slot(run)]}",
         as_text=as_text,
+        readable_json=readable_json,
     )
 
 
-def _detail(event: Event) -> str:
-    """A prompt, or a request, result or note that is too long for its step."""
-    value = next((event[name] for name in ("request", "result", "data") if event.get(name)), "")
-    if event.get("kind") == "model":
-        return str(value)
-    return clipped(readable_json(value), _LONGEST_DETAIL) if len(as_text(value)) > _IN_A_STEP else ""
+def _slot(run: ScoredRun) -> Slot:
+    return Slot(run.flow, run.budget, run.case, run.repeat)
+
+
+def _timeline(trial: Trial) -> Timeline:
+    return Timeline(trial.events[0]["run_id"], msgspec.convert(trial.events, list[AnyEvent]))

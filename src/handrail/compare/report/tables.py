@@ -141,7 +141,7 @@ def record(comparison: Comparison) -> Table:
 def provenance(comparison: Comparison) -> str:
     calls = counted(sum(run.model_calls for run in comparison.runs), "model call")
     if comparison.setup.replies == "fresh":
-        return f"{comparison.source}, {calls}"
+        return "no model was called" if comparison.source == "no model" else f"{comparison.source}, {calls}"
     return f"{comparison.source}: of {calls}, {comparison.replayed_replies:,} got a recorded reply"
 
 

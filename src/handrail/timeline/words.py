@@ -1,54 +1,34 @@
-"""A run's events in words, for the terminal and the inbox. The text is raw: whoever shows it escapes it."""
+"""An event in a few words. Long values are cut short here, and are whole in the event itself."""
 
-from dataclasses import dataclass
 from typing import Any
 
+from handrail.protocol.attachments import separated
 from handrail.text.display import as_text, clipped, counted
 
 Event = dict[str, Any]
+BRIEF = 200
+"""The most characters of one value that a sentence holds."""
 
 
-@dataclass(frozen=True)
-class Step:
-    number: int
-    at: float
-    who: str
-    what: str
-    tokens: str = ""
-    seconds: float | None = None
+def actor(event: Event) -> str:
+    """The agent, or the person and the means that they used."""
+    if "via" in event:
+        return f"{event['by']} ({event['via']})"
+    return event.get("agent") or event.get("by") or ""
 
 
-class Narrator:
-    """Give it one run's events in order. It remembers the calls, to name them when they settle."""
-
-    def __init__(self) -> None:
-        self._calls: dict[int, Event] = {}
-
-    def tell(self, event: Event) -> Step:
-        who = event.get("agent") or ""
-        if "by" in event:
-            who = f"{event['by']} ({event['via']})"
-        if event["type"] == "call_reserved":
-            self._calls[event["call"]] = event
-        if event["type"] == "call_settled":
-            return self._settled(event)
-        return Step(event["number"], event["at"], who, _what(event), seconds=event.get("seconds"))
-
-    def _settled(self, event: Event) -> Step:
-        call = self._calls.pop(event["call"], {"agent": "", "name": "a call", "at": event["at"]})
-        result: Any = event.get("result")
-        if failure := event.get("failure"):
-            what = f"{call['name']} raised {failure['name']}: {failure['message']}"
-        elif call.get("kind") == "model":
-            reply = result.get("tool_calls") or result.get("text", "")
-            what = f"{result.get('model') or call['name']} replied: {_brief(reply)}"
-        else:
-            what = f"{call['name']} returned {_brief(result)}"
-        tokens = "{} in, {} out".format(*event["tokens"]) if event.get("tokens") else ""
-        return Step(event["number"], event["at"], call["agent"], what, tokens, event["at"] - call["at"])
+def reply(call: Event, settled: Event) -> str:
+    """What came of a call."""
+    if failure := settled.get("failure"):
+        return f"raised {failure['name']}: {failure['message']}"
+    result: Any = settled.get("result")
+    if call["kind"] == "model":
+        said = result.get("tool_calls") or result.get("text", "")
+        return f"{result.get('model') or call['name']} replied: {_brief(said)}"
+    return f"returned {_brief(result)}"
 
 
-def _what(event: Event) -> str:
+def sentence(event: Event) -> str:
     match event:
         case {"type": "run_started"}:
             return f"started: {_brief(event['task'])}" + _after(event.get("error"))
@@ -58,18 +38,22 @@ def _what(event: Event) -> str:
             return "takes the task for a nested coordinator"
         case {"type": "claimed"}:
             return "a process took the run up"
+        case {"type": "abandoned"}:
+            return "left for another process to take up" + _after(event.get("reason"))
         case {"type": "call_reserved", "kind": "model"}:
-            return f"asks {event['name']}"
+            return f"asks {event['name']}" + _after(_brief(event.get("request") or ""))
         case {"type": "call_reserved"}:
             return f"calls {event['name']} {_brief(event.get('request', {}))}"
         case {"type": "noted"}:
             return f"noted {event['name']}: {_brief(event.get('data'))}"
+        case {"type": "turn_ended", "output": output}:
+            return f"{_next(event['next'])}; output: {_brief(output)}"
         case {"type": "turn_ended"}:
-            return _next(event["next"]) + (
-                f"; output: {_brief(event['output'])}" if "output" in event else ""
-            )
-        case {"type": "turn_failed", "next": {"type": "finish"} as step}:
-            return f"failed: {event['error']}" + ("; its branch is dropped" if step.get("skipped") else "")
+            return _next(event["next"])
+        case {"type": "turn_failed", "next": {"type": "finish", "skipped": True}}:
+            return f"failed: {event['error']}; its branch is dropped"
+        case {"type": "turn_failed", "next": {"type": "finish"}}:
+            return f"failed: {event['error']}"
         case {"type": "turn_failed"}:
             return f"failed: {event['error']}; {_next(event['next'])}"
         case {"type": "aggregated"}:
@@ -105,10 +89,11 @@ def _decision(event: Event) -> str:
             return f"says that {event['write']} {outcome}{_more_needed(event)}"
         case {"type": "resumed"}:
             skipped = f", skipping {', '.join(event['skip'])}" if "skip" in event else ""
-            return f"resumed{' with a new budget' if 'budget' in event else ''}{skipped}"
+            retried = f", trying {', '.join(event['retry'])} again" if event.get("retry") else ""
+            return f"resumed{' with a new budget' if 'budget' in event else ''}{skipped}{retried}"
         case {"type": "undo_proposed"}:
             return f"asked for an undo: {_next(event['proposal'])}"
-    return str(event["type"])
+    return str(event["type"]).replace("_", " ")
 
 
 def _more_needed(event: Event) -> str:
@@ -134,7 +119,7 @@ def _next(step: Event) -> str:
 
 
 def _brief(value: Any) -> str:
-    return clipped(as_text(value), 200)
+    return clipped(as_text(separated(value)[0]), BRIEF)
 
 
 def _after(detail: object) -> str:

@@ -1,0 +1,149 @@
+"""What came of a proposal, a write or a question, in words. All of it is read from the record."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from handrail import Proposal, RunResult, TaskStatus, Write
+from handrail.journal.base import RunSummary
+from handrail.protocol.budget import CallUsage, Usage
+from handrail.protocol.data import encode
+from handrail.protocol.status import UNFINISHED
+from handrail.text.display import counted
+from handrail.timeline import words
+
+EventReader = Callable[[str], list[dict[str, Any]]]
+"""Gives a run's events, which are read only if its result does not say enough."""
+
+_WRITE_STATES = {
+    "written": "is written",
+    "undone": "has been undone",
+    "declined": "was left out",
+    "failed": "was refused",
+    "not_sent": "has not been sent",
+    "unknown": "may or may not have happened",
+}
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One argument that a person changed. `write` counts from 1."""
+
+    by: str
+    write: int
+    argument: str
+    old: Any
+    new: Any
+
+
+def proposal_of(run: RunResult, any_id: str) -> Proposal | None:
+    """The proposal with this id, or the one that has the write with this id."""
+    return next((one for one in run.proposals if f"{any_id}.".startswith(f"{one.id}.")), None)
+
+
+def latest_undo(run: RunResult) -> Proposal:
+    return next(proposal for proposal in reversed(run.proposals) if proposal.writes[0].undoes)
+
+
+def status_of(run: RunSummary) -> str:
+    """A run that has been taken back keeps its status in the record, but must not be listed as completed."""
+    return "undone" if run.undone and run.status not in UNFINISHED else run.status.value
+
+
+def is_undone(run: RunResult) -> bool:
+    return any(write.state == "undone" for write in run.writes)
+
+
+def edits_of(events_of: EventReader, run: RunResult, any_id: str) -> list[Edit]:
+    """What people changed on the way from the agent's proposal to this one, oldest first."""
+    proposal = proposal_of(run, any_id)
+    if proposal is None or not any(one.state == "superseded" for one in run.proposals):
+        return []
+    proposals = {one.id: one for one in run.proposals}
+    found: list[Edit] = []
+    for event in reversed(events_of(run.run_id)):
+        if event["type"] == "edited" and event["replacement"]["id"] == proposal.id:
+            earlier = proposals[event["proposal"]]
+            found = _differences(event["by"], earlier, proposal) + found
+            proposal = earlier
+    return found
+
+
+def _differences(by: str, earlier: Proposal, later: Proposal) -> list[Edit]:
+    return [
+        Edit(by, number, name, old.arguments.get(name), new.arguments.get(name))
+        for number, (old, new) in enumerate(zip(earlier.writes, later.writes, strict=True), 1)
+        for name in old.arguments | new.arguments
+        if encode(old.arguments.get(name)) != encode(new.arguments.get(name))  # Python takes 1 for True
+    ]
+
+
+def of_subject(events_of: EventReader, run: RunResult, any_id: str) -> str:
+    """Where the proposal, write, question or run with this id stands, and who brought that about."""
+    proposal = proposal_of(run, any_id)
+    if proposal and proposal.id == any_id:
+        return f"{decision_on(proposal)}. {of_proposal(proposal, run) or ''}".strip()
+    if proposal and (write := next((one for one in proposal.writes if one.id == any_id), None)):
+        return _of_write(write, proposal)
+    events = events_of(run.run_id)
+    for event in events:
+        if event["type"] == "answered" and event["question"] == any_id:
+            return f"Answered by {event['by']}. {_of_run(run)}"
+    if any(wait.id == any_id for wait in run.waiting_for):
+        return "It is still waiting for an answer."
+    decisions = [event for event in events if "via" in event]
+    if decisions:
+        return f"{decisions[-1]['by']} {words.sentence(decisions[-1])}. {_of_run(run)}"
+    return _of_run(run)
+
+
+def decision_on(proposal: Proposal) -> str:
+    """Such as `Approved by ana`."""
+    state = {"superseded": "Edited", "pending": "It is still waiting"}.get(proposal.state, proposal.state)
+    state = state.capitalize()
+    return f"{state} by {proposal.decision.by}" if proposal.decision else state
+
+
+def of_proposal(proposal: Proposal, run: RunResult) -> str | None:
+    """What became of its writes, or `None` if it is yet to be decided or has been replaced."""
+    if proposal.state in ("rejected", "expired", "cancelled"):
+        return "Nothing was written for it."
+    if proposal.state != "approved":
+        return None
+    writes = proposal.writes
+    is_moving = any(write.state in ("not_sent", "unknown") and not write.error for write in writes)
+    if run.status is TaskStatus.IN_PROGRESS and is_moving and not any(write.error for write in writes):
+        return "Its writes are on their way."
+    if any(write.state != "written" for write in writes):
+        return f"Write by write: {proposal.report()}."
+    if writes[0].undoes:
+        return f"Undone: {counted(len(writes), 'write')}."
+    destinations = ", ".join(dict.fromkeys(write.destination for write in writes))
+    return f"Written: {len(writes)} of {len(writes)}, to {destinations}."
+
+
+def _of_write(write: Write, proposal: Proposal) -> str:
+    number = proposal.writes.index(write) + 1
+    if write.state in ("not_sent", "unknown") and not write.error:
+        return f"Write {number} ({write.tool}) is on its way."
+    said = f"Write {number} ({write.tool}) {_WRITE_STATES[write.state]}"
+    if len(proposal.writes) > 1:
+        return f"{said}. Write by write: {proposal.report()}."
+    return f"{said}: {write.error}." if write.error else f"{said}."
+
+
+def _of_run(run: RunResult) -> str:
+    if is_undone(run):
+        return "The run has been undone."
+    verb = "has" if run.status in (TaskStatus.COMPLETED, TaskStatus.FAILED, TaskStatus.EXPIRED) else "is"
+    return f"The run {verb} {run.status.replace('_', ' ')}."
+
+
+def split_spending(usage: Usage) -> tuple[Usage, Usage]:
+    """What calls are known to have used, and what is held for model calls whose use was never reported."""
+    known: list[CallUsage] = []
+    held: list[CallUsage] = []
+    for call in usage.by_call:
+        is_reservation = call.tokens > 0 and not (call.input_tokens or call.output_tokens)
+        (held if is_reservation else known).append(call)
+    return Usage.of(known), Usage.of(held)
