@@ -37,6 +37,8 @@ from handrail.runtime.attempt import note, remaining_budget
 from handrail.runtime.coordinator import Coordinator
 from handrail.runtime.gate import Gate
 from handrail.runtime.signatures import FromRun
+from handrail.runtime.threads.thread import Thread
+from handrail.runtime.threads.withdrawing import waiting_proposals, withdraw
 from handrail.runtime.tools import Tool, tool
 
 __all__ = [
@@ -75,6 +77,7 @@ __all__ = [
     "Stop",
     "StoreError",
     "TaskStatus",
+    "Thread",
     "Tool",
     "ToolError",
     "Write",
@@ -88,4 +91,6 @@ __all__ = [
     "stream_text",
     "tool",
     "validate_plan",
+    "waiting_proposals",
+    "withdraw",
 ]

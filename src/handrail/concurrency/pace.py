@@ -38,7 +38,8 @@ class Pace(ABC):
 
     def start(self, function: Callable[[], Any]) -> Job:
         """Start a plain function on a daemon thread, or an async one as a task, in the current context."""
-        job = Job(self._waker())
+        wake = self.waker()
+        job = Job(lambda _: wake())
         if not is_async(function):
             job.start_thread(partial(call_plainly, function))
         elif self.blocks:
@@ -78,10 +79,6 @@ class Pace(ABC):
         while (left := deadline - time.monotonic()) > 0:
             await self.pause(left)
 
-    def waker(self) -> Callable[[], None]:
-        """A function, for any thread, that ends the pause in hand, or else the next one."""
-        return partial(self._waker(), None)
-
     @abstractmethod
     def as_function(self, steps: Steps) -> Callable[[], Any]:
         """Something to `start` that runs `steps` at a pace of their own, of this kind."""
@@ -91,7 +88,8 @@ class Pace(ABC):
         """Wait until a job that this pace started ends, or the time has passed."""
 
     @abstractmethod
-    def _waker(self) -> Callable[[Job | None], None]: ...
+    def waker(self) -> Callable[[], None]:
+        """A function that ends the pause in hand, or else the next one. Any thread may call it."""
 
 
 class Blocking(Pace):
@@ -106,9 +104,9 @@ class Blocking(Pace):
         self._woken.wait(seconds)
         self._woken.clear()
 
-    def _waker(self) -> Callable[[Job | None], None]:
-        woken = self._woken = self._woken or threading.Event()
-        return lambda _: woken.set()
+    def waker(self) -> Callable[[], None]:
+        self._woken = self._woken or threading.Event()
+        return self._woken.set
 
 
 class Cooperative(Pace):
@@ -138,10 +136,10 @@ class Cooperative(Pace):
             self._woken = self._loop.create_future()
         return self._woken
 
-    def _waker(self) -> Callable[[Job | None], None]:
+    def waker(self) -> Callable[[], None]:
         return self._wake
 
-    def _wake(self, _: Job | None = None) -> None:
+    def _wake(self) -> None:
         if threading.get_ident() != self._thread:
             with suppress(RuntimeError):  # a thread may outlive the loop that started it
                 self._loop.call_soon_threadsafe(self._wake)

@@ -8,7 +8,9 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from handrail.protocol.events import Event, RunStarted
-from handrail.protocol.results import TaskStatus
+from handrail.protocol.history import Item
+from handrail.protocol.status import TaskStatus
+from handrail.protocol.threads import Mark
 
 Release = Callable[[], None]
 
@@ -50,6 +52,8 @@ class RunFilter:
     limit: int | None = None
     run_id: str | None = None
     thread: str | None = None
+    unfinished: bool = False
+    """Only runs that are in progress or need a person."""
     scope: Mapping[str, Any] | None = None
     """Only runs whose trusted metadata has each of these keys, with the same value."""
     words: str | None = None
@@ -58,6 +62,11 @@ class RunFilter:
     """Only runs that have proposed a write of this tool."""
     label: str | None = None
     """Only runs with this label from `journal.terms`."""
+
+
+class ThreadKey(NamedTuple):
+    app: str
+    id: str
 
 
 class Entry(NamedTuple):
@@ -116,6 +125,25 @@ class Journal(ABC):
         return {row.run_id: row.updated_at for row in found}
 
     @abstractmethod
+    def add_to_thread(self, thread: ThreadKey, position: int, mark: Mark, items: Sequence[Item]) -> bool:
+        """Durably add the mark at this position, from 0, and the items that bring the thread's count up to its own.
+
+        Return `False`, changing nothing, if that place is taken.
+        """
+
+    @abstractmethod
+    def last_mark(self, thread: ThreadKey) -> tuple[int, Mark] | None:
+        """The thread's newest mark, with its position."""
+
+    @abstractmethod
+    def thread_marks(self, thread: ThreadKey) -> list[Mark]:
+        """All of them, oldest first."""
+
+    @abstractmethod
+    def thread_items(self, thread: ThreadKey, numbers: Sequence[int]) -> dict[int, Item]:
+        """The items with these numbers."""
+
+    @abstractmethod
     def claim(self, name: str) -> Release | None:
         """Own a run or a write until it is released or this process dies. `None` if someone else does."""
 
@@ -128,7 +156,7 @@ class Journal(ABC):
 
     @abstractmethod
     def prune(self, app: str | None, updated_before: float) -> list[str]:
-        """Delete finished runs that need nobody, and return their ids."""
+        """Delete finished runs that need nobody, and return their ids. A thread goes whole or not at all."""
 
     def hold(self) -> AbstractContextManager[object]:
         """Keep other writers out meanwhile, if this journal can, so that an append inside wins its place."""

@@ -7,18 +7,22 @@ from typing import Any
 import msgspec
 
 from handrail.journal.attachments import whole_body
-from handrail.journal.base import RunFilter, RunSummary
+from handrail.journal.base import RunFilter, RunSummary, ThreadKey
 from handrail.journal.terms import Terms, wanted_by
 from handrail.protocol.data import encode
 from handrail.protocol.errors import StoreError, Unrecordable
 from handrail.protocol.events import AnyEvent, Event
-from handrail.protocol.results import TaskStatus
+from handrail.protocol.history import Item
+from handrail.protocol.status import TaskStatus
+from handrail.protocol.threads import Mark
 
 SUMMARY_COLUMNS = """id, app, task, status, needs_person, expires_at, started_at, updated_at,
     started_by, metadata, undone, thread"""
 CHANGING_COLUMNS = "status", "needs_person", "expires_at", "updated_at", "undone"
+UNFINISHED = "(needs_person OR status = 'in_progress')"
 PRUNABLE = "status NOT IN ('in_progress', 'waiting') AND NOT needs_person"
 
+_decode_item = msgspec.json.Decoder(Item).decode
 _decode = msgspec.json.Decoder(AnyEvent).decode
 
 
@@ -55,6 +59,20 @@ def events_of(
         except (msgspec.DecodeError, TypeError, UnicodeDecodeError) as error:
             raise StoreError(f"Event {expected + 1} of run {run_id} cannot be read: {error}.") from error
     return events
+
+
+def mark_of(thread: ThreadKey, body: str) -> Mark:
+    try:
+        return msgspec.json.decode(body, type=Mark)
+    except (msgspec.DecodeError, TypeError) as error:
+        raise StoreError(f"The record of thread {thread.id!r} cannot be read: {error}.") from error
+
+
+def items_of(thread: ThreadKey, rows: Iterable[tuple[int, str]]) -> dict[int, Item]:
+    try:
+        return {number: _decode_item(body) for number, body in rows}
+    except (msgspec.DecodeError, TypeError) as error:
+        raise StoreError(f"The history of thread {thread.id!r} cannot be read: {error}.") from error
 
 
 def summary_of(row: Sequence[Any]) -> RunSummary:
@@ -129,6 +147,7 @@ class Dialect:
             self.has_terms: terms and self.terms_value(terms),
         }
         given = {condition: value for condition, value in conditions.items() if value is not None}
-        # Spelt out, so that the planner can see that the partial index applies.
+        # Spelt out, so that the planner can see that the partial indexes apply.
         person = {None: "TRUE", True: "needs_person", False: "NOT needs_person"}[wanted.needs_person]
-        return " AND ".join([person, *given]), [*given.values()]
+        unfinished = UNFINISHED if wanted.unfinished else "TRUE"
+        return " AND ".join([person, unfinished, *given]), [*given.values()]

@@ -12,6 +12,7 @@ from handrail.files.locks import is_locked, try_lock
 from handrail.journal import attachments, rows, shares, terms
 from handrail.journal.base import Entry, Journal, Release, RunFilter, RunSummary, spends_key
 from handrail.journal.sqlite_schema import APPLICATION_ID, MIGRATIONS
+from handrail.journal.sqlite_threads import SQLiteThreads
 from handrail.protocol.data import encode
 from handrail.protocol.events import Event
 
@@ -25,9 +26,12 @@ _READ_ATTACHMENT = "SELECT data FROM attachments WHERE run_id = ? AND digest = ?
 _ADD_RUN = f"INSERT INTO runs ({rows.SUMMARY_COLUMNS}) VALUES ({', '.join('?' * 12)})"
 _UPDATE_RUN = f"UPDATE runs SET ({', '.join(rows.CHANGING_COLUMNS)}) = (?, ?, ?, ?, ?) WHERE id = ?"
 _ADD_TERMS = "INSERT INTO terms (rowid, words, labels) SELECT number, ?2, ?3 FROM runs WHERE id = ?1"
-_MORE_TERMS = f"""UPDATE terms SET words = substr(words || ' ' || ?2, 1, {10 * terms.MOST_WORDS}),
+# The row is indexed anew at each change, so it is left alone once it is full, unless there is a new label.
+_MORE_TERMS = f"""UPDATE terms SET words = iif(length(words) < {terms.MOST_TEXT}, words || ' ' || ?2, words),
     labels = iif(instr(labels || ' ', ?3 || ' '), labels, labels || ' ' || ?3)
-    WHERE rowid = (SELECT number FROM runs WHERE id = ?1)"""
+    WHERE rowid = (SELECT number FROM runs WHERE id = ?1)
+    AND NOT (instr(labels || ' ', ?3 || ' ')
+        AND (length(words) >= {terms.MOST_TEXT} OR instr(words || ' ', ' ' || ?2 || ' ')))"""
 
 
 def _match(wanted: terms.Terms) -> str:
@@ -38,7 +42,7 @@ def _match(wanted: terms.Terms) -> str:
 _SQL = rows.Dialect("runs", "?", "number IN (SELECT rowid FROM terms WHERE terms MATCH ?)", _match)
 
 
-class SQLiteJournal(Journal):
+class SQLiteJournal(SQLiteThreads, Journal):
     def __init__(self, path: Path) -> None:
         self._database = Database(path, "journal", APPLICATION_ID, MIGRATIONS)
         # A connection of its own, so that reading never waits behind a write that waits for another process.
@@ -64,7 +68,7 @@ class SQLiteJournal(Journal):
         return True
 
     def _add_event(self, run_id: str, position: int, event: Event, summary: RunSummary | None) -> bool:
-        database, found = self._database, terms.brought_by(event)
+        database, found = self._database, terms.brought_by(event, summary)
         body, files = attachments.body_of(event)
         row = run_id, position, body
         try:
@@ -122,9 +126,16 @@ class SQLiteJournal(Journal):
         return is_locked(self._lock_file, name)
 
     def prune(self, app: str | None, updated_before: float) -> list[str]:
-        old = f"{rows.PRUNABLE} AND updated_at < ?1 AND (?2 IS NULL OR app = ?2)"
+        due = f"{rows.PRUNABLE} AND updated_at < ?1 AND (?2 IS NULL OR app = ?2)"
+        kept_threads = f"SELECT app, thread FROM runs WHERE thread IS NOT NULL AND NOT ({due})"
+        old = f"{due} AND (thread IS NULL OR (app, thread) NOT IN ({kept_threads}))"
         with self._database.transaction():
             found = self._database.execute(f"SELECT id FROM runs WHERE {old}", (updated_before, app))
+            for table in ("thread_marks", "thread_items"):
+                threads = f"SELECT app, thread FROM runs WHERE thread IS NOT NULL AND {old}"
+                self._database.execute(
+                    f"DELETE FROM {table} WHERE (app, thread) IN ({threads})", (updated_before, app)
+                )
             self._database.execute(f"DELETE FROM runs WHERE {old}", (updated_before, app))
             shares.SQLiteShares(self._database).forget_old(time.time())
         return [run_id for (run_id,) in found]

@@ -55,6 +55,12 @@ MIGRATIONS = [
                     SELECT max(position) FROM events WHERE place >= number << 32 AND place < (number + 1) << 32
                     AND body LIKE '{"type":"undo_proposed"%'))""",
         "DROP TABLE proposed",
+        """CREATE INDEX runs_unfinished_by_thread ON runs (thread, app, number)
+            WHERE (needs_person OR status = 'in_progress') AND thread IS NOT NULL""",
+        """CREATE TABLE thread_marks (app TEXT NOT NULL, thread TEXT NOT NULL, position INTEGER NOT NULL,
+            body TEXT NOT NULL, PRIMARY KEY (app, thread, position)) WITHOUT ROWID""",
+        """CREATE TABLE thread_items (app TEXT NOT NULL, thread TEXT NOT NULL, number INTEGER NOT NULL,
+            body TEXT NOT NULL, PRIMARY KEY (app, thread, number))""",
         """CREATE TABLE attachments (
             run_id TEXT NOT NULL, digest TEXT NOT NULL, data TEXT NOT NULL, PRIMARY KEY (run_id, digest))""",
         """CREATE TRIGGER attachments_go_with_their_run AFTER DELETE ON runs BEGIN

@@ -8,12 +8,15 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from handrail.journal.base import RunFilter
+from handrail.journal.base import RunFilter, RunSummary
 from handrail.protocol import events as e
 from handrail.protocol.data import digest_of
+from handrail.protocol.proposals import content_digest
 
-MOST_WORDS = 2000
-"""The words of a run beyond about this many are not indexed, so that a long run does not slow its appends."""
+MOST_WORDS = 400
+"""Of a task or a proposal, this many different words are indexed."""
+MOST_TEXT = 5000
+"""Once a run has about this many characters in the index, later proposals add no words, so its appends stay quick."""
 _LONGEST_WORD = 64
 _WORD = re.compile(r"[^\W_]+")
 
@@ -23,14 +26,20 @@ class Terms(NamedTuple):
     labels: list[str]
 
 
-def brought_by(event: e.Event) -> Terms | None:
+def brought_by(event: e.Event, summary: RunSummary | None) -> Terms | None:
+    """`summary` is the one that is appended with the event. A run of a thread has one with every proposal."""
     if isinstance(event, e.RunStarted):
-        own_label = [event.label] if event.label else []
-        return Terms(_words([event.by, event.task]), _scope_labels(event.metadata) + own_label)
-    if proposal := _proposal_in(event):
+        message_id = event.thread.message_id if event.thread else None
+        labels = _scope_labels(event.metadata) + _message_labels(message_id)
+        return Terms(_words([event.by, event.task]), [*labels, event.label] if event.label else labels)
+    if isinstance(event, e.Answered) and event.message_id is not None:
+        return Terms([], _message_labels(event.message_id))
+    if proposal := proposal_in(event):
         tools = dict.fromkeys(write.tool for write in proposal.writes)
-        words = _words([list(tools), [write.arguments for write in proposal.writes]])
-        return Terms(words, [_tool_label(tool) for tool in tools])
+        labels = [_tool_label(tool) for tool in tools]
+        if summary and summary.thread:
+            labels += (write_label(content_digest(write)) for write in proposal.writes)
+        return Terms(_words([list(tools), [write.arguments for write in proposal.writes]]), labels)
     return None
 
 
@@ -48,6 +57,18 @@ def label(*parts: Any) -> str:
     return f"x{digest_of(parts)[:32]}"
 
 
+def message_label(message_id: str) -> str:
+    return label("message", message_id)
+
+
+def write_label(content: str) -> str:
+    return label("write", content)
+
+
+def _message_labels(message_id: str | None) -> list[str]:
+    return [] if message_id is None else [message_label(message_id)]
+
+
 def _scope_labels(metadata: Any) -> list[str]:
     return [label("metadata", key, value) for key, value in metadata.items()]
 
@@ -57,7 +78,7 @@ def _tool_label(name: str) -> str:
     return f"t{name.encode(errors='replace')[:200].hex()}"
 
 
-def _proposal_in(event: e.Event) -> e.Propose | None:
+def proposal_in(event: e.Event) -> e.Propose | None:
     if isinstance(event, e.TurnEnded) and isinstance(event.next, e.Propose):
         return event.next
     if isinstance(event, e.Edited):
@@ -68,7 +89,7 @@ def _proposal_in(event: e.Event) -> e.Propose | None:
 def _words(value: Any) -> list[str]:
     found: dict[str, None] = {}
     for text in _texts(value):
-        found |= dict.fromkeys(_WORD.findall(text[: 20 * MOST_WORDS].lower()))
+        found |= dict.fromkeys(_WORD.findall(text[: 50 * MOST_WORDS].lower()))
         if len(found) >= MOST_WORDS:
             break
     return [word[:_LONGEST_WORD] for word in found][:MOST_WORDS]

@@ -36,6 +36,10 @@ class Standing(NamedTuple):
     """How many items at the start of the given history were there before the present task was set."""
     unmet: TaskStatus | None = None
     """`REJECTED` or `EXPIRED` if nothing of the branch's latest proposal was written."""
+    interrupted: bool = False
+    """Whether other messages of the thread have come between the pause and this turn."""
+    last_agent: str | None = None
+    """Who answered the thread's last message."""
 
 
 @dataclass

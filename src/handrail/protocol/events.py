@@ -99,6 +99,32 @@ class Replace(Tagged, frozen=True):
     policy: Literal["skip", "escalate"]
 
 
+# The parts of a thread's events.
+
+Ranges = list[tuple[int, int]]
+"""Numbers of a thread's items, each range with its start and the number after its end."""
+Spent = dict[str, int | float]
+"""What has been spent, under the names of a budget's limits."""
+
+
+class Message(Record, frozen=True):
+    """Which thread a run belongs to, and what its sender asked of that."""
+
+    id: str
+    message_id: str | None = None
+    budget: Budget | None = None
+    summariser: str | None = None
+    """The name of a model."""
+
+
+class Waiting(Record, frozen=True):
+    """A proposal of another run of the thread, as an agent is told of it."""
+
+    id: str
+    writes: str
+    approved: bool = False
+
+
 # Recorded by the run's driver.
 
 
@@ -122,6 +148,7 @@ class RunStarted(Event, frozen=True):
     """One more label from `journal.terms` by which the run can be found."""
     ruled: tuple[tuple[str, ...], ...] = ()
     """The coordinators that have approval rules, each as the names that lead to it from the outermost."""
+    thread: Message | None = None
 
 
 class Claimed(Event, frozen=True):
@@ -135,6 +162,33 @@ class Abandoned(Event, frozen=True):
     """The run has work for someone else to take up: its caller was cancelled, or could not drive it."""
 
     reason: str = ""
+
+
+class Joined(Event, frozen=True):
+    """The run took its thread's floor, by the mark at `position`, and found the thread like this."""
+
+    position: int
+    shown: Ranges
+    agent: str | None = None
+    """Who takes the message, if not the first agent."""
+    last_agent: str | None = None
+    budget: Budget | None = None
+    spent: Spent = {}
+    """By the thread's other runs."""
+    waiting: list[Waiting] = []
+    interrupted: bool = False
+    """Whether other runs have had the floor since this one last did."""
+
+
+class Summarised(Event, frozen=True):
+    """The text takes the place of this many items at the start of the history."""
+
+    text: str
+    items: int
+
+
+class Left(Event, frozen=True):
+    """The run has stopped, and gives up its thread's floor."""
 
 
 class TeamEntered(Event, frozen=True):
@@ -325,6 +379,13 @@ class Edited(Signed, frozen=True):
 class Answered(Signed, frozen=True):
     question: str
     text: str
+    message_id: str | None = None
+
+
+class Withdrawn(Signed, frozen=True):
+    """A later run of the thread took the proposal back. It is signed by that run's agent."""
+
+    proposal: str
 
 
 class Resolved(Signed, frozen=True):
@@ -354,6 +415,10 @@ AnyEvent = (
     RunStarted
     | Claimed
     | Abandoned
+    | Joined
+    | Summarised
+    | Left
+    | Withdrawn
     | TeamEntered
     | NestedRunStarted
     | CallReserved

@@ -17,7 +17,7 @@ from handrail.protocol.state import Branch, Phase, Run, Tree
 T = TypeVar("T")
 _REPORTED = (
     *("run_id", "app", "status", "output", "error", "handoff_chain", "usage", "proposals", "writes"),
-    *("by", "metadata", "version"),
+    *("by", "metadata", "version", "thread"),
 )
 
 
@@ -47,6 +47,8 @@ class RunResult(AgentResult):
     """The trusted metadata that it was started with."""
     version: int = field(default=0, repr=False, compare=False)
     """How many events it had. Pass it to a decision as `seen`, which is then refused if the run has moved on."""
+    thread: str | None = field(default=None, repr=False)
+    """The id of the thread whose message it is."""
 
     def output_as(self, kind: type[T]) -> T:
         from pydantic import TypeAdapter, ValidationError
@@ -96,6 +98,7 @@ def outline_of(run: Run, tree: Tree) -> dict[str, Any]:
         "by": run.by,
         "metadata": copy_json(run.metadata),
         "version": run.length,
+        "thread": run.thread.message.id if run.thread else None,
     }
 
 
@@ -171,6 +174,8 @@ def _error(run: Run, tree: Tree, starved: Branch | None) -> str | None:
     found = [root.result.error] if root.result and root.result.error else []
     if starved:
         found.append(f"Out of budget: {starved.error}. Chain: {describe_chain(starved.chain)}.")
+        if run.thread and run.thread.allowed() != run.thread.own_budget:
+            found.append("The run was held to what earlier messages had left of its thread's budget.")
     for branch in tree.stopped.values():
         if branch.phase is Phase.STUCK and isinstance(branch.waits_on, Proposal):
             found.append(f"Writes of {branch.waits_on.id}: {branch.waits_on.report()}.")

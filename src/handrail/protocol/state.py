@@ -14,10 +14,11 @@ from handrail.protocol.budget import CallUsage, Ledger
 from handrail.protocol.context import Outcome
 from handrail.protocol.context_copy import ContextCopy
 from handrail.protocol.events import CallReserved, CallSettled, Signed
-from handrail.protocol.history import HistoryLimit
+from handrail.protocol.history import HistoryLimit, Item
 from handrail.protocol.memory import Memory
 from handrail.protocol.proposals import Proposal, Question, Write
 from handrail.protocol.status import BranchResult, TaskStatus
+from handrail.protocol.threads import ThreadPart
 
 MAIN = "main"
 
@@ -62,6 +63,8 @@ class Tree:
     stopped: dict[str, Branch] = field(default_factory=dict)
     """Those that `resume` could set going again."""
     members: list[Branch] = field(default_factory=list)
+    was_stopped: bool = False
+    """Whether a guard, or a circle of delegations, ended all of it at once."""
 
     @property
     def root(self) -> Branch:
@@ -203,6 +206,10 @@ class Run:
     by: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
     """The trusted metadata, which never changes."""
+    thread: ThreadPart | None = None
+    past: dict[int, Item] = field(default_factory=dict)
+    """Items of the thread's history, by number. Whoever folds puts them here first, or the history lacks them."""
+    turns_ended: int = 0
     started_at: float = 0.0
     length: int = 0
     """How many events have been folded."""

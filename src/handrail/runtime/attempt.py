@@ -8,16 +8,21 @@ from dataclasses import fields
 from typing import Any, NamedTuple
 
 from handrail.concurrency.pace import Blocking, Pace, finish, loop_is_running
+from handrail.journal.base import ThreadKey
+from handrail.models.streaming import Listener
 from handrail.protocol import events as e
 from handrail.protocol import prompts
 from handrail.protocol.budget import Budget, CallKind, Ledger
 from handrail.protocol.data import digest_of, text_of, to_json
 from handrail.protocol.errors import BudgetExceeded, NotFound, Revoked, ToolError
 from handrail.protocol.interfaces import current_turn
+from handrail.protocol.proposals import content_digest
+from handrail.protocol.speech import is_answering
 from handrail.protocol.state import Branch, Run
-from handrail.runtime import proposals
+from handrail.runtime import live, proposals
 from handrail.runtime.run_log import Fenced, RunLog
-from handrail.runtime.tools import Tool
+from handrail.runtime.threads.others import repeated_by
+from handrail.runtime.tools import Tool, as_part_of_a_tool
 
 
 class Refusal(NamedTuple):
@@ -58,6 +63,12 @@ def time_limit(log: RunLog, branch: Branch) -> TimeLimit | None:
     return tightest
 
 
+class Vetted(NamedTuple):
+    preview: str
+    repeats: str | None
+    """The id of an identical write in another run of the thread."""
+
+
 class Attempt:
     def __init__(
         self, log: RunLog, branch: Branch, agent: str, tools: tuple[Tool, ...], outer: Attempt | None
@@ -73,8 +84,11 @@ class Attempt:
         self.deadline: float | None = None
         self.overran = False
         """Whether it tried to make a call after its deadline."""
-        self.previews: dict[str, str] = {}
-        """The preview of each write that has passed its check in this attempt, by the digest of the request."""
+        self.vetted: dict[str, Vetted] = {}
+        """Each write that has passed its check in this attempt, by the digest of the request."""
+        joined = log.run.thread.joined if log.run.thread else None
+        self.waiting = joined.waiting if joined else []
+        """The proposals that other runs of its thread have left waiting."""
         self._step = branch.step
         self._recorded = branch.settled_calls
         self._occurrences: dict[str, int] = {}
@@ -144,7 +158,7 @@ class Attempt:
                 number, self.branch, self.agent, kind, name, key, request, tokens, cost, stored
             )
 
-        self._check_now()
+        self.check_now()
         try:
             reserved = await self.log.record(pace, decide)
         except BudgetExceeded:  # a refusal appends nothing, so it could have missed a top-up
@@ -155,7 +169,7 @@ class Attempt:
             self._last_prompt = self.log.last_prompts[self.agent] = prompts.Earlier(number, text)
         return number if reserved else None
 
-    def _check_now(self) -> None:
+    def check_now(self) -> None:
         """A filter or a destination runs while the end of its turn is being recorded, and could not wait for that."""
         with self.log.lock:
             self.check(self.log.run)
@@ -178,7 +192,7 @@ class Attempt:
             self.log.calls_in_flight.pop(event.call, None)
 
     def note(self, name: str, data: Any) -> None:
-        self._check_now()
+        self.check_now()
         key, _ = self.recall(digest_of(["note", name, data])[:24])
         event = e.Noted(self.branch, self.agent, name, key, data)
 
@@ -191,12 +205,30 @@ class Attempt:
         else:
             finish(self.log.record(Blocking(), decide))
 
+    def must_vet(self, tool: Tool) -> bool:
+        return tool.writes and bool(tool.check or tool.preview or self.log.run.thread)
+
     async def vet(self, pace: Pace, tool: Tool, supplied: Mapping[str, Any]) -> None:
-        """Run the `check` and the `preview` of a write that this turn wants, once however often it is asked."""
-        arguments = proposals.with_run_values(tool, supplied, self.trusted_metadata)
-        request = request_digest(tool, supplied)
-        if request not in self.previews:
-            self.previews[request] = await proposals.vet(pace, tool, arguments, self.trusted_metadata)
+        """Check a write that this turn wants, once however often it is asked. It may raise `WriteRefused`."""
+        request, run = request_digest(tool, supplied), self.log.run
+        if request in self.vetted or not self.must_vet(tool):
+            return
+        arguments, repeats = proposals.with_run_values(tool, supplied, self.trusted_metadata), None
+        if run.thread:
+            thread = ThreadKey(run.app, run.thread.message.id)
+            content = content_digest(proposals.plan_write(tool, arguments))
+            repeats = await repeated_by(pace, self.log.journal, thread, content, apart_from=run.id)
+        with as_part_of_a_tool():
+            self.vetted[request] = Vetted(
+                await proposals.vet(pace, tool, arguments, self.trusted_metadata), repeats
+            )
+
+    def listener(self) -> Listener | None:
+        """Where this turn's words go as they are written, if they are for the customer and anyone is following."""
+        with self.log.lock:
+            run = self.log.run
+            is_heard = live.readers_of(run) and is_answering(run, run.branches[self.branch])
+        return _Relay(self) if is_heard else None
 
     def remaining(self) -> Budget:
         with self.log.lock:
@@ -222,6 +254,26 @@ class Attempt:
                     ):
                         left[name] = None if left[name] is None else left[name] + (spent or 0)
         return Budget(**{name: None if value is None else max(value, 0) for name, value in left.items()})
+
+
+class _Relay:
+    """Passes the reply so far to whoever follows the run."""
+
+    def __init__(self, attempt: Attempt) -> None:
+        self._attempt, self._reply = attempt, ""
+
+    def text(self, delta: str) -> None:
+        self._tell(self._reply + delta)
+
+    def reset(self) -> None:
+        if self._reply:
+            self._tell("")
+
+    def _tell(self, reply: str) -> None:
+        self._reply, log = reply, self._attempt.log
+        if not self._attempt.revoked:
+            for reader in live.readers_of(log.run):
+                reader.hear(len(log.events), reply)
 
 
 def request_digest(tool: Tool, supplied: Mapping[str, Any]) -> str:

@@ -10,13 +10,15 @@ import copy
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from typing import Any, Self, Unpack
 
 from handrail.approval.rulebook import Rules, rulebook_of
 from handrail.concurrency.feeds import astream_of, stream_of
 from handrail.concurrency.pace import Blocking, Cooperative, Pace, finish
-from handrail.journal import Store
-from handrail.journal.base import RunSummary
+from handrail.journal import Store, background
+from handrail.journal.base import RunSummary, ThreadKey
+from handrail.models.base import Model
 from handrail.protocol.budget import Budget, checked_budget
 from handrail.protocol.context import HandoffContext
 from handrail.protocol.data import to_json
@@ -30,12 +32,14 @@ from handrail.protocol.status import TaskStatus
 from handrail.runtime.attempt import current_attempt
 from handrail.runtime.decisions import Answer, Approve, Cancel, Edit, Reject, Resolve, Resume, Signed, Undo
 from handrail.runtime.decisions.on_proposals import plan_undo
+from handrail.runtime.following import Follower, Update, aupdates, updates
 from handrail.runtime.nested import execute_nested
 from handrail.runtime.proposals import write_of
 from handrail.runtime.records import Records
 from handrail.runtime.runner import Runner
 from handrail.runtime.starting import RunOptions, Task, start_event
 from handrail.runtime.team import Aggregate, Member, Team, as_seconds, by_name
+from handrail.runtime.threads.thread import Thread
 from handrail.runtime.tools import Tool
 
 DEFAULT_BUDGET = Budget()
@@ -155,6 +159,37 @@ class Coordinator:
         return astream_of(
             lambda put: self.using(on_event=put).aexecute(task_description, task_type, **options)
         )
+
+    def thread(
+        self,
+        id: str,
+        *,
+        by: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        budget: Budget | None = None,
+        summarise: Model | None = None,
+    ) -> Thread:
+        """The conversation with this id, which begins with its first message.
+
+        Another `by` or `metadata` than it began with raises, so leave them out only in code that may see any thread.
+        `budget` is for all its messages together. `summarise` is the model that sums up what leaves the window.
+        """
+        key = ThreadKey(self.name, id)
+        return Thread(
+            self._runner, key, self.budget, by=by, metadata=metadata, budget=budget, summarise=summarise
+        )
+
+    def follow(self, run_id: str) -> Iterator[Update]:
+        """What the run's customer may see, from when the run was last set going until it stops."""
+        return updates(partial(self._follower, run_id))
+
+    def afollow(self, run_id: str) -> AsyncIterator[Update]:
+        return aupdates(partial(self._follower, run_id))
+
+    async def _follower(self, run_id: str, pace: Pace) -> Follower:
+        journal = self._records.journal
+        row = await background.call(pace, journal, partial(self._records.find, run_id))
+        return Follower(pace, journal, row.run_id, row.started_at)
 
     async def _execute(self, pace: Pace, task: Task, task_type: str | None, options: RunOptions) -> RunResult:
         start = start_event(self.name, self._team, self.budget, task, task_type, options)

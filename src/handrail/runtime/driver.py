@@ -6,27 +6,22 @@ again. It returns when no branch is active: each has ended, or needs a person.
 
 What must always hold:
 
-- One driver owns a run, by a claim in the journal. Taking a run over is an event, so a driver that has lost its claim
+- One driver owns a run, as `ownership.py` sees to. Taking a run over is an event, so a driver that has lost it
   finds out at its next append, and stops.
 - A branch has at most one piece of work under way. Work whose branch has moved on, as by a cancellation, is
   abandoned, and its result is dropped.
-- A driver looks at the journal once more after giving up its claim. Whoever decided something meanwhile found the
-  run owned, and left the work to it.
 """
 
 import time
-from functools import partial
 from typing import Protocol
 
 from handrail.concurrency.pace import Pace
-from handrail.journal import background
-from handrail.journal.base import Release
 from handrail.protocol import events as e
-from handrail.protocol.state import MAIN, Branch, Phase, Run
-from handrail.runtime import proposals, recovery, rulings
+from handrail.protocol.state import Branch, Phase, Run
+from handrail.runtime import recovery, rulings
 from handrail.runtime.agent import BaseAgent
 from handrail.runtime.attempt import Attempt, time_limit
-from handrail.runtime.run_log import POLL, Fenced, RunLog
+from handrail.runtime.run_log import POLL, RunLog
 from handrail.runtime.team import SetupError, Team
 from handrail.runtime.turns import Aggregation, Turn
 from handrail.runtime.writer import Writer
@@ -166,50 +161,3 @@ class Driver:
         capable = [] if branch.task_type is None else inner.capable(branch.task_type)
         first = capable[0] if capable else inner.first()
         return e.TeamEntered(branch.id, first.name, inner.own_budget, inner.aggregate is not None)
-
-
-async def own_and_drive(log: RunLog, team: Team, pace: Pace, release: Release | None = None) -> bool:
-    """Drive the run until it has no work. `False` if another process is driving it.
-
-    `release` is the claim on a run that this process has just started.
-    """
-    while True:
-        is_new = release is not None
-        if release is None:
-            log.epoch = None
-            await proposals.expire(pace, log)
-            if not log.run.main.active:
-                return True
-            release = await background.claim(pace, log.journal, log.run.id)
-            if release is None:
-                return False
-        try:
-            if not is_new and await _leave_for_lack_of_rules(log, team, pace):
-                return True
-            if is_new or await log.record(pace, partial(_claimed, team)):
-                log.own()
-                await Driver(log, team, pace, MAIN).drive()
-        except Fenced:
-            return False
-        finally:
-            await background.call(pace, log.journal, release)
-            release = None
-        run = await log.refresh(pace)
-        if log.epoch not in (run.epoch, None):
-            return not run.main.active
-
-
-def _claimed(team: Team, run: Run) -> e.Claimed | None:
-    may_drive = run.main.active and not rulings.lacks_rules(run, team)
-    return e.Claimed(team.ruled) if may_drive else None
-
-
-async def _leave_for_lack_of_rules(log: RunLog, team: Team, pace: Pace) -> bool:
-    """The run keeps its work, so a process that has the rules takes it up as it would after a crash."""
-    if not await log.look(pace, lambda run: rulings.lacks_rules(run, team)):
-        return False
-    event = e.Abandoned(rulings.MISSING_RULES)
-    await log.record(
-        pace, lambda run: event if run.main.active and run.why_driverless != event.reason else None
-    )
-    return True

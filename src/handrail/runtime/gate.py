@@ -221,7 +221,7 @@ class Gate(Coordinator):
         journal, had_work = self._records.journal, False
         while True:
             # The row is read before the run, so that a change between the two is not slept through.
-            row = await background.call(pace, journal, partial(self._records._find, run_id))
+            row = await background.call(pace, journal, partial(self._records.find, run_id))
             run = await background.call(pace, journal, partial(self.result, run_id))
             has_work = run.status is TaskStatus.IN_PROGRESS
             # Whoever has just decided is about to drive the run, and is given one pause to take it.

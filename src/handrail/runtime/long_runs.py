@@ -65,7 +65,7 @@ class LazyResult(RunResult):
             if run.length == self.version:
                 setattr(self, name, DETAILS[name](run, run.main))
                 return vars(self)[name]
-        run = fold(Run(run.id), self._log.events[: self.version])
+        run = fold(Run(run.id, past=run.past), self._log.events[: self.version])
         for key, read in DETAILS.items():
             vars(self).setdefault(key, read(run, run.main))
         return vars(self)[name]

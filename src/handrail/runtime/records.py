@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 from handrail.concurrency.pace import Blocking, Pace, finish
 from handrail.journal import Store, background, open_journal
 from handrail.journal.base import RunFilter, RunSummary
+from handrail.journal.threads import fold_stored
 from handrail.protocol.context import HandoffContext
 from handrail.protocol.errors import InputError, NotFound, StoreError
 from handrail.protocol.fold import apply, fold
@@ -106,17 +107,17 @@ class Records:
 
     def events(self, run_id: str, after: int = 0) -> list[dict[str, Any]]:
         """The run's events as JSON data, each with its `type` and its `number`, from 1."""
-        run_id, after = self._find(run_id).run_id, max(after, 0)
+        run_id, after = self.find(run_id).run_id, max(after, 0)
         stored = self.journal.read(run_id, after)
         return [event_as_dict(run_id, number, event) for number, event in enumerate(stored, after + 1)]
 
     def context(self, run_id: str, after: int | None = None) -> HandoffContext:
         """The whole context just after the event with this number, on that event's branch."""
-        run_id = self._find(run_id).run_id
+        run_id = self.find(run_id).run_id
         stored = self.journal.read(run_id)
         if after is not None and not 1 <= after <= len(stored):
             raise InputError(f"Run {run_id} has events 1 to {len(stored)}, and no event {after}.")
-        run = fold(Run(run_id), stored[:after])
+        run = fold_stored(self.journal, run_id, stored[:after])
         branch = run.branches[MAIN if after is None else getattr(stored[after - 1], "branch", MAIN)]
         return branch.copy_context(None).context
 
@@ -138,7 +139,7 @@ class Records:
 
     async def open(self, pace: Pace, any_id: str, observer: Observer | None = None) -> RunLog:
         """The log of the run that this id belongs to, up to date."""
-        row = await background.call(pace, self.journal, partial(self._find, any_id))
+        row = await background.call(pace, self.journal, partial(self.find, any_id))
         log = self._long_runs.take(row.run_id, row.started_at) or RunLog(self.journal, row.run_id)
         log.observer = observer
         await log.refresh(pace)
@@ -161,7 +162,7 @@ class Records:
                 return replace(row, status=self.read(row.run_id, lambda run: run.status))
         return row
 
-    def _find(self, any_id: str) -> RunSummary:
+    def find(self, any_id: str) -> RunSummary:
         """The run's row, if it exists and is ours."""
         run_id = run_id_of(any_id.strip()) if isinstance(any_id, str) else ""
         found = self.journal.runs(RunFilter(run_id=run_id)) if RUN_ID.fullmatch(run_id) else []
@@ -180,7 +181,7 @@ class Records:
                     return take(log.run)
                 finally:
                     self._long_runs.give_back(log)
-        run = fold(Run(log.run.id), log.events)
+        run = fold(Run(log.run.id, past=log.run.past), log.events)
         while expiry := proposals.overdue(run):
             apply(run, expiry)
         return take(run)

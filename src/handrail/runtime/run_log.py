@@ -26,6 +26,8 @@ from handrail.concurrency.turnstile import Turnstile
 from handrail.journal import background
 from handrail.journal.base import Entry, Journal, RunSummary, spends_key
 from handrail.journal.rows import check_readable
+from handrail.journal.terms import proposal_in
+from handrail.journal.threads import fold_stored, past_for
 from handrail.protocol import events as e
 from handrail.protocol.data import encode
 from handrail.protocol.errors import NotFound, Revoked, StoreError
@@ -34,6 +36,7 @@ from handrail.protocol.interfaces import Meter, Observer, current_turn
 from handrail.protocol.prompts import Earlier
 from handrail.protocol.state import Run
 from handrail.protocol.status import TaskStatus
+from handrail.runtime import live
 
 T = TypeVar("T")
 Decide = Callable[[Run], e.Event | None]
@@ -107,6 +110,8 @@ class RunLog:
             recorded = await self._record_and_leave(pace, decide if is_ours else self._put_off.popleft())
             if self._unannounced:
                 self._announce()
+            for reader in live.readers_of(self.run):
+                reader.wake()
             if is_ours:
                 return recorded
 
@@ -117,7 +122,6 @@ class RunLog:
     def own(self) -> None:
         """Say that this process drives the run from its latest claim on."""
         self.epoch = self.run.epoch
-        self._clock_offset = time.time() - time.monotonic()
 
     def check_owner(self) -> None:
         self._check_whole()
@@ -155,7 +159,9 @@ class RunLog:
                 return None
             if self.journal.durable:
                 check_readable(event)
-            if self.epoch is not None:
+            if isinstance(event, e.RunStarted | e.Claimed):
+                self._clock_offset = event.at - time.monotonic()
+            elif self.epoch is not None:
                 event = self._with_clock_step(event)
             try:
                 apply(run, event)
@@ -175,12 +181,14 @@ class RunLog:
 
     def _new_summary(self, event: e.Event) -> RunSummary | None:
         run, standing = self.run, _standing(self.run)
-        if standing == self._indexed:
+        thread = run.thread.message.id if run.thread else None
+        # A journal indexes the writes of a thread's proposals, and knows them for that by the summary.
+        if standing == self._indexed and not (thread and proposal_in(event)):
             return None
         self._indexed = standing
         status, needs_person, expires_at, undone = standing
         state = status, needs_person, expires_at, run.started_at, event.at
-        return RunSummary(run.id, run.app, run.task[:200], *state, run.by, run.metadata, undone)
+        return RunSummary(run.id, run.app, run.task[:200], *state, run.by, run.metadata, undone, thread)
 
     def _settle(self, entry: Entry, decide: Decide, appended: background.Appended) -> bool:
         try:
@@ -222,7 +230,7 @@ class RunLog:
             events = list(self.journal.read(self.run.id))
             if not events and (lost.position or spends_key(lost.event)):
                 raise NotFound(f"There is no run {self.run.id!r}.")
-            run = fold(Run(self.run.id), events)
+            run = fold_stored(self.journal, self.run.id, events)
         except BaseException as error:
             self._broken = error
             raise
@@ -239,7 +247,9 @@ class RunLog:
 
     def _catch_up(self) -> None:
         if news := self.journal.read(self.run.id, self.run.length):
+            past = past_for(self.journal, (self.events or news)[0], news)
             with self.lock:
+                self.run.past.update(past)
                 self._indexed = _standing(fold(self.run, news))
                 self.events += news
 

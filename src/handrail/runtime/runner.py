@@ -14,6 +14,7 @@ from functools import partial
 from handrail.concurrency.pace import Pace
 from handrail.journal import background
 from handrail.journal.base import Release
+from handrail.models.base import Model
 from handrail.protocol import events as e
 from handrail.protocol.data import digest_of
 from handrail.protocol.errors import DecisionError, HandrailError, InputError
@@ -22,7 +23,7 @@ from handrail.protocol.report import RunResult
 from handrail.protocol.state import Run
 from handrail.runtime.attempt import current_attempt
 from handrail.runtime.decisions import Cancel, Decision
-from handrail.runtime.driver import own_and_drive
+from handrail.runtime.ownership import own_and_drive
 from handrail.runtime.records import RUN_ID, Records
 from handrail.runtime.run_log import RunLog, announcing
 from handrail.runtime.team import Team
@@ -85,33 +86,36 @@ class Runner:
 
     async def drive(self, pace: Pace, run_id: str) -> RunResult:
         """Drive the run in this process, whether or not there is a dispatcher."""
-        return await self._drive(pace, await self.records.open(pace, run_id, self.observer), patience=0)
+        log = await self.records.open(pace, run_id, self.observer)
+        return await self._drive(pace, log, self._drive_or_wait(pace, log, 0, None, None))
 
-    async def go_on(self, pace: Pace, log: RunLog, release: Release | None = None) -> RunResult:
+    async def go_on(
+        self, pace: Pace, log: RunLog, release: Release | None = None, summariser: Model | None = None
+    ) -> RunResult:
         if self.dispatcher is None:
             # An `on_event` function that decides something would be waiting for the driver that it holds up.
             patience = 0 if announcing.get() == log.run.id else PATIENCE + log.journal.lease
-            return await self._drive(pace, log, patience, release)
+            return await self._drive(pace, log, self._drive_or_wait(pace, log, patience, release, summariser))
         if log.run.main.active:
             # It may wait on a network, like the journal.
             await background.call(pace, log.journal, partial(self.dispatcher, log.run.id))
         return await self.records.result_and_close(pace, log)
 
-    async def _drive(
-        self, pace: Pace, log: RunLog, patience: float, release: Release | None = None
-    ) -> RunResult:
+    async def _drive(self, pace: Pace, log: RunLog, driving: Awaitable[None]) -> RunResult:
         # A run is its own world, even when a turn of another one resumes it.
         token = current_turn.set(None)
         try:
-            await self._unless_cancelled(pace, log, self._drive_or_wait(pace, log, patience, release))
+            await self._unless_cancelled(pace, log, driving)
         finally:
             current_turn.reset(token)
         self._warn_if_not_durable(log)
         return await self.records.result_and_close(pace, log)
 
-    async def _drive_or_wait(self, pace: Pace, log: RunLog, patience: float, release: Release | None) -> None:
+    async def _drive_or_wait(
+        self, pace: Pace, log: RunLog, patience: float, release: Release | None, summariser: Model | None
+    ) -> None:
         deadline = time.monotonic() + patience
-        while not await own_and_drive(log, self.team, pace, release):
+        while not await own_and_drive(log, self.team, pace, release, summariser):
             release = None
             if time.monotonic() >= deadline:
                 await log.refresh(pace)

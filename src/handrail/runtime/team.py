@@ -93,6 +93,10 @@ class Team:
     def first(self) -> Member:
         return next(iter(self.agents.values()))
 
+    def routes_every_message(self) -> bool:
+        """Whether each message of a thread goes to the first agent, rather than to the one that answered last."""
+        return bool(getattr(self.first(), "_routes_every_message", False))
+
     def stand_in(self, failed: Member, task_type: str | None, tried: Iterable[str]) -> Member | None:
         """The next agent for the run's task type if the failed one takes that, or else for one of its own."""
         types = [task_type] if task_type is not None and failed.can_handle(task_type) else failed.capabilities

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import copy
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
@@ -247,6 +248,16 @@ def tool(**options: Unpack[ToolOptions]) -> Callable[[Callable[..., Any]], Tool]
 def tool(function: Callable[..., Any] | None = None, /, **options: Unpack[ToolOptions]) -> Any:
     """Make a tool of a typed function, as `@tool` or `@tool(writes=True, ...)`. `Tool` lists the options."""
     return partial(Tool, **options) if function is None else Tool(function, **options)
+
+
+@contextmanager
+def as_part_of_a_tool() -> Iterator[None]:
+    """The read tools that a write's check or preview uses are its own affair, like those that a read tool uses."""
+    token = _inside_tool.set(current_turn.get())
+    try:
+        yield
+    finally:
+        _inside_tool.reset(token)
 
 
 def destination_of(tool: Tool) -> str:

@@ -160,14 +160,14 @@ class Ending:
         write = proposals.plan_write(
             tool, proposals.with_run_values(tool, request.arguments, self.run.metadata)
         )
-        if not tool.check and not tool.preview:
+        if not self.attempt.must_vet(tool):
             return write
-        preview = self.attempt.previews.get(request_digest(tool, request.arguments))
-        if preview is None:
+        vetted = self.attempt.vetted.get(request_digest(tool, request.arguments))
+        if vetted is None:
             raise InputError(
                 f"{tool.name} was not checked: its request changed after the turn had returned it."
             )
-        return replace(write, preview=preview)
+        return replace(write, preview=vetted.preview, repeats=vetted.repeats)
 
 
 def _check_count(count: int, most: int, whole: str, parts: str) -> None:

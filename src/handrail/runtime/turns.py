@@ -138,9 +138,14 @@ class Turn(MeteredWork):
         self._team, self._outermost = team, outermost
         self._changes: list[Edit] | None = None
         self._copy = branch.copy_context(team.history_limit)
+        if (thread := attempt.log.run.thread) and thread.joined:
+            context, interrupted = self._copy.context, thread.interrupted and branch.parent is None
+            context._standing = context._standing._replace(
+                interrupted=interrupted, last_agent=thread.joined.last_agent
+            )
         self._handle = partial(handle, self._copy.context)
         take: Callable[[], Any] = self._handle
-        if any(tool.check or tool.preview for tool in attempt.tools):
+        if any(map(attempt.must_vet, attempt.tools)):
             take = self._take_async if is_async(handle) else self._take_plainly
         super().__init__(attempt, take, timeout or team.timeout, limit)
 
@@ -153,7 +158,7 @@ class Turn(MeteredWork):
     async def _vetted(self, pace: Pace, result: Any) -> Any:
         """A result that is malformed is passed on as it is, to be refused with the others."""
         if isinstance(result, AgentResult) and isinstance(result.pause, Proposing):
-            tools = {tool.name: tool for tool in self._attempt.tools if tool.check or tool.preview}
+            tools = {tool.name: tool for tool in self._attempt.tools if tool.writes}
             for request in result.pause.writes:
                 if isinstance(request, WriteRequest) and request.tool in tools:
                     await self._attempt.vet(pace, tools[request.tool], request.arguments)

@@ -15,7 +15,7 @@ _LONGEST = 4000
 
 def clean(message: object) -> str:
     """Valid, short and free of secrets."""
-    text = redact(_text_of(message).encode(errors="replace").decode())
+    text = redact(_text_of(message)[: 5 * _LONGEST].encode(errors="replace").decode())
     return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}..."
 
 

@@ -15,11 +15,13 @@ from handrail.models.base import Model
 from handrail.models.names import load_model
 from handrail.models.outputs import output_schema
 from handrail.models.settings import ModelSettings, checked_settings
+from handrail.models.streaming import current_listener, listening
 from handrail.protocol.context import HandoffContext
 from handrail.protocol.errors import InputError
 from handrail.protocol.policies import Policy
 from handrail.protocol.results import AgentResult, TaskStatus
 from handrail.runtime.agent import BaseAgent
+from handrail.runtime.attempt import current_attempt
 from handrail.runtime.signatures import from_run_keys, parameters_of
 from handrail.runtime.tools import Tool
 
@@ -97,11 +99,15 @@ class Agent(BaseAgent):
                 if objection := await self._input_guards.objection(pace, text, context):
                     return AgentResult(TaskStatus.REJECTED, objection)
         instructions = await self._instructions_for(pace, context)
+        attempt = current_attempt()
+        if attempt and attempt.agent != self.name:  # another agent is using this one as a function
+            attempt = None
+        menu = self._menu.beside(attempt.waiting if attempt else ())
         turn = ModelTurn(
             pace=pace,
             context=context,
-            talk=Conversation(self.name, instructions, context, self._menu),
-            menu=self._menu,
+            talk=Conversation(self.name, instructions, context, menu),
+            menu=menu,
             model=self.model,
             settings=self._settings,
             output=self.output,
@@ -109,7 +115,8 @@ class Agent(BaseAgent):
             max_steps=self.max_steps,
             parallel_reads=self.parallel_reads,
         )
-        return await turn.take()
+        with listening((attempt and attempt.listener()) or current_listener.get()):
+            return await turn.take()
 
     def _new_input(self, context: HandoffContext) -> list[str]:
         """The task, unless the agent goes on after a pause of its own, and a person's answer if there is one."""

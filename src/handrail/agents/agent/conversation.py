@@ -34,6 +34,8 @@ class Conversation:
             opening.append(
                 {"role": "user", "content": f"Results so far: {text_of(to_json(results, 'results'))}"}
             )
+        if waiting := self._menu.waiting_told():
+            opening.append({"role": "user", "content": waiting})
         if not any(map(self._is_task, self._items)):
             opening.append(self._task)
         items = _results_after_calls(history.as_prompt(self._items))
@@ -119,6 +121,8 @@ class Conversation:
 
     def _open_calls(self, kind: Kind) -> list[Call]:
         """The calls that this agent paused on."""
+        if self._context._standing.interrupted:  # the chat has moved on, so the outcome is news
+            return []
         answered = {item.get("tool_call_id") for item in self._items}
         last: Item = next((item for item in reversed(self._items) if item.get("tool_calls")), {})
         calls = last["tool_calls"] if last.get("name") == self.agent else []

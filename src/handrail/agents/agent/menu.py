@@ -1,8 +1,11 @@
 """What an agent's model may call, under names that every provider takes."""
 
+from __future__ import annotations
+
+import copy
 import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any, Literal, Protocol
@@ -12,9 +15,11 @@ from handrail.models.actions import FINAL, HANDOFF
 from handrail.models.schemas import Schema, holding
 from handrail.protocol.data import digest_of
 from handrail.protocol.errors import InputError, ToolError
+from handrail.protocol.events import Waiting
 from handrail.runtime.tools import Tool, check_bound
 
-Kind = Literal["read", "write", "delegate", "handoff"]
+Kind = Literal["read", "write", "delegate", "handoff", "withdraw"]
+WITHDRAW = "withdraw_proposal"
 _LONGEST_NAME = 64
 _ALIKE = 0.8  # the share of letters in common: one slip in a name of six letters is above it
 
@@ -60,6 +65,7 @@ class Menu:
         self._offers: dict[str, dict[str, Any]] = {}
         self._known_by_name: list[str] = []
         """The choices of an agent that was listed by its name alone."""
+        self._waiting: Sequence[Waiting] = ()
         for tool in tools:
             check_bound(tool)
             parameters = tool.schema if tool.signature.is_plain else plain_schema(tool.schema)
@@ -71,6 +77,29 @@ class Menu:
     @property
     def offers(self) -> list[dict[str, Any]]:
         return list(self._offers.values())
+
+    def beside(self, waiting: Sequence[Waiting]) -> Menu:
+        """The menu for a turn of a thread in which these proposals wait. The model may withdraw those not approved."""
+        if not waiting:
+            return self
+        menu = copy.copy(self)
+        menu.choices, menu._offers, menu._waiting = dict(self.choices), dict(self._offers), waiting
+        if (ids := [told.id for told in waiting if not told.approved]) and WITHDRAW not in self.choices:
+            choice = Choice("withdraw", WITHDRAW, holding("proposal", {"type": "string", "enum": ids}))
+            about = "Take back a proposal that is waiting, if the customer no longer wants it or wants it changed."
+            menu._add(WITHDRAW, choice, about)
+        return menu
+
+    def waiting_told(self) -> str:
+        if not self._waiting:
+            return ""
+        lines = (
+            f"- {told.id} ({'approved, and not finished' if told.approved else 'waiting for approval'}): {told.writes}"
+            for told in self._waiting
+        )
+        return "\n".join(
+            ["These proposals are waiting, and are not done yet. Do not propose them again:", *lines]
+        )
 
     def kind_of(self, name: str) -> Kind | None:
         return self.choices[name].kind if name in self.choices else None

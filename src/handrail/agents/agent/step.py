@@ -6,7 +6,7 @@ delegations, or else with the first handoff. A call that is passed over gets a r
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from handrail.agents.agent.conversation import Call, Conversation
 from handrail.agents.agent.menu import Choice, Menu
@@ -15,10 +15,26 @@ from handrail.concurrency.pace import Pace
 from handrail.models.messages import Reply
 from handrail.models.repair import InvalidReply
 from handrail.protocol.context import HandoffContext
-from handrail.protocol.errors import ToolError
+from handrail.protocol.errors import DecisionError, ToolError, WriteRefused
 from handrail.protocol.results import AgentResult, HandoffRequest, TaskStatus, WriteRequest
+from handrail.runtime.attempt import Attempt, current_attempt
+from handrail.runtime.threads.withdrawing import withdraw_for
+from handrail.text.failures import describe
+
+
+class Withdrawal(NamedTuple):
+    proposal_id: str
+
+
+class News(NamedTuple):
+    """What came of a call that has been dealt with. A refusal is no fault of the model's, so it is no repair."""
+
+    text: str
+    is_refusal: bool = False
+
 
 Request = WriteRequest | HandoffRequest
+Wish = Read | Request | Withdrawal | News | ToolError
 
 
 class Step:
@@ -29,14 +45,18 @@ class Step:
         """The end of the turn, or `None` if the model is to go on. An invalid call raises `InvalidReply`."""
         calls = self._talk.add_reply(self._reply)
         wishes = [self._wish(call, given) for call, given in zip(calls, self._reply.tool_calls, strict=True)]
+        wishes = await self._with_withdrawals_and_checks(pace, wishes)
         results = iter(
             await read_all(pace, [wish for wish in wishes if isinstance(wish, Read)], parallel_reads)
         )
         endings: list[tuple[Call, Any]] = []
-        problem = None
+        problem, is_held = None, False
         for call, wish in zip(calls, wishes, strict=True):
             if isinstance(wish, Read):
                 self._talk.add_result(call, next(results))
+            elif isinstance(wish, News):
+                self._talk.add_result(call, wish.text)
+                is_held = is_held or wish.is_refusal
             elif isinstance(wish, ToolError):
                 problem = str(wish)
                 self._talk.add_result(call, f"Error: {problem}")
@@ -46,15 +66,31 @@ class Step:
             for call, _ in endings:
                 self._talk.add_result(call, "Not done, because another call was invalid. Make it again.")
             raise InvalidReply(problem)
+        if is_held:  # the rest may have made sense only together with what was refused
+            for call, _ in endings:
+                self._talk.add_result(
+                    call, "Not done, because another call was refused. Make it again if need be."
+                )
+            return None
         return self._end(endings) if endings else None
 
-    def _wish(self, call: Call, given: Call) -> Read | Request | ToolError:
+    async def _with_withdrawals_and_checks(self, pace: Pace, wishes: list[Wish]) -> list[Wish]:
+        """Withdrawals go first, so that a write which replaces a waiting one is checked without it."""
+        attempt = current_attempt()
+        if attempt is None:
+            return wishes
+        wishes = [await _withdrawn(pace, attempt, w) if isinstance(w, Withdrawal) else w for w in wishes]
+        return [await _vetted(pace, attempt, w) if isinstance(w, WriteRequest) else w for w in wishes]
+
+    def _wish(self, call: Call, given: Call) -> Wish:
         """What a call asks for, or why it is invalid."""
         try:
             choice = self._choice(call["name"], given)
             arguments = choice.checked(call["arguments"])
             if choice.tool and choice.kind == "read":
                 return Read(choice.tool, arguments)
+            if choice.kind == "withdraw":
+                return Withdrawal(str(arguments.get("proposal")))
             return self._request(choice, arguments)
         except ToolError as error:
             return error
@@ -108,6 +144,24 @@ class Step:
             self._talk.add_result(other, f"Not done: only one handoff is possible, and it went to {target}.")
             request.reason += f" (also asked for, and not done: {unmet.target_agent})"
         return AgentResult(TaskStatus.HANDED_OFF, handoff_request=request)
+
+
+async def _withdrawn(pace: Pace, attempt: Attempt, wish: Withdrawal) -> News:
+    try:
+        await withdraw_for(pace, attempt, wish.proposal_id)
+    except DecisionError as error:
+        return News(f"Not withdrawn: {error}", is_refusal=True)
+    return News("Withdrawn. It will not be done.")
+
+
+async def _vetted(pace: Pace, attempt: Attempt, write: WriteRequest) -> WriteRequest | News:
+    for tool in attempt.tools:
+        if tool.name == write.tool:
+            try:
+                await attempt.vet(pace, tool, write.arguments)
+            except WriteRefused as refusal:
+                return News(f"Refused: {describe(refusal)}", is_refusal=True)
+    return write
 
 
 def _give_task(task: str, context: HandoffContext) -> None:

@@ -35,6 +35,7 @@ class ModelTurn:
     parallel_reads: int
 
     _steps: int = field(default=0, init=False)
+    _has_spoken: bool = field(default=False, init=False)
     _request: ModelRequest = field(init=False)
     _text_answer: str | None = field(default=None, init=False)
 
@@ -61,6 +62,9 @@ class ModelTurn:
         if self._steps == self.max_steps:
             raise self._gave_up(f"did not finish in {self.max_steps} steps (max_steps)")
         self._steps += 1
+        if self._has_spoken and (listener := current_listener.get()):
+            listener.reset()  # what was said beside a call was not the answer
+        self._has_spoken = False
         schema = None if self.output is str else output_schema(self.output)
         prompt = self.talk.prompt() + correction
         self._request = self.model._request(prompt, schema, self.menu.offers, self.settings)
@@ -74,7 +78,9 @@ class ModelTurn:
         if problem:
             raise _sent_back(reply, problem)
         if reply.tool_calls:
-            return await Step(self.menu, self.talk, reply).take(self.pace, self.parallel_reads)
+            ending = await Step(self.menu, self.talk, reply).take(self.pace, self.parallel_reads)
+            self._has_spoken = bool(reply.text)
+            return ending
         return await self._answer(reply)
 
     async def _answer(self, reply: Reply) -> AgentResult:

@@ -28,9 +28,12 @@ class Router(BaseAgent):
     """Picks routes for a request from examples of each, and says when it does not know.
 
     As an agent it hands the task to the agent that has the route's name, or fans out and goes on with `then`.
-    An unknown request goes to `fallback` if there is one, and otherwise fails the run. With
-    `on_unknown="ask"`, the person is asked first. `model` is asked about close calls only.
+    An unknown request goes to `fallback` if there is one, or in a thread to the route that answered last, and
+    otherwise fails the run. With `on_unknown="ask"`, the person is asked first. `model` is asked about close
+    calls only.
     """
+
+    _routes_every_message = True
 
     def __init__(
         self,
@@ -103,12 +106,15 @@ class Router(BaseAgent):
                 for route, words in verdict.parts.items()
             )
             return AgentResult.fan_out(*requests, then=self.then, output=output)
+        last_agent = context._standing.last_agent or ""
         if verdict.routes:
             handoff = HandoffRequest(verdict.routes[0], verdict.reason)
         elif self.on_unknown == "ask" and answer is None:
             return AgentResult.ask_person(self._question(verdict), output=output)
         elif self.fallback is not None:
             handoff = HandoffRequest(self.fallback, f"the fallback, because {verdict.reason}")
+        elif last_agent in self.routes:
+            handoff = HandoffRequest(last_agent, f"it answered last, and {verdict.reason}")
         else:
             return AgentResult(TaskStatus.FAILED, output, f"The request was not routed: {verdict.reason}.")
         return AgentResult(TaskStatus.HANDED_OFF, output, handoff_request=handoff)

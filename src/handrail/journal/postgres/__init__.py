@@ -13,6 +13,7 @@ from handrail.journal.base import Journal, Release, RunFilter, RunSummary, spend
 from handrail.journal.postgres import shares
 from handrail.journal.postgres.leases import LEASE, Leases
 from handrail.journal.postgres.server import server_at
+from handrail.journal.postgres.threads import PostgresThreads
 from handrail.protocol.events import Event
 
 _PRUNE_BATCH = 1000
@@ -36,10 +37,10 @@ _READ_ATTACHMENT = "SELECT data FROM handrail_attachments WHERE run_id = %s AND 
 _NEW_STATE = f"({', '.join(rows.CHANGING_COLUMNS)}) = (%s, %s, %s, %s, %s)"
 # Past the limit on words, only labels are added.
 _MORE_TERMS = f"""terms = terms || ARRAY(SELECT term FROM unnest(%s::text[]) AS term
-    WHERE term <> ALL(terms) AND (cardinality(terms) < {terms.MOST_WORDS} OR term LIKE ':%%'))"""
+    WHERE term <> ALL(terms) AND (cardinality(terms) < {2 * terms.MOST_WORDS} OR term LIKE ':%%'))"""
 _PRUNE = f"""DELETE FROM handrail_runs WHERE number IN (
     SELECT number FROM handrail_runs WHERE {rows.PRUNABLE} AND updated_at < %s AND app = coalesce(%s, app)
-    ORDER BY number LIMIT {_PRUNE_BATCH} FOR UPDATE SKIP LOCKED) RETURNING id"""
+    AND thread IS NULL ORDER BY number LIMIT {_PRUNE_BATCH} FOR UPDATE SKIP LOCKED) RETURNING id"""
 
 
 def _as_array(found: terms.Terms) -> list[str]:
@@ -52,7 +53,7 @@ _SQL = rows.Dialect("handrail_runs", "%s", "terms @> %s::text[]", _as_array)
 
 def _adding(position: int, event: Event, summary: RunSummary | None) -> tuple[str, list[Any]]:
     """The one statement that adds an event and updates its run, and the values that follow the event's own."""
-    found = terms.brought_by(event)
+    found = terms.brought_by(event, summary)
     if summary and position == 0:
         row = [*rows.row_of(summary), _as_array(found) if found else []]
         return (_ADD_KEYED_RUN, [summary.run_id, *row]) if spends_key(event) else (_ADD_RUN, row)
@@ -73,7 +74,7 @@ def _with_attachments(statement: str) -> str:
     return f"WITH files AS ({_ADD_ATTACHMENTS}) {statement}"
 
 
-class PostgresJournal(Journal):
+class PostgresJournal(PostgresThreads, Journal):
     def __init__(self, url: str, lease: float = LEASE) -> None:
         self.lease = lease
         self._server = server_at(url)
@@ -124,7 +125,7 @@ class PostgresJournal(Journal):
         return self._leases.is_held(name)
 
     def prune(self, app: str | None, updated_before: float) -> list[str]:
-        pruned: list[str] = []
+        pruned = self._prune_threads(app, updated_before)
         while deleted := self._server.execute(_PRUNE, (updated_before, app)):
             pruned += (run_id for (run_id,) in deleted)
         self._leases.forget_lapsed()

@@ -39,6 +39,12 @@ MIGRATIONS = [
         AND later.body LIKE '{"type":"write_ended"%"state":"written"%');
     CREATE INDEX handrail_runs_by_term ON handrail_runs USING gin (terms);
     CREATE INDEX handrail_runs_by_thread ON handrail_runs (thread, number) WHERE thread IS NOT NULL;
+    CREATE INDEX handrail_runs_unfinished_by_thread ON handrail_runs (thread, app, number)
+        WHERE (needs_person OR status = 'in_progress') AND thread IS NOT NULL;
+    CREATE TABLE handrail_thread_marks (app text, thread text COLLATE "C", position integer, body text NOT NULL,
+        PRIMARY KEY (app, thread, position));
+    CREATE TABLE handrail_thread_items (app text, thread text COLLATE "C", number integer, body text NOT NULL,
+        PRIMARY KEY (app, thread, number));
     CREATE TABLE handrail_attachments (
         run_id text COLLATE "C" REFERENCES handrail_runs (id) ON DELETE CASCADE, digest text COLLATE "C",
         data text NOT NULL, PRIMARY KEY (run_id, digest));

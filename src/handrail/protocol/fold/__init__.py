@@ -18,7 +18,7 @@ from typing import Any
 
 from handrail.protocol import events as e
 from handrail.protocol.errors import StoreError
-from handrail.protocol.fold import calls, control, turns, writes
+from handrail.protocol.fold import calls, control, threads, turns, writes
 from handrail.protocol.state import Run
 
 TRANSITIONS: dict[type[e.Event], Callable[[Run, Any], None]] = {
@@ -41,13 +41,21 @@ TRANSITIONS: dict[type[e.Event], Callable[[Run, Any], None]] = {
     e.WriteStarted: writes.started,
     e.WriteEnded: writes.ended,
     e.Resolved: writes.resolved,
+    e.Joined: threads.joined,
+    e.Summarised: threads.summarised,
+    e.Left: threads.left,
+    e.Withdrawn: threads.withdrawn,
     e.Claimed: control.claimed,
     e.Abandoned: control.abandoned,
     e.Halted: control.halted,
     e.Resumed: control.resumed,
     e.Cancelled: control.cancelled,
 }
-_WORK = {kind for kind in TRANSITIONS if not issubclass(kind, e.Claimed | e.Abandoned | e.Signed | e.Expired)}
+_WORK = {
+    kind
+    for kind in TRANSITIONS
+    if not issubclass(kind, e.Claimed | e.Abandoned | e.Joined | e.Signed | e.Expired)
+}
 
 
 def apply(run: Run, event: e.Event) -> None:

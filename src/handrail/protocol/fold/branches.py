@@ -128,6 +128,7 @@ def _unified(results: list[BranchResult]) -> tuple[TaskStatus, Any, str | None]:
 
 def stop_tree(branch: Branch, error: str | None) -> None:
     """Fail the branch and all those above it, and cancel the rest. No `then`, policy or aggregate follows."""
+    branch.tree.was_stopped = True
     for other in branch.tree.members:
         cancel(other)
     failing: Branch | None = branch

@@ -1,6 +1,7 @@
 """Events that take a run over, stop it, or set it going again."""
 
 from handrail.protocol import events as e
+from handrail.protocol.budget import Budget
 from handrail.protocol.fold import branches, writes
 from handrail.protocol.state import Branch, Phase, Run
 
@@ -31,7 +32,7 @@ def halted(run: Run, event: e.Halted) -> None:
 
 def resumed(run: Run, event: e.Resumed) -> None:
     if event.budget:
-        run.main.root.ledgers[0].budget = event.budget
+        _set_budget(run, event.budget)
     for write_id in event.skip:
         writes.decline(run, run.writes[write_id])
     named = {run.owners[write_id].id for write_id in (*event.skip, *(event.retry or ()))}
@@ -40,6 +41,14 @@ def resumed(run: Run, event: e.Resumed) -> None:
     for branch in list(candidates.values()):
         if _is_resumed(branch, event, named):
             _set_going(branch)
+
+
+def _set_budget(run: Run, budget: Budget) -> None:
+    if run.thread:
+        run.thread.own_budget = budget
+        if run.thread.has_floor:  # otherwise the thread's budget is applied as it takes the floor
+            budget = run.thread.allowed()
+    run.main.root.ledgers[0].budget = budget
 
 
 def _is_resumed(branch: Branch, event: e.Resumed, named: set[str]) -> bool:

@@ -7,7 +7,7 @@ from handrail.protocol import events as e
 from handrail.protocol.budget import Budget, Ledger
 from handrail.protocol.context import Outcome
 from handrail.protocol.edits import Edit
-from handrail.protocol.fold import branches, writes
+from handrail.protocol.fold import branches, threads, writes
 from handrail.protocol.memory import RESULTS, Memory
 from handrail.protocol.proposals import Question
 from handrail.protocol.state import MAIN, Branch, Phase, Run, Tree, TurnRecord
@@ -26,6 +26,7 @@ def run_started(run: Run, event: e.RunStarted) -> None:
     run.by, run.metadata = event.by, event.metadata
     run.ruled.update(event.ruled)
     _plant(run, run.main, MAIN, event, [Ledger(event.budget)])
+    threads.begin(run, event)
 
 
 def nested_run_started(run: Run, event: e.NestedRunStarted) -> None:
@@ -65,6 +66,9 @@ def turn_ended(run: Run, event: e.TurnEnded) -> None:
     branch.retries, branch.failed_agents, branch.last_error, branch.output = 0, (), None, output
     branch.memory.apply(event.changes)
     run.driverless = False
+    run.turns_ended += 1
+    if run.thread and branch is run.main.root:
+        run.thread.interrupted = False
     status = _STATUS_OF_STEP.get(type(step)) or cast(e.Finish, step).status
     _end_attempt(branch, TurnRecord(event.agent, status, output))
     if isinstance(step, e.HandOff):
@@ -143,6 +147,7 @@ def _ask(run: Run, branch: Branch, step: e.Ask, escalation: bool) -> None:
     )
     run.questions[question.id] = question
     run.owners[question.id] = branch
+    threads.asked(run, question)
     branch.then, branch.waits_on = step.then, question
     branch.move(Phase.PERSON)
 
@@ -153,6 +158,7 @@ def answered(run: Run, event: e.Answered) -> None:
     branch.memory.say(
         [{"role": "assistant", "content": question.question}, {"role": "user", "content": event.text}]
     )
+    threads.answered(run, branch, question, event)
     earlier = branch.outcome if question.escalation and branch.outcome else Outcome()
     branches.go_on(branch, branch.then or branch.agent, replace(earlier, answer=event.text))
 

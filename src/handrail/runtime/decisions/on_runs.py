@@ -22,12 +22,13 @@ from handrail.runtime.team import Team
 @dataclass
 class Answer(Decision):
     text: str
+    message_id: str | None = None
 
     def event(self, run: Run, team: Team) -> e.Answered:
         if not isinstance(self.text, str) or not self.text.strip():
             raise InputError("The answer is empty.")
         question = _open_question(run, self.subject)
-        return e.Answered(question.id, to_json(self.text, "answer"), **self.signature)
+        return e.Answered(question.id, to_json(self.text, "answer"), self.message_id, **self.signature)
 
 
 @dataclass

@@ -1,0 +1,143 @@
+"""Events of a run that is a message of a thread."""
+
+from handrail.protocol import events as e
+from handrail.protocol import history, speech
+from handrail.protocol.fold import branches
+from handrail.protocol.history import Item
+from handrail.protocol.memory import SharedHistory
+from handrail.protocol.proposals import Decision, Question
+from handrail.protocol.state import Branch, Phase, Run
+from handrail.protocol.status import TaskStatus
+from handrail.protocol.threads import Farewell, ThreadPart, numbers_in
+
+
+def begin(run: Run, start: e.RunStarted) -> None:
+    if start.thread:
+        run.thread = ThreadPart(start.thread, start.budget)
+        _hear(run.thread, start.task, start.thread.message_id)
+
+
+def joined(run: Run, event: e.Joined) -> None:
+    """The main branch's history becomes the thread's, and then whatever the run has not yet shared."""
+    part, root = run.thread, run.main.root
+    assert part
+    part.joined, part.farewell = event, None
+    run.clock = event.at - run.clock_steps  # waiting for the floor is not working time
+    part.interrupted = part.interrupted or event.interrupted
+    old = root.memory.history
+    root.memory.history = SharedHistory()
+    root.memory.say([run.past[number] for number in numbers_in(event.shown) if number in run.past])
+    root.memory.earlier_items = 0 if part.visits else root.memory.history.length
+    root.memory.say(old.between(part.shared_items, old.length)[0])
+    if event.agent and root.phase is not Phase.DONE:
+        root.agent = root.chain[0] = event.agent
+    _apply_allowance(run, part)
+
+
+def _apply_allowance(run: Run, part: ThreadPart) -> None:
+    ledger = run.main.root.ledgers[0]
+    ledger.budget = part.allowed()
+    # A turn is charged as it becomes due, which was before the thread's budget was known.
+    for branch in list(run.main.active.values()):
+        if (
+            branch.phase is Phase.TURN
+            and ledger.budget.turns is not None
+            and ledger.turns > ledger.budget.turns
+        ):
+            for charged in branch.ledgers:
+                charged.turns -= 1
+            branches.begin_turn(branch)
+
+
+def summarised(run: Run, event: e.Summarised) -> None:
+    assert run.thread
+    run.thread.summarised = True
+    memory = run.main.root.memory
+    kept, _ = memory.history.between(event.items, memory.history.length)
+    memory.history = SharedHistory()
+    memory.say(
+        [{"role": "user", "content": f"A summary of the conversation before this: {event.text}"}, *kept]
+    )
+    memory.earlier_items = memory.history.length
+
+
+def asked(run: Run, question: Question) -> None:
+    if run.thread and not question.escalation:
+        run.thread.said.append({"role": "assistant", "content": question.question})
+
+
+def answered(run: Run, branch: Branch, question: Question, event: e.Answered) -> None:
+    if run.thread is None or question.escalation:
+        return
+    _hear(run.thread, event.text, event.message_id)
+    if branch is not run.main.root:  # only the main branch's history goes to the thread
+        exchange = [
+            {"role": "assistant", "content": question.question},
+            {"role": "user", "content": event.text},
+        ]
+        run.main.root.memory.say(exchange)
+
+
+def _hear(part: ThreadPart, text: str, message_id: str | None) -> None:
+    part.said.append({"role": "user", "content": text})
+    if message_id is not None:
+        part.messages[message_id] = text
+
+
+def left(run: Run, event: e.Left) -> None:
+    part, root = run.thread, run.main.root
+    assert part
+    has_spoken = run.turns_ended > part.shared_turns
+    answer = speech.answer_of(run) if has_spoken else None
+    reply = None if answer is None else {"role": "assistant", "content": speech.as_words(answer)}
+    if _was_turned_away(root):
+        # What a guard has refused must not reach the model with the next message.
+        known = set(map(id, run.past.values()))
+        shared = [item for item in root.memory.items if id(item) in known]
+    else:
+        shared = _history_to_share(root, part, reply)
+    is_heard = has_spoken and run.status not in (TaskStatus.FAILED, TaskStatus.CANCELLED)
+    part.farewell = Farewell(
+        shared, [*part.said, reply] if reply else part.said, root.agent if is_heard else None
+    )
+    ledger = root.ledgers[0]
+    counts = {
+        name: getattr(ledger, name) for name in ("model_calls", "tool_calls", "turns", "tokens", "cost")
+    }
+    part.spent = counts | {"seconds": run.seconds}
+    part.said, part.shared_items, part.shared_turns = [], root.memory.history.length, run.turns_ended
+    part.visits += 1
+    # The next visit may find the thread's budget raised.
+    ledger.budget = part.own_budget
+
+
+def _was_turned_away(root: Branch) -> bool:
+    rejected = root.result is not None and root.result.status is TaskStatus.REJECTED
+    return root.tree.was_stopped or (rejected and root.last_proposal is None)
+
+
+def _history_to_share(root: Branch, part: ThreadPart, reply: Item | None) -> list[Item]:
+    """A model-driven agent puts the message and its answer in the history. For other agents, that is done here."""
+    memory = root.memory
+    items = memory.items
+    if not part.visits and not any(history.says(item, memory.task) for item in items[memory.earlier_items :]):
+        items.insert(memory.earlier_items, {"role": "user", "content": memory.task})
+    last = next((item for item in reversed(items) if item["role"] != "tool"), None)
+    by_model = last is not None and last["role"] == "assistant" and last.get("name") == root.agent
+    if reply and not by_model and last != reply:
+        items.append(reply)
+    return items
+
+
+def withdrawn(run: Run, event: e.Withdrawn) -> None:
+    proposal, branch = run.proposals[event.proposal], run.owners[event.proposal]
+    proposal.state = "cancelled"
+    proposal.decision = Decision(event.by, event.via, event.at, proposal.digest, "withdrawn")
+    for write in proposal.writes:
+        write.state = "declined"
+    if len(run.main.waiting) > 1:
+        branches.finish(branch, TaskStatus.CANCELLED, None)
+        return
+    # The conversation has moved on, so no agent of this run has anything more to say.
+    for other in run.branches.values():
+        branches.cancel(other)
