@@ -48,6 +48,11 @@ def test_a_reply_that_cannot_be_stored_is_still_charged(fields, tmp_path):
     assert (run.status, run.usage.tokens, run.usage.cost) == ("failed", 1000, 1.0)
 
 
+def test_data_that_cannot_be_stored_keeps_its_reservation(tmp_path):
+    run = run_and_read_back(FunctionModel(lambda _: {"score": float("nan")}, max_tokens=500), tmp_path)
+    assert "cannot be stored" in run.error and run.usage.tokens > 500
+
+
 @pytest.mark.parametrize("began", [True, False])
 def test_a_failed_call_keeps_its_reservation_only_if_the_reply_had_begun(began, tmp_path):
     def fail(_):

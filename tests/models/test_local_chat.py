@@ -60,6 +60,12 @@ def test_a_schema_gives_one_line_of_json_with_forced_tokens_in_batches(model, ba
     assert len(batches) < reply.output_tokens
 
 
+def test_a_reply_is_streamed_token_by_token_with_no_character_split(model):
+    schema, seen = Literal["Größe: 七 😀 is fine"], []
+    assert model.ask("Say it.", schema, watch=seen.append) == "Größe: 七 😀 is fine"
+    assert len(seen) > 5 and all(seen[-1].startswith(text) for text in seen)
+
+
 def test_a_reply_is_cut_off_only_if_it_does_not_fit(model):
     schema = {"const": {"words": "one two three four"}}
     needed = model.generate(request("Count.", 50, schema=schema)).output_tokens

@@ -165,6 +165,33 @@ def test_the_pinned_commit_is_downloaded_unless_the_hub_says_it_has_none(start, 
     assert revisions == {"a10cc1512eabd3dde888204e902eca88bddb4951" if has_commits else "main"}
 
 
+CALL = """
+from handrail import ModelRequest, load_model
+answer = {"type": "object", "properties": {"answer": {"const": 7}}, "required": ["answer"]}
+tool = {"name": "final_answer", "description": "End.", "parameters": answer}
+for cap in (70, 20):
+    reply = load_model("local:large").generate(ModelRequest([{"role": "user", "content": "Hi"}], cap, None, [tool]))
+    print(repr(reply.text), reply.tool_calls, reply.cut_off)
+"""
+
+
+def test_the_large_model_comes_in_shards_and_its_calls_are_held_to_the_tools(start, server, files, tensors):
+    tokenizer = Tokenizer.from_str(files["tokenizer.json"].decode())
+    tokenizer.add_tokens(["<think>", "</think>", "<tool_call>", "</tool_call>"])
+    config = CONFIG | {"model_type": "smollm3", "vocab_size": 263, "max_position_embeddings": 2048}
+    table = np.resize(tensors["model.embed_tokens.weight"], (263, 96))
+    server.files = {
+        "config.json": json.dumps(config).encode(),
+        "tokenizer.json": tokenizer.to_str().encode(),
+        "model-00001-of-00002.safetensors": safetensors({"model.embed_tokens.weight": table}),
+        "model-00002-of-00002.safetensors": safetensors(dict(list(tensors.items())[1:])),
+    }
+    assert start(CALL).communicate()[0].splitlines() == [
+        "'' [{'id': 'call_0', 'name': 'final_answer', 'arguments': {'answer': 7}}] False",
+        "'' [] True",
+    ]
+
+
 def test_a_killed_conversion_is_redone_from_the_cached_download(start, server, cache):
     die_midway = "import os, handrail.models.local.llama as m; m.quantize = lambda *_: os._exit(9)"
     start(die_midway + ASK).communicate()

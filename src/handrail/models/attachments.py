@@ -119,7 +119,7 @@ def _refusal(model: str, attached: Attachment) -> str:
 
 
 def _is_all_text(messages: list[Item]) -> bool:
-    return all(type(item["content"]) is str for item in messages)
+    return {type(item["content"]) for item in messages} <= {str}
 
 
 def _as_attachment(part: Any) -> Attachment | None:

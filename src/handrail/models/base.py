@@ -110,7 +110,7 @@ class Model(ABC):
     ) -> Any:
         repairs = whole_number("repairs", self.repairs if repairs is None else repairs)
         schema = None if output is str else output_schema(output)
-        request = self._request(_messages(prompt), schema, [], checked_settings(settings))
+        request = self._request_with_settings(_messages(prompt), schema, [], checked_settings(settings))
         if output is not str:
             return await self._ask_for(output, pace, request, repairs, watch)
         reply = await self._reply(pace, request, watch)
@@ -137,7 +137,7 @@ class Model(ABC):
 
         return await until_valid(ask, take, repairs, self.name)
 
-    def _request(
+    def _request_with_settings(
         self,
         messages: list[history.Item],
         schema: Schema | None,
@@ -173,7 +173,9 @@ class Model(ABC):
     def _adapted(self, request: ModelRequest) -> ModelRequest:
         if type(request.max_tokens) is not int or request.max_tokens < 0:
             request = replace(request, max_tokens=whole_number("max_tokens", request.max_tokens))
-        if (messages := within_reach(request.messages, self.name, self._takes)) is not request.messages:
+        if (
+            messages := within_reach(request.messages, self.name, self._takes_attachment)
+        ) is not request.messages:
             request = replace(request, messages=messages)
         if not request.tools and history.is_only_text(request.messages):
             return request
@@ -196,7 +198,7 @@ class Model(ABC):
     async def _get_ready(self, pace: Pace) -> None:  # noqa: B027
         """Whatever must succeed before a call is worth reserving."""
 
-    def _takes(self, attached: Attachment) -> bool:
+    def _takes_attachment(self, attached: Attachment) -> bool:
         """A part that is spelt for some provider was put there for the user's own client, which gets it as it is."""
         return self.takes_attachments or FOREIGN in attached
 

@@ -6,8 +6,13 @@ from typing import Any
 
 from handrail.concurrency.pace import Blocking, Cooperative, finish
 from handrail.models.base import Model, Source
-from handrail.models.messages import ModelRequest, Reply
+from handrail.models.messages import ModelRequest, Reply, UnreadableReply
 from handrail.protocol.data import encode, to_json
+from handrail.protocol.errors import InputError
+
+
+class _Unstorable(UnreadableReply, InputError):
+    pass
 
 
 class FunctionModel(Model):
@@ -35,10 +40,18 @@ class FunctionModel(Model):
         self.name, self.price, self.max_tokens, self.native_tools = name, price, max_tokens, native_tools
 
     def generate(self, request: ModelRequest) -> Reply:
-        return as_reply(finish(Blocking().call(partial(self._function, request))))
+        return _served(finish(Blocking().call(partial(self._function, request))))
 
     async def agenerate(self, request: ModelRequest) -> Reply:
-        return as_reply(await Cooperative().call(partial(self._function, request)))
+        return _served(await Cooperative().call(partial(self._function, request)))
+
+
+def _served(value: object) -> Reply:
+    """The function has made its call, which is charged whatever it has returned."""
+    try:
+        return as_reply(value)
+    except InputError as error:
+        raise _Unstorable(str(error)) from None
 
 
 def as_reply(value: object) -> Reply:

@@ -34,7 +34,7 @@ current_listener: ContextVar[Listener | None] = ContextVar("handrail_listener", 
 _current_try: "ContextVar[_Try | None]" = ContextVar("handrail_streamed_try", default=None)
 
 _UNFINISHED_TAG = re.compile(r"\s*(<\w{0,12})?")
-_CALL = re.compile(r'<tool_call>|(?:```\w*\s*)?(?:\[\s*)?(\{)\s*["\']')
+_OBJECT = re.compile(r"""\{\s*["']""")
 _MAY_BECOME_A_CALL = re.compile(r"(?:<\w*|(?:`{1,3}\w*\s*)?(?:\[\s*)?(?:\{\s*)?)\Z")
 _LONGEST_OPENING = 40
 
@@ -148,12 +148,14 @@ class _Try:
 
 def _words_for_the_reader(text: str) -> str:
     """Of a reply that may hold a call: the final answer inside it, or else the words before it."""
-    call = _CALL.search(text)
-    if call is None:
-        undecided = _MAY_BECOME_A_CALL.search(text, max(len(text) - _LONGEST_OPENING, 0))
-        return text[: undecided.start()] if undecided else text
-    answer = _answer_so_far(text[call.start(1) :]) if call[1] else ""
-    return answer or text[: call.start()]
+    words = text.partition("<tool_call>")[0]
+    if opening := _OBJECT.search(words):
+        if answer := _answer_so_far(words[opening.start() :]):
+            return answer
+        words = words[: opening.start()]
+    # What comes just before a call, such as a fence or a bracket, is a part of it.
+    undecided = _MAY_BECOME_A_CALL.search(words, max(len(words) - _LONGEST_OPENING, 0))
+    return words[: undecided.start()] if undecided else words
 
 
 def _answer_so_far(action_text: str) -> str:

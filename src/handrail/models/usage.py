@@ -18,7 +18,7 @@ _SMALL_PAGE = 50_000  # characters of base64
 
 def as_amount(value: object) -> float | None:
     """`value` if it is a finite number from 0 up. A bool is not one."""
-    if isinstance(value, bool) or not isinstance(value, int | float | Real | Decimal):
+    if value is None or isinstance(value, bool) or not isinstance(value, (int, float, Real, Decimal)):
         return None
     try:
         amount = float(value)

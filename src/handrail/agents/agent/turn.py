@@ -67,7 +67,7 @@ class ModelTurn:
         self._has_spoken = False
         schema = None if self.output is str else output_schema(self.output)
         prompt = self.talk.prompt() + correction
-        self._request = self.model._request(prompt, schema, self.menu.offers, self.settings)
+        self._request = self.model._request_with_settings(prompt, schema, self.menu.offers, self.settings)
         return await self.model._reply(self.pace, self._request)
 
     async def _act_on(self, reply: Reply) -> AgentResult | None:

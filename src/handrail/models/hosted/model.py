@@ -143,7 +143,7 @@ class HostedModel(Model):
         if os.getpid() not in self._clients:
             await pace.call(self.prepare)
 
-    def _takes(self, attached: Attachment) -> bool:
+    def _takes_attachment(self, attached: Attachment) -> bool:
         return self.takes_attachments and self._client().takes(attached["media_type"])
 
     def _most_output_tokens(self, request: ModelRequest) -> int:

@@ -61,7 +61,7 @@ class LocalModel(Model):
     def generate(self, request: ModelRequest) -> Reply:
         return self._engine().generate(request)
 
-    def _takes(self, attached: Attachment) -> bool:
+    def _takes_attachment(self, attached: Attachment) -> bool:
         return False
 
     def _engine(self) -> Engine:
