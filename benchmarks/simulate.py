@@ -5,6 +5,7 @@ python benchmarks/simulate.py --replay "start A1 r1 two; go A1; approve B2 r1.p1
 """
 
 import argparse
+import gc
 import sys
 import time
 from collections import Counter
@@ -79,6 +80,7 @@ def main():
     parser.add_argument("--replay", metavar="SCHEDULE", help="take these steps, and show what each leads to")
     parser.add_argument("--journal", choices=JOURNALS, default="memory", help="for --replay")
     options = parser.parse_args()
+    gc.freeze()  # so that collecting each schedule's garbage does not walk everything that was imported
     with without(options.without) if options.without else nullcontext():
         if options.replay:
             return show_replay(options.replay, options.journal)

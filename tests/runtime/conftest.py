@@ -1,5 +1,3 @@
-import threading
-
 import pytest
 from simulator.scheduler import Clock
 from simulator.virtual import virtual
@@ -19,5 +17,5 @@ def any_store(request, store):
 def clock():
     """Handrail's clock stands still, so nothing times out until the test adds to `clock.time`."""
     clock = Clock()
-    with virtual(clock, threads=threading):
+    with virtual(clock, real_threads=True):
         yield clock

@@ -3,7 +3,8 @@
 `docs/simulator.md` says what it does and checks. Read the files in this order:
 
     scheduler.py    a clock and threads that move only when a step says so
-    virtual.py      what Handrail gets in place of `time` and `threading`
+    virtual.py      what Handrail gets in place of `time`, `threading` and `queue`
+    event_loop.py   and in place of asyncio's loop
     app.py          the agents and tools under test, and the releases that a deploy changes
     destination.py  the other end of each write, which keeps the truth
     processes.py    processes that share one journal, and can pause or die at each use of it

@@ -2,13 +2,25 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Annotated
 
 from greenlet import getcurrent
 
-from handrail import AgentResult, BaseAgent, FunctionModel, HandoffRequest, Retry, TaskStatus, tool
+from handrail import (
+    AgentResult,
+    BaseAgent,
+    Coordinator,
+    FromRun,
+    FunctionModel,
+    HandoffRequest,
+    Retry,
+    TaskStatus,
+    note,
+    tool,
+)
 
 EXPIRES_IN = 3000
-JOBS = ("one", "two", "three", "twice", "fan", "flaky", "ask")
+JOBS = ("one", "two", "three", "twice", "fan", "flaky", "ask", "nested", "timed", "long")
 """What a run is asked to do. `Clerk` says what each means."""
 
 
@@ -23,6 +35,8 @@ class Release:
     settling_time: int = 30
     destination: str = "bank"
     signature: str = "usual"
+    check: str = "no"
+    on_refused: str = "wait"
 
     @property
     def has_key(self):
@@ -42,7 +56,12 @@ OPTIONS = {
     "destination": ("bank", "other_bank"),
     # A float equals the whole number that was approved, but is not it. `gone` takes the tool away.
     "signature": ("usual", "float", "extra", "gone"),
+    "check": ("no", "no", "yes"),
+    "on_refused": ("wait", "wait", "tell_agent"),
 }
+
+
+Customer = Annotated[str, FromRun("customer")]
 
 
 def _send(name, key, **arguments):
@@ -50,20 +69,28 @@ def _send(name, key, **arguments):
     return call.world.destination.send(call.process.release, name, arguments, key)
 
 
-def pay(item: str, cents: int, idempotency_key: str) -> str:
-    return _send("pay", idempotency_key, item=item, cents=cents)
+def pay(item: str, cents: int, customer: Customer, idempotency_key: str) -> str:
+    return _send("pay", idempotency_key, item=item, cents=cents, customer=customer)
 
 
-def pay_a_float(item: str, cents: float, idempotency_key: str) -> str:
-    return _send("pay", idempotency_key, item=item, cents=cents)
+def pay_a_float(item: str, cents: float, customer: Customer, idempotency_key: str) -> str:
+    return _send("pay", idempotency_key, item=item, cents=cents, customer=customer)
 
 
-def pay_with_a_fee(item: str, cents: int, idempotency_key: str, fee: int = 1) -> str:
-    return _send("pay", idempotency_key, item=item, cents=cents, fee=fee)
+def pay_with_a_fee(item: str, cents: int, customer: Customer, idempotency_key: str, fee: int = 1) -> str:
+    return _send("pay", idempotency_key, item=item, cents=cents, customer=customer, fee=fee)
 
 
-def refund(item: str, receipt: str, idempotency_key: str) -> str:
-    return _send("refund", idempotency_key, item=item, receipt=receipt)
+def refund(item: str, customer: str, receipt: str, idempotency_key: str) -> str:
+    return _send("refund", idempotency_key, item=item, customer=customer, receipt=receipt)
+
+
+def is_payable(item):
+    getcurrent().call.world.destination.check(item)
+
+
+def preview(item):
+    return f"Pays for {item}."
 
 
 def look_up(idempotency_key):
@@ -91,17 +118,23 @@ class Clerk(BaseAgent):
 
     def handle(self, context):
         job = context.task_description
+        context.metadata["customer"] = "whom the agent chose"
         if job == "twice":
             MODEL.ask("What first?")
             return self._propose("first", 1, then="helper")
         if job == "fan":
             requests = [HandoffRequest("helper", "half", {"part": part}) for part in ("left", "right")]
             return AgentResult.fan_out(*requests)
+        if job in ("nested", "timed"):
+            return AgentResult(TaskStatus.HANDED_OFF, handoff_request=HandoffRequest(job, "yours"))
         if job == "flaky" and balance() and context.last_error is None:
             raise ConnectionError("Just this once.")
         if job == "ask" and context.outcome is None:
             return AgentResult.ask_person("Which account?")
-        return self._propose("item", {"two": 2, "three": 3}.get(job, 1))
+        if job == "long":  # a process keeps a long run folded between calls
+            for row in range(50):
+                note("row", row)
+        return self._propose("item", {"two": 2, "three": 3, "long": 2}.get(job, 1))
 
     def _propose(self, item, count, then=None):
         if len(self.tools) == 1:
@@ -116,8 +149,12 @@ class Helper(Clerk):
         return self._propose(context.intermediate_results.get("part", "second"), 1)
 
 
+def coordinator(release, store):
+    return Coordinator(_team(release), name="desk", store=store, expires_in=EXPIRES_IN)
+
+
 @cache
-def team(release):
+def _team(release):
     """Kept, because making a tool takes longer than playing most schedules."""
     options = {
         "writes": True,
@@ -131,8 +168,14 @@ def team(release):
     }
     tools = [balance]
     if function := {"usual": pay, "float": pay_a_float, "extra": pay_with_a_fee}.get(release.signature):
-        tools.append(tool(function, name="pay", undo=tool(refund, **options), **options))
+        checks = {"check": is_payable, "preview": preview} if release.check == "yes" else {}
+        undo = tool(refund, **options)
+        tools.append(
+            tool(function, name="pay", undo=undo, on_refused=release.on_refused, **options, **checks)
+        )
     return [
         Clerk("clerk", [], tools=tools, on_failure=Retry(1, delay=1)),
         Helper("helper", [], tools=tools),
+        Helper("timed", [], tools=tools, on_failure=Retry(1, delay=0), timeout=2),
+        Coordinator([Helper("inner", [], tools=tools)], name="nested", expires_in=EXPIRES_IN),
     ]

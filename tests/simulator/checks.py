@@ -1,5 +1,6 @@
 """What must be true after every step, of everything that Handrail shows of a run."""
 
+from simulator import app
 from simulator.violation import Violation
 from simulator.witness import BUDGET
 
@@ -13,6 +14,8 @@ def check(world, run):
         _check_decision(world, proposal)
         for write in proposal.writes:
             _check_effects(world, write)
+            if write.preview and write.preview != app.preview(write.arguments["item"]):
+                raise Violation(TRUE, f"The preview of {write.id} is of another write.")
             if untruth := _untruth(world, write):
                 raise Violation(TRUE, f"{write.id} is shown as {write.state}, but {untruth}.")
     _check_status(world, run)
@@ -46,6 +49,8 @@ def _untruth(world, write):
     """What is wrong with the write's state, if anything is."""
     witness, receipt = world.witness, world.destination.receipt(write.id)
     attempts = witness.attempts.get(write.id, ())
+    if write.state not in ("written", "undone") and any(_was_heard(world, attempt) for attempt in attempts):
+        return "its tool has returned a receipt"
     if write.state == "unknown":
         return None if attempts else "it was never begun"
     if write.state in ("written", "undone"):
@@ -63,6 +68,14 @@ def _untruth(world, write):
     if write.state == "declined" and write.id in witness.approved and write.id not in witness.skipped:
         return "it was approved, and nobody has left it out"
     return None
+
+
+def _was_heard(world, attempt):
+    """Whether a receipt has reached a call that had every chance to record it."""
+    call = attempt.call
+    return attempt.answered and not (
+        call.cut_short or call.lost_lease or call.met_outage or world.is_alive(call)
+    )
 
 
 def _is_undone(world, write):

@@ -11,6 +11,7 @@ SLOW = 5
 """Seconds that a slow request or a late reply takes, which is longer than any tool's time-out."""
 FATES = ("refused", "not_sent", "lost_request", "lost_reply", "stalled", "slow", "late_reply")
 """What can become of a request, besides landing and being answered at once."""
+FAILING_READS = ("lookup_fails", "check_fails", "check_refuses")
 
 
 @dataclass(eq=False)
@@ -27,6 +28,8 @@ class Attempt:
     stage: str = "intended"
     """Then `in_flight`, and last `landed`, `lost` or `refused`."""
     sender_lives: bool = False
+    answered: bool = False
+    """Whether its tool has returned a receipt."""
     ruled_out: bool = False
     """Whether a person, or a lookup after the settling time, found that it had not landed."""
 
@@ -37,7 +40,8 @@ class Destination:
         self._clock = world.scheduler.clock
         self.fates = []
         """What becomes of the next requests."""
-        self.failing_lookups = 0
+        self.failing_reads = []
+        """What goes wrong with the next lookups and checks."""
         self.in_flight = []
         self.effects = defaultdict(list)
         """For each write's id, the attempts that took effect."""
@@ -56,6 +60,7 @@ class Destination:
             self._carry(thread, attempt, self.fates.pop(0) if self.fates else "answered")
         finally:
             attempt.sender_lives = False
+        attempt.answered = True
         return self.receipt(attempt.write.id)
 
     def _carry(self, thread, attempt, fate):
@@ -95,8 +100,7 @@ class Destination:
     def look_up(self, key):
         thread = getcurrent()
         thread.boundary("lookup")
-        if self.failing_lookups:
-            self.failing_lookups -= 1
+        if self._happens("lookup_fails"):
             raise ConnectionError("reset")
         write_id = self._world.witness.write_with_key[key]
         receipt = self.receipt(write_id)
@@ -104,3 +108,19 @@ class Destination:
             self._world.witness.found_absent(write_id)
         thread.boundary("lookup_reply")
         return receipt
+
+    def check(self, item):
+        thread = getcurrent()
+        thread.boundary("check")
+        thread.call.passed_checks.pop(item, None)
+        if self._happens("check_fails"):
+            raise ConnectionError("reset")
+        if self._happens("check_refuses"):
+            raise WriteRefused("not payable")
+        thread.call.passed_checks[item] = self._clock.time
+
+    def _happens(self, fault):
+        is_due = fault in self.failing_reads
+        if is_due:
+            self.failing_reads.remove(fault)
+        return is_due

@@ -3,13 +3,14 @@
 from random import Random
 
 from simulator import app
-from simulator.destination import FATES
+from simulator.destination import FAILING_READS, FATES
 from simulator.processes import OUTAGES
 
 BOUNDARIES = (
-    *("send", "send", "landing", "reply", "reply", "lookup", "lookup_reply", "call"),
+    *("send", "send", "landing", "reply", "reply", "lookup", "lookup_reply", "call", "check"),
     *("write_started", "write_started", "write_ended", "write_ended", "claim", "claimed", "release"),
 )
+JOBS = [job for job in app.JOBS for _ in range({"one": 5, "two": 6, "fan": 4, "long": 1}.get(job, 2))]
 WEIGHTS = {
     "attend": 10,
     "meddle": 3,
@@ -33,19 +34,20 @@ class Dice:
         # Each schedule leaves some kinds of step out, so that the others meet far more often than they would.
         self._kinds = [kind for kind in WEIGHTS if kind == "attend" or self._chance(0.6)]
         self._weights = [WEIGHTS[kind] for kind in self._kinds]
+        self._processes = self._pick(["ABC"] * 8 + ["ABD", "DE"])
         self._fates = self._random.sample(FATES, 3)
+        self._trouble = self._pick([0.1, 0.4, 0.6])
+        """How often the requests that follow a decision go wrong."""
         self._hurry = self._pick([0.2, 0.5, 0.8])
         """How often a call is let go as far as it can, instead of being stopped on its way."""
 
     def steps(self):
         if "lose_lease" in self._kinds:
             yield "leases"
-        usual = ("protection", "timeout", "retries", "key_lifetime")
+        usual = ("protection", "timeout", "retries", "key_lifetime", "check", "on_refused")
         yield "deploy " + " ".join(f"{option}={self._pick(app.OPTIONS[option])}" for option in usual)
         yield from self._start(hurry=0.8)
-        while self._chance(0.55):
-            yield f"fault {self._pick(self._fates)}"
-        for _ in range(self._random.randint(4, 14)):
+        for _ in range(self._random.randint(3, 11)):
             ready = [thread for thread in self._world.scheduler.threads if thread.can_move()]
             if ready and self._chance(0.3):
                 yield self._go(self._pick(ready).name, self._hurry)
@@ -66,23 +68,26 @@ class Dice:
             return f"go {name} {self._pick(BOUNDARIES)}"
         return f"go {name} {self._random.randint(1, 8)}"
 
-    def _call(self, verb, *words, hurry=None):
+    def _name_call(self, verb, *words):
         self._calls += 1
-        name = f"{self._pick('ABC')}{self._calls}"
-        yield " ".join([verb, name, *words])
-        if hurry or self._chance(0.85):
-            yield self._go(name, hurry or self._hurry)
+        name = f"{self._pick(self._processes)}{self._calls}"
+        return name, " ".join([verb, name, *words])
+
+    def _call(self, *words, hurry=None):
+        name, step = self._name_call(*words)
+        yield step
+        yield self._go(name, hurry or self._hurry)
 
     def _busy_process(self):
         threads = self._world.scheduler.threads
-        return self._pick(threads).name[0] if threads else self._pick("ABC")
+        return self._pick(threads).name[0] if threads else self._pick(self._processes)
 
     # One method for each kind of step.
 
     def _start(self, hurry=None):
         run_id = self._pick(["r1", "r2"]) if self._world.jobs else "r1"
         budget = self._pick(["ample"] * 7 + ["calls", "turns", "time"])
-        return self._call("start", run_id, self._pick(app.JOBS), budget, hurry=hurry)
+        return self._call("start", run_id, self._pick(JOBS), budget, hurry=hurry)
 
     def _attend(self):
         """Someone does one of the things that a run is waiting for."""
@@ -90,7 +95,7 @@ class Dice:
             return self._start()
         run = self._pick(list(self._world.shown.values()))
         if run.waiting_for:
-            return self._call(*self._pick(self._answers_to(self._pick(run.waiting_for))))
+            return self._answer(self._pick(run.waiting_for))
         if run.out_of_budget:
             return self._call("top_up", run.run_id)
         if run.status in ("in_progress", "waiting"):
@@ -99,21 +104,36 @@ class Dice:
             return self._call("undo", run.run_id)
         return self._start()
 
+    def _answer(self, wait):
+        while self._chance(self._trouble):
+            yield f"fault {self._pick(self._fates)}"
+        answers = self._answers_to(wait)
+        if self._chance(0.2):  # someone else is looking at the same page, and will act later
+            yield self._name_call(*self._pick(answers))[1]
+        yield from self._call(*self._pick(answers))
+
     def _answers_to(self, wait):
         if wait.kind == "question":
             return [("answer", wait.id)]
         if wait.kind == "proposal":
             ways = ["all"] * 5 + ["by_run", "by_run", "first", "last"]
-            return [("edit", wait.id), ("reject", wait.id), *(("approve", wait.id, how) for how in ways)]
+            return [
+                ("edit", wait.id, self._pick(["item", "item", "customer"])),
+                ("reject", wait.id),
+                *(("approve", wait.id, how) for how in ways),
+            ]
         other = "resolve" if wait.state == "unknown" else "skip"
-        return [("resume", wait.run_id), (other, wait.id)]
+        return [("resume", wait.run_id), (other, wait.id)] * 4 + [("skip", wait.id), ("undo", wait.run_id)]
 
     def _meddle(self):
         """Someone does anything at all to a run, whether or not that makes sense."""
         if not self._world.shown:
             return ()
         run = self._pick(list(self._world.shown.values()))
-        choices = [(verb, run.run_id) for verb in ("cancel", "undo", "undo", "resume", "drive", "top_up")]
+        verbs = ["cancel", "undo", "undo", "resume", "drive", "top_up"]
+        if run.status == "in_progress":
+            verbs += ["cancel"] * 4
+        choices = [(verb, run.run_id) for verb in verbs]
         if run.proposals:
             proposal = self._pick(run.proposals)
             write = self._pick(proposal.writes)
@@ -145,7 +165,7 @@ class Dice:
                 yield f"crash {process}"
 
     def _fault(self):
-        yield f"fault {self._pick([*self._fates, *self._fates, 'lookup_fails'])}"
+        yield f"fault {self._pick([*self._fates, *self._fates, *FAILING_READS])}"
 
     def _outage(self):
         yield f"fault {self._pick(OUTAGES)} {self._busy_process()}"

@@ -11,6 +11,9 @@ from importlib import import_module
 from types import CodeType
 from typing import NamedTuple
 
+from simulator.checks import IN_SIGHT, TRUE
+from simulator.witness import BUDGET, CHECKED, CUSTOMER, DECIDED, REPEATED, STOPPED, UNAPPROVED
+
 
 class Guard(NamedTuple):
     function: str
@@ -23,7 +26,71 @@ class Guard(NamedTuple):
     """A seed that finds it."""
 
 
-GUARDS = {}
+GUARDS = {
+    # The writer.
+    "doubt": Guard(
+        "runtime.writer:Writer._outcome_of_error", "if self._was_in_doubt else", "if False else", TRUE, 382
+    ),
+    "write_lock": Guard(
+        "runtime.writer:Writer._hold",
+        "background.claim(pace, journal, write.id)",
+        "background.claim(pace, journal, str(time.monotonic()))",
+        REPEATED,
+        318,
+    ),
+    "still_due": Guard("runtime.writer:Writer._intent", "not self._is_due(run) or", "", STOPPED, 28),
+    "key_at_intent": Guard(
+        "runtime.writer:Writer._intent", "if self._was_in_doubt and", "if False and", REPEATED, 270
+    ),
+    "key_declared": Guard(
+        "runtime.writer:Writer._intent", " if tool.idempotent else None", "", REPEATED, 1084
+    ),
+    "lookup_declared": Guard(
+        "runtime.writer:Writer._intent", " if tool.lookup else None", "", REPEATED, 1370
+    ),
+    "settling_time": Guard("runtime.writer:Writer._act_on_lookup", "unsettled <= 0", "True", REPEATED, 109),
+    "destination": Guard("runtime.writer:Writer._prepare", "!= write.destination", "is None", UNAPPROVED, 62),
+    "arguments": Guard(
+        "runtime.proposals:approved_arguments",
+        "digest_of(as_json) != digest_of(write.arguments)",
+        "False",
+        UNAPPROVED,
+        119,
+    ),
+    "check": Guard(
+        "runtime.writer:Writer._deliver", "not await self._passes_check(pace, delivery)", "False", CHECKED, 2
+    ),
+    "late_receipt": Guard("runtime.writer:Writer._record_late", "job.error is None", "False", TRUE, 9),
+    "driverless": Guard("protocol.fold.writes:ended", "or not run.main.active", "", IN_SIGHT, 581),
+    # The gate.
+    "digest": Guard(
+        "runtime.decisions.on_proposals:_check_digest", "digest != proposal.digest", "False", DECIDED, 45
+    ),
+    "decided_once": Guard(
+        "runtime.proposals:open_proposal", "decision := proposal.decision", "decision := None", DECIDED, 12
+    ),
+    "expiry": Guard(
+        "runtime.proposals:open_proposal", " or proposal.expires_at <= time.time()", "", DECIDED, 373
+    ),
+    "seen": Guard(
+        "runtime.decisions.base:Decision.check_still_as_seen", "seen is not None", "False", DECIDED, 249
+    ),
+    "sent_at": Guard(
+        "runtime.decisions.on_runs:Resolve.event",
+        "self.sent_at not in (None, write.last_sent_at)",
+        "False",
+        REPEATED,
+        0,
+    ),
+    "skip_refused": Guard(
+        "runtime.decisions.on_runs:Resume.event", ' and write.state != "unknown"', "", TRUE, 2
+    ),
+    "from_run": Guard(
+        "runtime.decisions.on_proposals:_edited", "name in write.from_run", "False", CUSTOMER, 12
+    ),
+    # The budget.
+    "budget": Guard("protocol.budget:Ledger.refuses_call", "made >= limit", "made > limit", BUDGET, 1),
+}
 
 
 @contextmanager

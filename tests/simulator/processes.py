@@ -4,14 +4,18 @@ import abc
 import inspect
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 from greenlet import getcurrent
 
-from handrail import Coordinator, StoreError
+from handrail import StoreError
 from handrail.journal import open_journal
 from handrail.journal.base import Journal
 from simulator import app
+from simulator.event_loop import Twins
 
+ASYNC = "DE"
+"""The processes that use the async twin of each method."""
 OUTAGES = ("full_disk", "lost_commit")
 """An append fails: before it is stored, or after, as when the answer to a commit is lost."""
 
@@ -30,61 +34,32 @@ class Call:
     """What the caller was looking at, and what they chose."""
     recorded: list = field(default_factory=list)
     """The types of the events that it has appended."""
+    attempts: dict = field(default_factory=dict)
+    """By its key, the latest attempt at each write whose intent this call has recorded."""
+    passed_checks: dict = field(default_factory=dict)
+    """When each item passed its tool's `check`, if it did so the last time."""
+    cut_short: bool = False
+    """Whether a crash or Ctrl-C has reached it. An async call that is cancelled is expected to tidy up."""
     lost_lease: bool = False
     met_outage: bool = False
 
 
 class Process:
     def __init__(self, world, release):
-        self.release = release
-        self.journal = ProcessJournal(world, open_journal(world.store))
-        self.desk = Coordinator(app.team(release), name="desk", store=self.journal, expires_in=app.EXPIRES_IN)
-
-
-class ProcessJournal(Journal):
-    """The real journal, with a boundary before each use, and claims that can lapse."""
-
-    def __init__(self, world, real):
-        self._world, self.real = world, real
-        self.lease = world.lease
+        self.world, self.release = world, release
+        self.journal = open_journal(world.store)
         self.outage = None
         self.claims = []
-        """What releases each claim that this process holds."""
+        """What releases each claim that it holds."""
+        self._desk = app.coordinator(release, ProcessJournal(self))
 
-    def append(self, run_id, position, event, *more, **options):
-        thread, kind = getcurrent(), event.__struct_config__.tag
-        made_at = self._world.scheduler.clock.now()
-        thread.boundary(kind)
-        outage, self.outage = self.outage, None
-        appended = outage != "full_disk" and self.real.append(run_id, position, event, *more, **options)
-        if appended:
-            self._world.witness.recorded(thread, run_id, kind, event, made_at)
-        if outage:
-            thread.call.met_outage = True
-            self._world.interrupted.add(run_id)
-            raise StoreError(f"Cannot use the journal: {outage}.")
-        return appended
+    def desk_for(self, call):
+        if call.name[0] not in ASYNC:
+            return self._desk
+        # Async calls use a journal through its own thread. With one for each, every event has a known author.
+        return Twins(self._desk.using(store=ProcessJournal(self)))
 
-    def claim(self, *arguments, **options):
-        getcurrent().boundary("claim")
-        release = self.real.claim(*arguments, **options)
-        if release is None:
-            return None
-        self.claims.append(release)
-
-        def let_go():
-            try:
-                getcurrent().boundary("release")
-            except (
-                KeyboardInterrupt
-            ):  # Ctrl-C is taken to come just after, since nothing could guard against it
-                self._release(release)
-                raise
-            self._release(release)
-
-        return let_go
-
-    def _release(self, release):
+    def release_claim(self, release):
         if release in self.claims:
             self.claims.remove(release)
             release()
@@ -93,18 +68,57 @@ class ProcessJournal(Journal):
         while self.claims:
             self.claims.pop()()
 
+
+class ProcessJournal(Journal):
+    """The real journal, with a boundary before each use, and claims that can lapse."""
+
+    append_many = Journal.append_many
+
+    def __init__(self, process):
+        self._process, self.real = process, process.journal
+        self.lease = process.world.lease
+
+    def append(self, run_id, position, event, *more, **options):
+        process, thread, kind = self._process, getcurrent(), event.__struct_config__.tag
+        thread.boundary(kind)
+        outage, process.outage = process.outage, None
+        appended = outage != "full_disk" and self.real.append(run_id, position, event, *more, **options)
+        if appended:
+            process.world.witness.recorded(thread, run_id, kind, event)
+        if outage:
+            thread.call.met_outage = True
+            process.world.interrupted.add(run_id)
+            raise StoreError(f"Cannot use the journal: {outage}.")
+        return appended
+
+    def claim(self, *arguments, **options):
+        getcurrent().boundary("claim")
+        release = self.real.claim(*arguments, **options)
+        if release is None:
+            return None
+        self._process.claims.append(release)
+        return partial(self._let_go, release)
+
+    def _let_go(self, release):
+        try:
+            getcurrent().boundary("release")
+        except KeyboardInterrupt:  # taken to come just afterwards, since no code could guard against it
+            self._process.release_claim(release)
+            raise
+        self._process.release_claim(release)
+
     @contextmanager
     def hold(self, *arguments, **options):
-        thread = getcurrent()
+        process, thread = self._process, getcurrent()
         thread.boundary("hold")
         # What an outage does inside a transaction differs between journals, so it waits for the next append.
-        outage, self.outage = self.outage, None
+        outage, process.outage = process.outage, None
         outer, thread.in_transaction = thread.in_transaction, True
         try:
             with self.real.hold(*arguments, **options):
                 yield
         finally:
-            thread.in_transaction, self.outage = outer, outage
+            thread.in_transaction, process.outage = outer, outage
 
 
 def _passed_on(name):

@@ -4,6 +4,7 @@ Each thread is a greenlet, so exactly one runs at a time and a schedule always p
 stops at a *boundary*, which is just before a use of the journal or the destination, or when it has to wait.
 """
 
+import asyncio
 from contextvars import Context
 from typing import NamedTuple
 
@@ -40,9 +41,16 @@ class Clock:
     def __init__(self):
         self.time = 0.0
         self._forward = self._back = 0.0
+        self.moments = {}
+        """The moment at which the wall clock showed each time that was read from it."""
 
     def wall(self):
         return 1_800_000_000 + self.time + self._forward - self._back
+
+    def read_wall(self):
+        shown = self.wall()
+        self.moments[shown] = self.now()
+        return shown
 
     def step(self, seconds):
         """Set the wall clock forward or back. No time passes."""
@@ -61,12 +69,10 @@ class Thread(greenlet):
         self.gr_context = Context()
         self.scheduler, self.name, self.call, self._function = scheduler, name, call, function
         self.started_threads = 0
-        self.attempt = None
-        """The attempt at a write whose intent it has recorded last."""
+        self.loop = self.task = None
+        """If it makes an async call, its event loop and the task of that call."""
         self.in_transaction = False
         self.killed = False
-        self.before = None
-        """The name of the boundary at which it stands."""
         self.wakes_if, self.wakes_at = None, None
 
     def run(self):
@@ -93,11 +99,7 @@ class Thread(greenlet):
         scheduler = self.scheduler
         scheduler.tick()
         if scheduler.stops_at(name):
-            self.before = name
-            try:
-                scheduler.main.switch()
-            finally:
-                self.before = None
+            self._stop()
 
     def wait(self, condition, seconds=None):
         """Stop until `condition()` holds or the time has passed."""
@@ -107,12 +109,20 @@ class Thread(greenlet):
         self.wakes_if = condition
         self.wakes_at = None if seconds is None else self.scheduler.clock.time + seconds
         try:
-            self.scheduler.main.switch()
+            self._stop()
         finally:
             self.wakes_if = self.wakes_at = None
 
     def sleep(self, seconds):
         self.wait(lambda: False, seconds)
+
+    def _stop(self):
+        # asyncio keeps one running loop for each real thread, and the greenlets all share one.
+        asyncio._set_running_loop(None)
+        try:
+            self.scheduler.main.switch()
+        finally:
+            asyncio._set_running_loop(self.loop)
 
 
 class Scheduler:
@@ -162,9 +172,12 @@ class Scheduler:
         self._moves += 1
 
     def interrupt(self, thread):
-        """Ctrl-C: the thread unwinds, and its process lives on."""
-        self._until = None
-        thread.throw(KeyboardInterrupt)
+        """Cancel an async call, or send Ctrl-C to a plain one. Its process lives on."""
+        if thread.task:
+            thread.loop.call_soon_threadsafe(thread.task.cancel)
+        else:
+            self._until = None
+            thread.throw(KeyboardInterrupt)
 
     def kill(self, threads):
         for thread in threads:

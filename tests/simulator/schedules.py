@@ -93,7 +93,7 @@ def _plainer(words):
     verb = words[0]
     if verb == "deploy":
         yield from (words[:position] + words[position + 1 :] for position in range(1, len(words)))
-    elif len(words) == {"go": 3, "approve": 4, "start": 5}.get(verb):
+    elif len(words) == {"go": 3, "approve": 4, "edit": 4, "start": 5}.get(verb):
         yield words[:-1]  # the last word has a default
     elif verb == "start" and words[3] != "one":
         yield [*words[:3], "one"]

@@ -1,13 +1,15 @@
-"""What Handrail gets in place of `time` and `threading` during a simulation.
+"""What Handrail gets in place of `time`, `threading` and `queue` during a simulation.
 
 Only Handrail's own modules are given these, so the test runner keeps its real clock and threads. They have only
 what the runtime uses: a use of anything else fails with an `AttributeError`, instead of making a schedule
 depend on the real clock.
 """
 
+import queue
 import sys
 import threading
 import time
+from collections import deque
 from contextlib import contextmanager
 from functools import cache, partial
 from types import SimpleNamespace
@@ -34,6 +36,27 @@ class Event:
         if not self._is_set:
             getcurrent().wait(self.is_set, timeout)
         return self._is_set
+
+
+class Lock:
+    def __init__(self):
+        self._is_held = False
+
+    def locked(self):
+        return self._is_held
+
+    def acquire(self, blocking=True):
+        while self._is_held:
+            if not blocking:
+                return False
+            getcurrent().wait(lambda: not self._is_held)
+        self._is_held = True
+        return True
+
+    def release(self, *exception):
+        self._is_held = False
+
+    __enter__, __exit__ = acquire, release
 
 
 class RLock:
@@ -68,22 +91,39 @@ class Thread:
             raise Crash
         parent.started_threads += 1
         name = f"{parent.name}.{parent.started_threads}"
-        parent.scheduler.start(name, parent.call, self._function).attempt = parent.attempt
+        parent.scheduler.start(name, parent.call, self._function)
 
 
+class SimpleQueue:
+    def __init__(self):
+        self._items = deque()
+        self.put, self.qsize = self._items.append, self._items.__len__
+
+    def empty(self):
+        return not self._items
+
+    def get(self, timeout=None):
+        if not self._items:
+            getcurrent().wait(self.qsize, timeout)
+        if not self._items:
+            raise queue.Empty
+        return self._items.popleft()
+
+
+QUEUE = SimpleNamespace(SimpleQueue=SimpleQueue, Empty=queue.Empty)
 THREADING = SimpleNamespace(
-    Event=Event, Lock=RLock, RLock=RLock, Thread=Thread, get_ident=lambda: id(getcurrent())
+    Event=Event, Lock=Lock, RLock=RLock, Thread=Thread, get_ident=lambda: id(getcurrent())
 )
 
 
 @contextmanager
-def virtual(clock, threads=THREADING):
-    """Have Handrail read `clock`. With `threads=threading`, it keeps its real threads."""
+def virtual(clock, real_threads=False):
+    """Have Handrail read `clock`. Unless it keeps its `real_threads`, they are the scheduler's."""
     virtual_time = SimpleNamespace(
-        time=clock.wall, monotonic=lambda: clock.time, sleep=lambda seconds: getcurrent().sleep(seconds)
+        time=clock.read_wall, monotonic=lambda: clock.time, sleep=lambda seconds: getcurrent().sleep(seconds)
     )
-    stand_ins = {time: virtual_time, threading: threads}
-    uses = _uses(len(sys.modules))
+    stand_ins = {time: virtual_time, threading: THREADING, queue: QUEUE}
+    uses = [(module, real) for module, real in _uses(len(sys.modules)) if real is time or not real_threads]
     for module, real in uses:
         setattr(module, real.__name__, stand_ins[real])
     try:
@@ -95,13 +135,13 @@ def virtual(clock, threads=THREADING):
 
 @cache
 def _uses(modules_loaded):
-    """Each module of Handrail that imports `time` or `threading`. It is looked for again after an import."""
+    """Each module of Handrail that imports one of the three. It is looked for again after an import."""
     names = [name for name in sys.modules if name.startswith("handrail.")]
     # The files keep their real locks: no thread stops inside them, and they are closed at any time.
     ours = [sys.modules[name] for name in names if not name.startswith("handrail.files.")]
     return [
         (module, real)
         for module in ours
-        for real in (time, threading)
+        for real in (time, threading, queue)
         if vars(module).get(real.__name__) is real
     ]

@@ -14,6 +14,8 @@ REPEATED = "no write is repeated blindly"
 DECIDED = "a decision is taken once, on what was shown"
 BUDGET = "the budget holds"
 STOPPED = "nothing starts after a stop"
+CHECKED = "a write is checked before it is sent"
+CUSTOMER = "nobody can change whose account a write touches"
 
 
 class Witness:
@@ -29,16 +31,22 @@ class Witness:
         self.attempts = defaultdict(list)
         self.budgets = {}
         self.calls_served = Counter()
-        self._earlier_writes = {}
+        self.acts = Counter()
+        """How often people have acted on each run."""
+        self._approved_at = {}
+        self._approved_with = {}
+        """For each write, all that were approved with it, in order."""
         self._stopped = {}
         """For each run that was cancelled or is being undone, the writes that may still be sent."""
 
-    def recorded(self, thread, run_id, kind, event, made_at):
+    def recorded(self, thread, run_id, kind, event):
         """The journal has taken an event."""
         self._world.changed.add(run_id)
         thread.call.recorded.append(kind)
+        if hasattr(event, "via"):
+            self._note_act(thread.call, run_id)
         if kind == "write_started":
-            thread.attempt = self._intent(thread.call, event.write, made_at)
+            self._intent(thread.call, event.write, self._clock.moments[event.at])
         elif note := getattr(self, f"_on_{kind}", None):
             note(thread.call, event)
 
@@ -47,6 +55,11 @@ class Witness:
         self._world.violations.append(Violation(promise, detail))
 
     # Decisions.
+
+    def _note_act(self, call, run_id):
+        if call.meant.get("acts_seen", self.acts[run_id]) != self.acts[run_id]:
+            self._object(DECIDED, f"{call.name} acted on {run_id} from a page that another had outdated.")
+        self.acts[run_id] += 1
 
     def _decide(self, wait_id, state):
         if wait_id in self.decisions:
@@ -64,10 +77,11 @@ class Witness:
     def _on_approved(self, call, event):
         self._decide_as_shown(call, event.proposal, "approved")
         writes = call.meant["writes"]
-        for position, write in enumerate(writes):
+        for write in writes:
             self.approved[write.id] = write
             self.write_with_key[write.idempotency_key] = write.id
-            self._earlier_writes[write.id] = writes[:position]
+            self._approved_with[write.id] = writes
+            self._approved_at[write.id] = self._clock.time
         if writes[0].undoes:
             self._stopped[call.run_id] = {write.id for write in writes}
 
@@ -113,6 +127,12 @@ class Witness:
 
     # Writes.
 
+    def _on_write_ended(self, call, event):
+        """With `on_refused="tell_agent"`, a refusal leaves out the write and those after it."""
+        if event.state == "declined" and call.process.release.on_refused == "tell_agent":
+            together = self._approved_with[event.write]
+            self.skipped.update(write.id for write in together[together.index(self.approved[event.write]) :])
+
     def found_absent(self, write_id):
         for attempt in self.attempts[write_id]:
             release = attempt.release
@@ -125,20 +145,31 @@ class Witness:
     def _intent(self, call, write_id, made_at):
         """An attempt is judged as its intent is recorded, since its process may be frozen until it is sent."""
         if write_id not in self.approved:
-            return None
+            return
         attempt = Attempt(self.approved[write_id], call, call.process.release, made_at)
-        attempt.objection = self._out_of_turn(attempt.write) or self._blind_repeat(attempt)
+        attempt.objection = (
+            self._out_of_turn(attempt.write) or self._unchecked(attempt) or self._blind_repeat(attempt)
+        )
         self.attempts[write_id].append(attempt)
-        return attempt
+        call.attempts[attempt.write.idempotency_key] = attempt
 
     def _out_of_turn(self, write):
         if write.id not in self._stopped.get(write.run_id, [write.id]):
             return Violation(STOPPED, f"{write.id} was begun after its run was cancelled or undone.")
         if write.id in self.skipped:
-            return Violation(UNAPPROVED, f"{write.id} was sent after a person had left it out.")
-        for earlier in self._earlier_writes[write.id]:
+            return Violation(UNAPPROVED, f"{write.id} was sent after it had been left out.")
+        together = self._approved_with[write.id]
+        for earlier in together[: together.index(write)]:
             if earlier.id not in self.skipped and not self._world.destination.receipt(earlier.id):
                 return Violation("writes go in order", f"{write.id} was sent before {earlier.id} had landed.")
+        return None
+
+    def _unchecked(self, attempt):
+        write = attempt.write
+        if attempt.release.check == "no" or write.undoes or self.attempts[write.id]:
+            return None
+        if attempt.call.passed_checks.get(write.arguments["item"], 0) <= self._approved_at[write.id]:
+            return Violation(CHECKED, f"{write.id} has not passed its check since it was approved.")
         return None
 
     def _blind_repeat(self, attempt):
@@ -165,7 +196,7 @@ class Witness:
 
     def sending(self, thread, release, tool, arguments, key):
         """A write tool has been called. Return its attempt, or raise to keep the request from leaving."""
-        attempt = thread.attempt
+        attempt = thread.call.attempts.get(key)
         if attempt is None or attempt.stage != "intended":
             self._object(UNAPPROVED, f"{tool}({arguments}) was sent with no approval, or with no intent.")
             raise ConnectionError
@@ -178,6 +209,8 @@ class Witness:
         )
         if sent != approved:
             self._object(UNAPPROVED, f"{write.id} was approved as {approved}, and sent as {sent}.")
+        if arguments["customer"] != self._world.customer_of(write.run_id):
+            self._object(CUSTOMER, f"{write.id} was sent for {arguments['customer']}.")
         if attempt.objection:
             self._world.violations.append(attempt.objection)
         return attempt

@@ -1,12 +1,13 @@
 """One simulated world: its processes, journal and destination, and the steps that no person takes."""
 
+import asyncio
 import traceback
 from dataclasses import replace
 
-from handrail import Coordinator, InputError, StoreError
+from handrail import InputError, StoreError
 from handrail.journal import open_journal
 from simulator import app, checks, people
-from simulator.destination import FATES, Destination
+from simulator.destination import FAILING_READS, FATES, Destination
 from simulator.processes import OUTAGES, Call, Process
 from simulator.scheduler import Crash, Scheduler
 from simulator.violation import Violation
@@ -31,7 +32,7 @@ class World:
         self.lease = 0.0
         self.processes = {}
         self.lapsing = []
-        """The journals of dead processes whose claims still stand, each with the time at which they lapse."""
+        """The dead processes whose claims still stand, each with the time at which they lapse."""
         self.jobs, self.started_at = {}, {}
         self.shown = {}
         """Each run as Handrail last showed it."""
@@ -44,7 +45,7 @@ class World:
     def open(self, path):
         """Use the SQLite journal at `path`, with a connection for each process, or else one in memory."""
         self.store = path or open_journal(None)
-        self.reader = Coordinator(app.team(self.release), name="desk", store=self.store)
+        self.reader = app.coordinator(self.release, self.store)
 
     def close(self):
         for name in list(self.processes):
@@ -78,6 +79,9 @@ class World:
         proposal = self.shown_proposal(write_id.rpartition(".")[0])
         return proposal and next((write for write in proposal.writes if write.id == write_id), None)
 
+    def customer_of(self, run_id):
+        return f"the customer of {run_id}"
+
     def is_alive(self, call):
         return any(thread.call is call for thread in self.scheduler.threads)
 
@@ -95,8 +99,8 @@ class World:
 
     def _make(self, call, act, records):
         try:
-            act(call.process.desk)
-        except (Crash, KeyboardInterrupt):
+            act(call.process.desk_for(call))
+        except (Crash, KeyboardInterrupt, asyncio.CancelledError):
             pass
         except InputError as error:
             if records in call.recorded:
@@ -108,14 +112,18 @@ class World:
             if records and records not in call.recorded:
                 self.violations.append(Violation(DECIDED, f"{call.name} returned, but was not recorded."))
 
+    def _cut_short(self, call):
+        call.cut_short = True
+        self.interrupted.add(call.run_id)
+
     def _threads_of(self, process):
         return [thread for thread in self.scheduler.threads if thread.call.process is process]
 
     def _let_leases_lapse(self, now):
         while self.lapsing and self.lapsing[0][0] <= now:
-            _, journal = self.lapsing.pop(0)
-            journal.lose_claims()
-            journal.real.close()
+            _, process = self.lapsing.pop(0)
+            process.lose_claims()
+            process.journal.close()
 
     # Steps.
 
@@ -147,18 +155,20 @@ class World:
         """The process dies. Its next call starts it again, with the newest release."""
         if process := self.processes.pop(name, None):
             threads = self._threads_of(process)
-            self.interrupted.update(thread.call.run_id for thread in threads)
+            for thread in threads:
+                self._cut_short(thread.call)
             self.scheduler.kill(threads)
             now = self.scheduler.clock.time
-            self.lapsing.append((now + self.lease, process.journal))
+            self.lapsing.append((now + self.lease, process))
             self._let_leases_lapse(now)
 
     @step
     def interrupt(self, name):
-        """Ctrl-C reaches a call, and the threads that it has started live on."""
+        """A call is cancelled or gets Ctrl-C, and the threads that it has started live on."""
         for thread in self.scheduler.family(name):
             if thread.name == thread.call.name and thread:
-                self.interrupted.add(thread.call.run_id)
+                if not thread.task:
+                    self._cut_short(thread.call)
                 self.scheduler.interrupt(thread)
 
     @step
@@ -171,7 +181,7 @@ class World:
     def lose_lease(self, name):
         if self.lease and name in self.processes:
             self.wait(self.lease)
-            self.processes[name].journal.lose_claims()
+            self.processes[name].lose_claims()
             for thread in self._threads_of(self.processes[name]):
                 thread.call.lost_lease = True
                 self.interrupted.add(thread.call.run_id)
@@ -185,17 +195,17 @@ class World:
 
     @step
     def fault(self, kind, process="A"):
-        """The next request, the next lookup, or the next append of a process goes wrong in this way."""
+        """The next request, lookup or check, or the next append of a process goes wrong in this way."""
         if kind in FATES:
             self.destination.fates.append(kind)
-        elif kind == "lookup_fails":
-            self.destination.failing_lookups += 1
+        elif kind in FAILING_READS:
+            self.destination.failing_reads.append(kind)
         elif kind not in OUTAGES:
             raise ValueError(
-                f"{kind!r} is no fault. The faults are: {', '.join(FATES + OUTAGES)}, lookup_fails."
+                f"{kind!r} is no fault. The faults are: {', '.join(FATES + FAILING_READS + OUTAGES)}."
             )
         elif process in self.processes:
-            self.processes[process].journal.outage = kind
+            self.processes[process].outage = kind
 
     @step
     def land(self):
@@ -207,6 +217,6 @@ class World:
     def heal(self):
         """No fault that was waiting to happen does."""
         self.destination.fates.clear()
-        self.destination.failing_lookups = 0
+        self.destination.failing_reads.clear()
         for process in self.processes.values():
-            process.journal.outage = None
+            process.outage = None

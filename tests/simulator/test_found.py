@@ -1,0 +1,31 @@
+"""Schedules that once broke a promise. A seed may stop reaching them when the dice change, so they are kept."""
+
+import pytest
+
+from simulator.schedules import JOURNALS, replay
+
+PROPOSED = "start A1 r1 two; go A1"
+FOUND = {
+    "a deploy adds a key to an unknown write": (
+        f"{PROPOSED}; approve A2 r1.p1; go A2 reply; deploy protection=key; crash A"
+    ),
+    "a deploy adds a lookup to an unknown write": (
+        f"{PROPOSED}; fault stalled; approve A2 r1.p1; go A2; deploy protection=lookup; crash A"
+    ),
+    "a deploy shortens the settling time": (
+        f"deploy protection=lookup; {PROPOSED}; fault slow; approve A2 r1.p1; go A2; deploy settling_time=10; crash A"
+    ),
+    "a deploy turns an approved whole number into a float": f"{PROPOSED}; deploy signature=float; crash A",
+    "a retry comes after the key's lifetime": (
+        f"deploy protection=key retries=2 key_lifetime=20; {PROPOSED}; fault stalled; approve A2 r1.p1; go A2; wait 40"
+    ),
+    "a receipt comes after its time-out": f"deploy timeout=2; {PROPOSED}; fault slow; approve A2 r1.p1; go A2",
+    "the clock steps back before a retry": "start A1 r1 flaky; go A1; step_clock -7200",
+    "the clock steps forward before a retry": "start A1 r1 flaky time; go A1; step_clock 7200",
+}
+
+
+@pytest.mark.parametrize("journal", JOURNALS)
+@pytest.mark.parametrize("name", FOUND)
+def test_every_promise_holds_when(name, journal):
+    assert replay(FOUND[name], journal).violation is None
