@@ -38,15 +38,15 @@ class Rulebook:
     def __iter__(self) -> Iterator[Rule]:
         return iter(self._rules)
 
-    def check_tools(self, write_tools: Collection[str]) -> None:
+    def check_tools(self, write_tools: Collection[str], whose: str = "this team") -> None:
         """A misspelt name in a `Deny` or a `Require` would leave the real tool unguarded."""
         for rule in self._rules:
             if any(_names(rule, tool) for tool in write_tools):
                 continue
             close = get_close_matches(rule.tool, write_tools, n=20, cutoff=0)
             problem = (
-                f"The rule '{rule.name}' names {rule.tool!r}, which is no write tool of this team. "
-                f"Its write tools are: {', '.join(close) or 'none'}."
+                f"The rule '{rule.name}' names {rule.tool!r}, which is no write tool of {whose}. "
+                f"The write tools are: {', '.join(close) or 'none'}."
             )
             if not self._tools_may_change and not set(rule.tool) & set("*?["):
                 raise InputError(problem)

@@ -9,6 +9,7 @@ from typing import Any
 from handrail.protocol.approvals import Bound, Requirement
 from handrail.protocol.data import copy_json, to_json
 from handrail.protocol.errors import InputError
+from handrail.text.display import counted
 
 _LONGEST_WINDOW = timedelta(days=36_500).total_seconds()
 
@@ -94,8 +95,13 @@ class Limit:
         """The default leaves out the amount and the window, so that changing them forgets nothing."""
         if self.name:
             return self.name
-        counted = f"{self.of} of {tool}" if self.of else f"calls to {tool}"
-        return f"{counted} per {self.per}" if self.per else counted
+        what = f"{self.of} of {tool}" if self.of else f"calls to {tool}"
+        return f"{what} per {self.per}" if self.per else what
+
+    def describe(self) -> str:
+        """Such as `20,000 cents in 1 day for each customer`."""
+        words = f"{self._bound.amount:,f} {self.of or 'writes'} in {_length(self._bound.seconds)}"
+        return f"{words} for each {self.per}" if self.per else words
 
 
 class Rule:
@@ -105,6 +111,7 @@ class Rule:
         self.tool = _text(tool, "A rule's tool")
         self.name = _optional(name, "name") or f"{type(self).__name__.lower()} {self.tool}"
         self.when = _condition(when)
+        self.source = when if isinstance(when, str) else None
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.tool!r}, name={self.name!r})"
@@ -191,6 +198,13 @@ def _window(within: object) -> float:
     if isinstance(seconds, int | float) and not isinstance(seconds, bool) and 0 < seconds <= _LONGEST_WINDOW:
         return float(seconds)
     raise InputError(f"within must be a length of time above zero and up to 100 years, not {within!r}.")
+
+
+def _length(seconds: float) -> str:
+    for unit, size in (("day", 86_400), ("hour", 3_600), ("minute", 60)):
+        if seconds % size == 0:
+            return counted(int(seconds // size), unit)
+    return f"{seconds:g} s"
 
 
 def _people(among: object) -> tuple[str, ...]:
