@@ -9,6 +9,7 @@ import multiprocessing
 import os
 import random
 import signal
+import sqlite3
 import statistics
 import sys
 import tempfile
@@ -122,11 +123,10 @@ def add_earlier_writes(store, number):
     statement = f"""
         WITH RECURSIVE copies (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < {number})
         INSERT INTO {table} (counter, write_key, at, amount, total, kept_until{room[0]})
-        SELECT counter, random() || '-' || n, at, amount, CAST(total AS bigint) + n * 4900, kept_until{room[1]}
+        SELECT counter, random() || '-' || n, at, amount,
+            CAST(total AS bigint) + CAST(n AS bigint) * 4900, kept_until{room[1]}
         FROM (SELECT * FROM {table} ORDER BY number DESC LIMIT 1) AS last, copies ORDER BY n"""
     if table == "shares":
-        import sqlite3
-
         connection = sqlite3.connect(store, isolation_level=None)
     else:
         connection = psycopg.connect(store, autocommit=True)

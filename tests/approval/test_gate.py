@@ -5,9 +5,9 @@ import sqlite3
 
 import pytest
 from approval.shop import approve, ask
-from kit import Crash, agent, states, to
+from kit import Crash, agent, done, states, to
 
-from handrail import Coordinator, DecisionError, InputError, WriteRefused
+from handrail import Coordinator, DecisionError, InputError, WriteRefused, waiting_proposals, withdraw
 from handrail.approval import Allow, Deny, Require
 
 TWO = Require("refund", approvals=2, among=["finance"])
@@ -182,6 +182,24 @@ def test_what_was_written_stays_written_when_the_rest_is_sent_back(shop):
         strict.edit(run.run_id, {2: {"cents": 3}})
     assert states(strict.reject(run.run_id, by="ana", groups=["finance"])) == ["written", "declined"]
     assert shop.sent == [1]
+
+
+def test_withdrawing_what_was_sent_back_leaves_the_written_part_written(shop):
+    clerk, shop.faults = shop.clerk(), [None, WriteRefused("busy")]
+    propose = clerk.handle
+
+    def handle(context):
+        if context.task_description != "never mind":
+            return propose(context)
+        withdraw(*waiting_proposals())
+        return done()
+
+    clerk.handle = handle
+    loose, strict = (Coordinator([clerk], store=shop.journal, approval=rules) for rules in ([SMALL], [TWO]))
+    run = loose.thread("t").send("[1, 2]")
+    strict.resume(run.run_id)
+    strict.thread("t").send("never mind")
+    assert states(strict.result(run.run_id)) == ["written", "declined"]
 
 
 @pytest.mark.parametrize("rule", [TWO, Deny("refund")])

@@ -4,6 +4,7 @@ import inspect
 import os
 import re
 import tomllib
+import warnings
 from collections.abc import Callable
 from datetime import timedelta
 from difflib import get_close_matches
@@ -40,6 +41,8 @@ def read_rules(file: str | os.PathLike[str]) -> list[Rule]:
                 rules.append(_rule(kind, table))
             except InputError as error:
                 raise InputError(f"{path}, [[{kind}]] number {number}: {error}") from None
+    if not rules:  # as a failed copy leaves it
+        warnings.warn(f"{path} has no rules, so any one person can approve anything.", stacklevel=1)
     return rules
 
 

@@ -11,7 +11,6 @@ from handrail.approval.rules import ProposedWrite
 from handrail.approval.verdict import Case, Verdict, judge
 from handrail.journal.shares import MemoryShares, full_limit
 from handrail.protocol import events as e
-from handrail.protocol.fold import fold
 from handrail.protocol.proposals import Proposal
 from handrail.protocol.state import Run
 
@@ -50,9 +49,8 @@ class Replay:
     """Each thing that kept a rule from working as written, with the number of proposals that it touched."""
 
 
-def judged(rulebook: Rulebook, run_id: str, events: Sequence[e.Event]) -> list[Replayed]:
+def judged(rulebook: Rulebook, run: Run, events: Sequence[e.Event]) -> list[Replayed]:
     """The proposals of one run, each judged alone."""
-    run = fold(Run(run_id), events)
     found = []
     for event in events:
         if isinstance(event, e.TurnEnded) and isinstance(event.next, e.Propose):

@@ -23,6 +23,7 @@ from handrail.journal.sqlite import SQLiteJournal
 from handrail.protocol.errors import HandrailError, NotFound
 from handrail.protocol.results import TaskStatus
 from handrail.runtime.coordinator import Coordinator
+from handrail.runtime.rulings import MISSING_RULES
 from handrail.text import failures
 
 HEARTBEAT = 1.0
@@ -102,6 +103,8 @@ class Worker:
             log.warning("Run %s will be tried again: %s", run_id, failures.describe(error))
             raise _try_again(failures.describe(error))
         elif (status := job.result().status) is TaskStatus.IN_PROGRESS:
+            if job.result().error == MISSING_RULES and activity.info().attempt == 1:
+                log.warning("Run %s is left to another worker. %s", run_id, MISSING_RULES)
             # A dead owner's lease soon lapses, so ask often at first. One that lasts has a live owner.
             raise _try_again("Another process owns the run.", 1 if activity.info().attempt < 10 else 5)
         else:

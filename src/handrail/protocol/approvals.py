@@ -29,7 +29,7 @@ class Requirement:
 
 
 @dataclass(frozen=True, slots=True)
-class Approval:
+class Vote:
     """One person's yes."""
 
     by: str
@@ -45,11 +45,11 @@ class Quorum:
     """Some requirements, and the approvals given so far. Each requirement is met separately."""
 
     requirements: Sequence[Requirement]
-    approvals: Sequence[Approval]
+    approvals: Sequence[Vote]
     started_by: str | None
     edited_by: Sequence[str]
 
-    def counted(self, requirement: Requirement) -> list[Approval]:
+    def counted(self, requirement: Requirement) -> list[Vote]:
         """The approvals that count towards it, one for each person."""
         eligible = (one for one in self.approvals if self._is_eligible(requirement, one.by, one.groups))
         return list({plain_name(one.by): one for one in eligible}.values())

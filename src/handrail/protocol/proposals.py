@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, ClassVar, Literal, Protocol, TypeVar
 
-from handrail.protocol.approvals import Approval, Quorum, Requirement
+from handrail.protocol.approvals import Quorum, Requirement, Vote
 from handrail.protocol.data import copy_json, digest_of
 
 WriteState = Literal["not_sent", "written", "failed", "unknown", "declined", "undone"]
@@ -39,7 +39,7 @@ class Write:
     """What the tool's `preview` said that it would do."""
     from_run: list[str] = field(default_factory=list)
     """The arguments that came from the run's trusted metadata. No model is told them, and nobody edits them."""
-    not_happened: tuple[Approval, ...] = ()
+    not_happened: tuple[Vote, ...] = ()
     """Those who have said that this unknown write did not happen, while its proposal requires more of them."""
 
     @property
@@ -76,14 +76,14 @@ class Proposal:
     decision: Decision | None = None
     requirements: tuple[Requirement, ...] = ()
     """What the rules ask of it. With none, any one person decides."""
-    approvals: tuple[Approval, ...] = ()
+    approvals: tuple[Vote, ...] = ()
     notes: tuple[str, ...] = ()
     """Why it waits where a rule might have let it go, such as a limit that is reached."""
     started_by: str | None = None
     edited_by: tuple[str, ...] = ()
     """Everyone whose edits led to it."""
 
-    def quorum(self, approvals: Sequence[Approval] | None = None) -> Quorum:
+    def quorum(self, approvals: Sequence[Vote] | None = None) -> Quorum:
         """Who has been counted and who still can be: for its approvals, or for a write's `not_happened`."""
         given = self.approvals if approvals is None else approvals
         return Quorum(self.requirements, given, self.started_by, self.edited_by)

@@ -7,8 +7,7 @@ from fastapi import Path, Query
 from pydantic import BaseModel, ConfigDict, Field
 
 from handrail import Budget, Proposal, TaskStatus, Write
-from handrail.protocol.approvals import Approval as Vote
-from handrail.protocol.approvals import Requirement
+from handrail.protocol.approvals import Requirement, Vote
 from handrail.protocol.budget import Usage
 from handrail.protocol.proposals import Decision, ProposalState, WriteState
 from handrail.runtime.records import RUN_ID

@@ -15,6 +15,7 @@ from handrail.approval.rules import Rule
 from handrail.cli.session import Session, with_session
 from handrail.cli.terminal import say, say_json, say_table, warn
 from handrail.journal.base import RunFilter
+from handrail.journal.threads import fold_stored
 from handrail.text.display import as_text, clipped, counted, local_time
 
 _FATES: dict[Fate, str] = {
@@ -79,7 +80,8 @@ def _judge_journal(session: Session, rulebook: Rulebook) -> Iterator[Replayed]:
         if app is None and row.app in apps.BUILT_IN:  # they take no rules
             continue
         try:
-            yield from judged(rulebook, row.run_id, session.journal.read(row.run_id))
+            events = session.journal.read(row.run_id)
+            yield from judged(rulebook, fold_stored(session.journal, row.run_id, events), events)
         except StoreError as error:
             warn(f"Warning: {error} That run is left out.")
 

@@ -2,7 +2,7 @@
 
 from handrail.protocol import events as e
 from handrail.protocol import history, speech
-from handrail.protocol.fold import branches
+from handrail.protocol.fold import branches, writes
 from handrail.protocol.history import Item
 from handrail.protocol.memory import SharedHistory
 from handrail.protocol.proposals import Decision, Question
@@ -133,8 +133,7 @@ def withdrawn(run: Run, event: e.Withdrawn) -> None:
     proposal, branch = run.proposals[event.proposal], run.owners[event.proposal]
     proposal.state = "cancelled"
     proposal.decision = Decision(event.by, event.via, event.at, proposal.digest, "withdrawn")
-    for write in proposal.writes:
-        write.state = "declined"
+    writes.decline_all(run, proposal)
     if len(run.main.waiting) > 1:
         branches.finish(branch, TaskStatus.CANCELLED, None)
         return

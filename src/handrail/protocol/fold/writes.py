@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from heapq import heappush
 
 from handrail.protocol import events as e
-from handrail.protocol.approvals import Approval
+from handrail.protocol.approvals import Vote
 from handrail.protocol.context import Outcome
 from handrail.protocol.fold import branches
 from handrail.protocol.memory import Memory
@@ -47,7 +47,7 @@ def approved(run: Run, event: e.Approved) -> None:
     proposal, branch = run.proposals[event.proposal], run.owners[event.proposal]
     if not event.rules:
         only = None if event.only is None else tuple(event.only)
-        proposal.approvals += (Approval(event.by, event.via, event.at, event.groups, only),)
+        proposal.approvals += (Vote(event.by, event.via, event.at, event.groups, only),)
     if event.partial:
         return
     proposal.state = "approved"
@@ -56,7 +56,7 @@ def approved(run: Run, event: e.Approved) -> None:
         run.shares.setdefault(share.write_key, []).append(share.counter)
     for approval in proposal.approvals:  # only what all of them approved is sent
         if approval.only is not None:
-            _decline_all(run, proposal, but=set(approval.only))
+            decline_all(run, proposal, but=set(approval.only))
     if proposal.writes[0].undoes:
         # A run that is being taken back must not also go forward.
         for other in run.branches.values():
@@ -81,21 +81,21 @@ def rejected(run: Run, event: e.Rejected) -> None:
     proposal.decision = Decision(
         event.by, event.via, event.at, event.digest, event.reason, tuple(event.rules)
     )
-    _decline_all(run, proposal)
+    decline_all(run, proposal)
     _close(run.owners[proposal.id], proposal, TaskStatus.REJECTED)
 
 
 def expired(run: Run, event: e.Expired) -> None:
     proposal = run.proposals[event.proposal]
     proposal.state = "expired"
-    _decline_all(run, proposal)
+    decline_all(run, proposal)
     _close(run.owners[proposal.id], proposal, TaskStatus.EXPIRED)
 
 
 def edited(run: Run, event: e.Edited) -> None:
     proposal = run.proposals[event.proposal]
     proposal.state, proposal.decision = "superseded", Decision(event.by, event.via, event.at, proposal.digest)
-    _decline_all(run, proposal)
+    decline_all(run, proposal)
     open_proposal(run, run.owners[proposal.id], event.replacement)
     run.proposals[event.replacement.id].edited_by = tuple(dict.fromkeys([*proposal.edited_by, event.by]))
 
@@ -151,7 +151,7 @@ def ended(run: Run, event: e.WriteEnded) -> None:
 def resolved(run: Run, event: e.Resolved) -> None:
     write, branch = run.writes[event.write], run.owners[event.write]
     if event.partial:
-        write.not_happened += (Approval(event.by, event.via, event.at, event.groups),)
+        write.not_happened += (Vote(event.by, event.via, event.at, event.groups),)
         return
     _set_state(run, write, "not_sent")
     if event.happened:
@@ -204,7 +204,7 @@ def decline(run: Run, write: Write) -> None:
     _set_state(run, write, "declined", write.error)
 
 
-def _decline_all(run: Run, proposal: Proposal, but: Collection[str] = ()) -> None:
+def decline_all(run: Run, proposal: Proposal, but: Collection[str] = ()) -> None:
     """A proposal that was sent back to people may already have writes that are settled."""
     for write in proposal.writes:
         if write.state not in SETTLED and write.id not in but:

@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 
 from handrail.concurrency.pace import Pace
 from handrail.protocol import events as e
-from handrail.protocol.approvals import Approval, Quorum
+from handrail.protocol.approvals import Quorum, Vote
 from handrail.protocol.data import to_json
 from handrail.protocol.errors import DecisionError, InputError
 from handrail.protocol.state import Run
@@ -64,7 +64,7 @@ class Decision(ABC):
         """Whether more people are needed after this one. Raises if this one cannot count."""
         if problem := quorum.why_not_approve(self.by, self.groups):
             raise DecisionError(f"{nothing_done}: {problem}")
-        own = Approval(self.by, self.signature["via"], 0.0, self.groups)
+        own = Vote(self.by, self.signature["via"], 0.0, self.groups)
         return bool(replace(quorum, approvals=[*quorum.approvals, own]).unmet())
 
     def check_still_as_seen(self, run: Run) -> None:
