@@ -5,12 +5,15 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from handrail.protocol.events import Event, RunStarted
 from handrail.protocol.history import Item
 from handrail.protocol.status import TaskStatus
 from handrail.protocol.threads import Mark
+
+if TYPE_CHECKING:
+    from handrail.journal.cursors import Cursors
 
 Release = Callable[[], None]
 
@@ -87,6 +90,8 @@ class Journal(ABC):
     durable = True
     lease = 0.0
     """Seconds for which a claim may outlast a holder that has died."""
+    cursors: "Cursors | None" = None
+    """Where the progress of notices is kept, if this journal has a place for it."""
 
     @abstractmethod
     def append(self, run_id: str, position: int, event: Event, summary: RunSummary | None) -> bool:

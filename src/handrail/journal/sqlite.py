@@ -9,7 +9,7 @@ from pathlib import Path
 
 from handrail.files.database import Database
 from handrail.files.locks import is_locked, try_lock
-from handrail.journal import attachments, rows, shares, terms
+from handrail.journal import attachments, cursors, rows, shares, terms
 from handrail.journal.base import Entry, Journal, Release, RunFilter, RunSummary, spends_key
 from handrail.journal.sqlite_schema import APPLICATION_ID, MIGRATIONS
 from handrail.journal.sqlite_threads import SQLiteThreads
@@ -47,6 +47,9 @@ class SQLiteJournal(SQLiteThreads, Journal):
         self._database = Database(path, "journal", APPLICATION_ID, MIGRATIONS)
         # A connection of its own, so that reading never waits behind a write that waits for another process.
         self._reader = Database(path, "journal", APPLICATION_ID, MIGRATIONS)
+        # And one for notices, whose search must not keep a run from reading.
+        self._notifier = Database(path, "journal", APPLICATION_ID, MIGRATIONS)
+        self.cursors = cursors.SqlCursors(self._notifier.execute, cursors.SQLITE)
         real = self._database.path.resolve()
         self._lock_file = real.with_name(f"{real.name}-lock")
 
@@ -144,5 +147,6 @@ class SQLiteJournal(SQLiteThreads, Journal):
         return self._database.transaction()
 
     def close(self) -> None:
+        self._notifier.close()
         self._reader.close()
         self._database.close()

@@ -27,6 +27,11 @@ MIGRATIONS = [
             DELETE FROM events WHERE place >= old.number << 32 AND place < (old.number + 1) << 32; END""",
     ],
     [
+        """CREATE TABLE notice_cursors (run_id TEXT NOT NULL, target TEXT NOT NULL, position INTEGER,
+            due_at REAL, marks TEXT NOT NULL, PRIMARY KEY (run_id, target)) WITHOUT ROWID""",
+        """CREATE TRIGGER notice_cursors_go_with_their_run AFTER DELETE ON runs BEGIN
+            DELETE FROM notice_cursors WHERE run_id = old.id; END""",
+        "CREATE TABLE inboxes (app TEXT PRIMARY KEY, url TEXT NOT NULL)",
         "ALTER TABLE runs ADD COLUMN started_by TEXT",
         "ALTER TABLE runs ADD COLUMN metadata TEXT NOT NULL DEFAULT '{}'",
         "ALTER TABLE runs ADD COLUMN undone INTEGER NOT NULL DEFAULT 0",

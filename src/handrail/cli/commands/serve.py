@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from handrail import InputError, apps
+from handrail.cli.notify import NotifyOption, notifying
 from handrail.cli.session import Session, with_session
 from handrail.cli.terminal import say, say_json, warn
 from handrail.host import Host
@@ -34,6 +35,7 @@ def serve(
     docs: Annotated[Path | None, typer.Option(metavar="DIR", help="For new runs, as in `ask`.")] = None,
     flow: Annotated[str, typer.Option(metavar="NAME", help="For new runs, as in `ask`.")] = "fixed",
     escalate: Annotated[bool, typer.Option("--escalate", help="For new runs, as in `ask`.")] = False,
+    notify: NotifyOption = None,
 ) -> None:
     """Serve the approval inbox and the HTTP API, for the built-in apps or for --app."""
     require_web()
@@ -54,12 +56,13 @@ def serve(
             warn(
                 "Warning: other machines can connect, and nothing is encrypted. Use an HTTPS proxy, with --url."
             )
+        notices = notifying(session.journal, notify, own.name if own else None, inbox=site.origin)
         web = server.Server(served, Access(tokens, site))
         tokens.remember_site(site.origin)
         _greet(session, served.apps, site, tokens)
         # Uvicorn raises the signal again once it has stopped. Dying of it would lose the last spans.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with suppress(KeyboardInterrupt):
+        with notices, suppress(KeyboardInterrupt):
             web.run([listener])
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from handrail import InputError, otel
+from handrail.cli.notify import NotifyOption, notifying
 from handrail.cli.session import Session, with_session
 from handrail.cli.terminal import warn
 from handrail.cluster.client import Temporal
@@ -31,6 +32,7 @@ def worker(
     grace: Annotated[
         float, typer.Option(metavar="SECONDS", help="How long the runs in hand may take after SIGTERM.")
     ] = 20,
+    notify: NotifyOption = None,
 ) -> None:
     """Drive the runs of --app that Temporal hands out, until stopped."""
     if not 1 <= concurrency <= _MOST_RUNS:
@@ -50,7 +52,8 @@ def worker(
         log.addHandler(_Lines())
         log.propagate = False
     app = otel.from_environment(session.own_app.using(store=session.journal))
-    asyncio.run(_until_signalled(Worker(temporal, app, concurrency=concurrency, grace=grace)))
+    with notifying(session.journal, notify, app.name):
+        asyncio.run(_until_signalled(Worker(temporal, app, concurrency=concurrency, grace=grace)))
 
 
 async def _until_signalled(worker: "Worker") -> None:

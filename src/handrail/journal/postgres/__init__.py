@@ -8,7 +8,7 @@ from typing import Any
 
 from psycopg import IntegrityError
 
-from handrail.journal import attachments, rows, terms
+from handrail.journal import attachments, cursors, rows, terms
 from handrail.journal.base import Journal, Release, RunFilter, RunSummary, spends_key
 from handrail.journal.postgres import shares
 from handrail.journal.postgres.leases import LEASE, Leases
@@ -79,6 +79,7 @@ class PostgresJournal(PostgresThreads, Journal):
         self.lease = lease
         self._server = server_at(url)
         self._leases = Leases(self._server, lease)
+        self.cursors = cursors.SqlCursors(self._server.execute, cursors.POSTGRES)
 
     def append(self, run_id: str, position: int, event: Event, summary: RunSummary | None) -> bool:
         token = int.from_bytes(os.urandom(8), signed=True)

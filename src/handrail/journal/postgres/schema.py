@@ -22,6 +22,10 @@ MIGRATIONS = [
         name text COLLATE "C" PRIMARY KEY, token uuid NOT NULL, lapses_at timestamptz NOT NULL);
     """,
     r"""
+    CREATE TABLE handrail_notice_cursors (
+        run_id text COLLATE "C" REFERENCES handrail_runs (id) ON DELETE CASCADE, target text COLLATE "C",
+        position integer, due_at float8, marks text NOT NULL, PRIMARY KEY (run_id, target));
+    CREATE TABLE handrail_inboxes (app text PRIMARY KEY, url text NOT NULL);
     ALTER TABLE handrail_runs ADD started_by text, ADD metadata text NOT NULL DEFAULT '{}',
         ADD undone boolean NOT NULL DEFAULT false, ADD thread text COLLATE "C",
         ADD terms text[] COLLATE "C" NOT NULL DEFAULT '{}';
