@@ -9,7 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 CODE_BLOCK = re.compile(r"^```(?:python|py)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
-COPIED_FROM = [*sorted(ROOT.glob("examples/*.py")), ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+COPIED_FROM = [*sorted(ROOT.glob("examples/**/*.py")), ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PRINTS = {
     "quality_review": [
         "triage -> billing -> review -> billing -> review",

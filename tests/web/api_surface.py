@@ -4,7 +4,7 @@ import json
 
 from fastapi import FastAPI
 
-from handrail.web import api
+from handrail.web import ag_ui, api, threads
 
 LIMITS = ("minimum", "maximum", "minLength", "maxLength", "pattern", "default")
 
@@ -59,5 +59,6 @@ def lines(description):
 
 if __name__ == "__main__":
     app = FastAPI(generate_unique_id_function=lambda route: route.name)
-    app.include_router(api.router)
+    for router in (api.router, threads.router, ag_ui.router):
+        app.include_router(router)
     print(*lines(app.openapi()), sep="\n")

@@ -1,7 +1,7 @@
 """What the fronts need to know of a coordinator, beyond what its users are promised."""
 
-from handrail import Coordinator, Tool
-from handrail.journal.base import Journal
+from handrail import Coordinator, RunResult, Tool
+from handrail.journal.base import Journal, RunFilter
 
 
 def journal_of(desk: Coordinator) -> Journal:
@@ -10,6 +10,12 @@ def journal_of(desk: Coordinator) -> Journal:
 
 def has_dispatcher(desk: Coordinator) -> bool:
     return desk._runner.dispatcher is not None
+
+
+def waiting_runs(desk: Coordinator, thread_id: str) -> list[RunResult]:
+    """Those of the thread that need a person, oldest first."""
+    rows = journal_of(desk).runs(RunFilter(desk.name, thread=thread_id, unfinished=True, needs_person=True))
+    return [desk.result(row.run_id) for row in reversed(rows)]
 
 
 def tool_of(desk: Coordinator, write_id: str) -> Tool:

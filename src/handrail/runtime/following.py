@@ -10,7 +10,7 @@ The text that a reader holds, which is every delta since the last `reset`, ends 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from functools import partial
 from typing import Any
 
@@ -29,28 +29,23 @@ from handrail.runtime import live
 from handrail.runtime.run_log import POLL
 
 Update = dict[str, Any]
-Begin = Callable[[Pace], Awaitable["Follower"]]
+Begin = Callable[[Pace], Coroutine[Any, Any, "Follower"]]
 
 
 def updates(begin: Begin) -> Iterator[Update]:
-    async def start() -> Follower:
-        return await begin(Blocking())
+    """It begins at once, rather than at the first `next`, so the caller can then set the run going and miss nothing."""
+    return _read(finish(begin(Blocking())))
 
-    follower = finish(start())
-    try:
-        while update := finish(follower.next()):
-            yield update
-    finally:
-        follower.close()
+
+def _read(follower: Follower) -> Iterator[Update]:
+    while update := finish(follower.next()):
+        yield update
 
 
 async def aupdates(begin: Begin) -> AsyncIterator[Update]:
     follower = await begin(Cooperative())
-    try:
-        while update := await follower.next():
-            yield update
-    finally:
-        follower.close()
+    while update := await follower.next():
+        yield update
 
 
 class Follower:
@@ -58,7 +53,6 @@ class Follower:
 
     def __init__(self, pace: Pace, journal: Journal, run_id: str, started_at: float) -> None:
         self._pace, self._journal, self._run = pace, journal, Run(run_id)
-        self._key = run_id, started_at
         self._wake = pace.waker()
         self._heard: deque[tuple[int, str]] = deque()
         self._unread: deque[e.Event] = deque()
@@ -70,7 +64,7 @@ class Follower:
         """The number of the latest event that ended a reply."""
         self._driver: Job | None = None
         self._is_over = False
-        live.add(self._key, self)
+        live.add((run_id, started_at), self)
 
     def wait_for(self, driver: Job) -> None:
         """The job that moves the run. What it raises is raised to the reader."""
@@ -82,9 +76,6 @@ class Follower:
     def hear(self, after_event: int, reply: str) -> None:
         self._heard.append((after_event, reply))
         self.wake()
-
-    def close(self) -> None:
-        live.remove(self._key, self)
 
     async def next(self) -> Update | None:
         while not self._due and not self._is_over:

@@ -1,5 +1,6 @@
 """How a run that is moving in this process reaches those who follow it in this process. Nothing here is recorded."""
 
+import weakref
 from typing import Protocol
 
 from handrail import forks
@@ -20,19 +21,23 @@ class Reader(Protocol):
 
 
 _lock = forks.Lock()
-_readers: dict[RunKey, list[Reader]] = {}
+_readers: dict[RunKey, list[weakref.ref[Reader]]] = {}
 
 
 def add(key: RunKey, reader: Reader) -> None:
+    """It is told for as long as anything else refers to it."""
     with _lock:
-        _readers[key] = [*_readers.get(key, ()), reader]
-
-
-def remove(key: RunKey, reader: Reader) -> None:
-    with _lock:
-        if others := [other for other in _readers.pop(key, ()) if other is not reader]:
-            _readers[key] = others
+        _readers[key] = [*_readers.get(key, ()), weakref.ref(reader)]
+    weakref.finalize(reader, _forget_dead, key)
 
 
 def readers_of(run: Run) -> list[Reader]:
-    return _readers.get((run.id, run.started_at), [])
+    return [reader for ref in _readers.get((run.id, run.started_at), ()) if (reader := ref())]
+
+
+def _forget_dead(key: RunKey) -> None:
+    with _lock:
+        if alive := [ref for ref in _readers.get(key, ()) if ref()]:
+            _readers[key] = alive
+        else:
+            _readers.pop(key, None)

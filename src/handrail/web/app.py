@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from handrail import HandrailError, extras
 from handrail.host import Host
-from handrail.web import api, forms, pages, run_pages, sign_in
+from handrail.web import ag_ui, api, forms, pages, run_pages, sign_in, threads
 from handrail.web.access import Door
 from handrail.web.errors import explain
 from handrail.web.guard import Guard
@@ -48,7 +48,8 @@ def create_app(host: Host, access: Door) -> FastAPI:
     app.add_middleware(Guard, host=host, access=access)
     for kind in (HTTPException, RequestValidationError, HandrailError):
         app.add_exception_handler(kind, explain)
-    app.include_router(api.router)
+    for router in (api.router, threads.router, ag_ui.router):
+        app.include_router(router)
     for router in (pages.router, run_pages.router, forms.router):
         app.include_router(router, include_in_schema=False)
     if access.has_sign_in:
