@@ -12,6 +12,7 @@ from handrail.protocol.data import copy_json
 from handrail.protocol.errors import ModelError, PassingFault
 from handrail.protocol.events import CallSettled, Failure
 from handrail.protocol.interfaces import current_turn
+from handrail.protocol.prompts import Sent
 from handrail.text import failures
 
 PASSING: tuple[type[Exception], ...] = (PassingFault, ConnectionError, TimeoutError)
@@ -40,8 +41,8 @@ class MeteredCall(ABC):
     """Identifies the call when a turn is replayed."""
     summary: Any
     """What the journal shows of the request."""
-    prompt: bytes | None = None
-    """All that a model is sent, as JSON, if that is more than the summary."""
+    prompt: Sent | None = None
+    """All that a model is sent, if that is more than the summary."""
     retries: int
     passing = PASSING
     tokens = 0

@@ -15,6 +15,8 @@ from temporalio.worker import Replayer
 
 from handrail import StoreError
 from handrail.cluster.workflow import DriveRun, queue_of, workflow_of
+from handrail.journal import open_journal
+from handrail.journal.base import RunFilter
 from handrail.web.tokens import Tokens
 
 HERE = Path(__file__).parent
@@ -28,6 +30,9 @@ def test_each_run_of_a_format_1_postgres_journal_can_be_finished(run_id, postgre
     desk = build(postgres_url, landed, asked)
     run = desk.result(run_id)
     assert (run.status, run.context.task_description, run.usage.model_calls) == (status, run_id, 1)
+    assert [
+        row.run_id for row in open_journal(postgres_url).runs(RunFilter(words="EDITED 20", tool="put"))
+    ] == ["edited"]
     assert finish(desk, run_id).status == "completed"
     assert (landed, asked) == (writes, prompts)
     assert desk.execute("a new one").run_id == desk.runs()[0].run_id

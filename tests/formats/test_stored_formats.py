@@ -12,6 +12,8 @@ import pytest
 from formats.app import build
 
 from handrail import Budget
+from handrail.journal import open_journal
+from handrail.journal.base import RunFilter
 
 HERE = Path(__file__).parent
 
@@ -81,3 +83,11 @@ def test_a_format_1_task_list_opens_whole(home):
         ["Read chapter 2", 2, "2027-01-04", "", None],
     ]
     assert listed("log", fields=("hours", "task")) == [[0.75, 1], [1, None]]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_runs_of_a_stored_journal_can_be_searched(version, tmp_path):
+    journal = open_journal(shutil.copy(HERE / f"journal-{version}.sqlite", tmp_path))
+    assert [row.run_id for row in journal.runs(RunFilter(words="EDITED 20"))] == ["edited"]
+    proposing = {row.run_id for row in journal.runs(RunFilter(tool="put"))}
+    assert proposing == {"finished", "waiting", "edited", "branches", "refused", "crashed"}

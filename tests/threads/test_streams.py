@@ -137,7 +137,10 @@ def test_a_question_and_the_answers_of_a_fan_out_come_whole(store):
         return spread("b", "c") if context.outcome else AgentResult.ask_person("Which?")
 
     chat = chat_with(
-        store, agent("a", front), agent("b", lambda c: done("One.")), agent("c", lambda c: done("Two."))
+        store,
+        agent("a", front),
+        agent("b", lambda c: done("One.")),
+        agent("c", lambda c: done({"text": "Two.", "sources": []})),
     )
     asking = list(chat.stream("Help"))
     assert (outline(asking), held(asking)) == (["text", "waiting answer", "done waiting"], "Which?")

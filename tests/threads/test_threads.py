@@ -98,8 +98,11 @@ def test_a_message_answers_an_agents_question_once(any_store):
     assert [item["content"] for item in following.context.conversation_history] == words(chat)[:4]
 
 
-def test_a_customer_neither_sees_nor_answers_an_escalation(store):
+@pytest.mark.parametrize("asks", [False, True])
+def test_a_customer_neither_sees_nor_answers_an_escalation(store, asks):
     def break_once(context):
+        if context.task_description == "first" and asks:
+            return AgentResult.ask_person("Is this fraud?", staff=True)
         if context.task_description == "first":
             raise RuntimeError("password rejected")
         return echo(context)

@@ -19,11 +19,14 @@ class Turnstile:
         self._lock = threading.Lock()
         self._waiting: deque[asyncio.Future[None]] = deque()
 
+    def enter_if_free(self) -> bool:
+        return self._lock.acquire(False)
+
     async def enter(self, pace: Pace) -> None:
         if pace.blocks:
             self._lock.acquire()
             return
-        while not self._lock.acquire(blocking=False):
+        while not self.enter_if_free():
             woken = asyncio.get_running_loop().create_future()
             self._waiting.append(woken)
             if not self._lock.locked():  # it was left just before we joined the queue

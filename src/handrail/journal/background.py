@@ -1,8 +1,8 @@
 """Using a journal from async code, without ever blocking the event loop.
 
 Each durable journal has one thread, which does what is asked of it in order. Appends that are waiting together are
-made together, so a thousand runs share a few syncs. Plain code, and a journal in memory, need no thread: the same
-functions then do the work on the spot.
+made together, so a thousand runs share a few syncs. Plain code, and a journal in memory, need no thread: `call`
+and `claim` then do the work on the spot.
 """
 
 from __future__ import annotations
@@ -24,8 +24,8 @@ from handrail.concurrency.pace import Pace
 from handrail.journal.base import Entry, Journal, Release
 
 T = TypeVar("T")
-Appended = Callable[[], bool]
-"""Returns what `Journal.append` returned, or raises what it raised."""
+Append = Callable[..., bool]
+"""`Journal.append`, or something that returns what that returned for the entry, or raises what it raised."""
 _IDLE_SECONDS = 1.0
 
 
@@ -37,10 +37,8 @@ async def call(pace: Pace, journal: Journal, function: Callable[[], T]) -> T:
     return result
 
 
-async def append(pace: Pace, journal: Journal, entry: Entry, then: Callable[[Appended], T]) -> T:
+async def append(journal: Journal, entry: Entry, then: Callable[[Append], T]) -> T:
     """Append, and return what `then` makes of the outcome. Both happen even if the caller is cancelled."""
-    if pace.blocks or not journal.durable:
-        return then(partial(journal.append, *entry))
     result: T = await _Request(journal, then, entry).send()
     return result
 
@@ -115,17 +113,21 @@ def _serve_waiting(requests: queue.SimpleQueue[_Request]) -> None:
 
 
 def _append_together(requests: list[_Request]) -> None:
-    outcomes: list[Appended]
+    outcomes: list[Append]
     try:
         recorded = requests[0].journal.append_many([request.entry for request in requests if request.entry])
-        outcomes = [partial(bool, one) for one in recorded]
+        outcomes = [partial(_give, one) for one in recorded]
     except BaseException as error:
         outcomes = [partial(_raise, error)] * len(requests)
     for request, outcome in zip(requests, outcomes, strict=True):
         request.run(outcome)
 
 
-def _raise(error: BaseException) -> bool:
+def _give(recorded: bool, *entry: object) -> bool:
+    return recorded
+
+
+def _raise(error: BaseException, *entry: object) -> bool:
     raise error
 
 

@@ -75,8 +75,9 @@ class MemoryJournal(Journal):
             if summary:
                 self._events[run_id] = events
                 self._update_index(summary)
-            self._note_labels(self._index[run_id], event)
-            if len(self._finished) > self._keep_finished:
+            if self._threads:
+                self._note_labels(self._index[run_id], event)
+            if summary and len(self._finished) > self._keep_finished:
                 self._delete(next(iter(self._finished)))
             return True
 

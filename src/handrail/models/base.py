@@ -27,6 +27,7 @@ from handrail.protocol import history
 from handrail.protocol.attachments import Attachment
 from handrail.protocol.data import encode, to_json
 from handrail.protocol.errors import InputError, ModelError
+from handrail.protocol.prompts import Sent
 from handrail.text.failures import describe
 
 T = TypeVar("T")
@@ -37,6 +38,7 @@ stand_in: ContextVar[Callable[[Model], Model] | None] = ContextVar("handrail_sta
 """Gives the model that replies in another's place. The call is charged as usual. A comparison replays with it."""
 
 _SUMMARY_LENGTH = 4000
+_EMPTY_REPLY = msgspec.structs.astuple(Reply())
 
 
 class Model(ABC):
@@ -108,11 +110,12 @@ class Model(ABC):
         watch: Watch | None = None,
         **settings: Any,
     ) -> Any:
-        repairs = whole_number("repairs", self.repairs if repairs is None else repairs)
+        if repairs is not None or output is not str:
+            repairs = whole_number("repairs", self.repairs if repairs is None else repairs)
         schema = None if output is str else output_schema(output)
         request = self._request_with_settings(_messages(prompt), schema, [], checked_settings(settings))
         if output is not str:
-            return await self._ask_for(output, pace, request, repairs, watch)
+            return await self._ask_for(output, pace, request, repairs or 0, watch)
         reply = await self._reply(pace, request, watch)
         if problem := unusable(reply, request):
             raise ModelError(f"{self.name} gave no usable reply: {problem}.")
@@ -224,9 +227,16 @@ class ModelCall(MeteredCall):
         content = request.messages[-1]["content"]
         self.summary = content[:_SUMMARY_LENGTH] if type(content) is str else None
         prompt = _encoded_prompt(request)
-        self.prompt = _recorded_prompt(request, self.summary)
         self.digest = call_digest(prompt + _encoded_settings(model.name, request))
-        self._input_tokens = _estimate_input_tokens(request, prompt)
+        # An attachment is recorded by its name, and billed by what it shows rather than by its length in base64.
+        messages, attached = taken_out(request.messages)
+        if attached:
+            prompt = _encoded_prompt(replace(request, messages=messages))
+        self._input_tokens = usage.estimate_tokens(prompt) + sum(
+            map(usage.estimate_attachment_tokens, attached)
+        )
+        if request.schema or request.tools or messages != [{"role": "user", "content": self.summary}]:
+            self.prompt = Sent(messages, request.schema, request.tools)
         output_tokens = model._most_output_tokens(request)
         self.tokens = self._input_tokens + output_tokens
         self.cost = model._cost(self._input_tokens, output_tokens)
@@ -281,21 +291,6 @@ def _encoded_prompt(request: ModelRequest) -> bytes:
         return encode((to_json(request.messages, "prompt"), request.schema, request.tools))
 
 
-def _recorded_prompt(request: ModelRequest, summary: str | None) -> bytes | None:
-    """With attachments by name only. `None` if the summary says it all."""
-    if request.messages == [{"role": "user", "content": summary}] and not (request.schema or request.tools):
-        return None
-    return _encoded_prompt(replace(request, messages=taken_out(request.messages)[0]))
-
-
-def _estimate_input_tokens(request: ModelRequest, prompt: bytes) -> int:
-    """An attachment is billed by what it shows, not by the length of its base64."""
-    messages, attached = taken_out(request.messages)
-    if attached:
-        prompt = _encoded_prompt(replace(request, messages=messages))
-    return usage.estimate_tokens(prompt) + sum(map(usage.estimate_attachment_tokens, attached))
-
-
 def _encoded_settings(name: str, request: ModelRequest) -> bytes:
     """Stored runs are replayed by digest, so a setting that is not used must add nothing to it."""
     encoded = encode((name, request.max_tokens, request.temperature, request.seed))
@@ -307,8 +302,9 @@ def _encoded_settings(name: str, request: ModelRequest) -> bytes:
 
 def _stored(reply: Reply) -> Any:
     """The reply as JSON that reads back as a `Reply`."""
-    fields = msgspec.structs.asdict(reply)
-    if isinstance(reply.tool_calls, list | tuple):
+    given = zip(Reply.__struct_fields__, msgspec.structs.astuple(reply), _EMPTY_REPLY, strict=True)
+    fields = {name: value for name, value, default in given if type(value) is not type(default) or value}
+    if "tool_calls" in fields and isinstance(reply.tool_calls, list | tuple):
         fields["tool_calls"] = [checked_call(call) for call in reply.tool_calls]
     try:
         return msgspec.to_builtins(msgspec.convert(to_json(fields, "reply"), Reply))

@@ -29,6 +29,8 @@ def as_amount(value: object) -> float | None:
 
 def with_sound_numbers(reply: Reply) -> Reply:
     """A count or cost that makes no sense is dropped, and so is estimated like one that was not given."""
+    if reply.input_tokens is reply.output_tokens is reply.cost is None:
+        return reply
     return replace(
         reply,
         input_tokens=_as_count(reply.input_tokens),

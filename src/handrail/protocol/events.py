@@ -88,6 +88,7 @@ class Propose(Tagged, frozen=True):
 class Ask(Tagged, frozen=True):
     question: str
     then: str | None = None
+    staff: bool = False
 
 
 class TryAgain(Tagged, frozen=True):
@@ -209,10 +210,18 @@ class NestedRunStarted(Event, frozen=True):
     own_budget: bool = False
 
 
-class Prompt(Record, frozen=True):
-    """The JSON of `[messages, schema, tools]`, as new text and ranges of older text. `prompts.py` explains it."""
+class NewMessage(Record, frozen=True):
+    item: dict[str, Any]
+    shared: tuple[int, int] | None = None
+    """How much its text has, before and after that of `item`, of the earlier prompt's message at the same place."""
 
-    parts: list[str | tuple[int, int]]
+
+class Prompt(Record, frozen=True):
+    """What a model was sent, as new messages and ranges of older ones. `prompts.py` explains it."""
+
+    parts: list[NewMessage | tuple[int, int]]
+    offered: tuple[Any, Any] | None = None
+    """The schema and the tools, unless they are those of the earlier prompt."""
     after: int | None = None
     """The call whose prompt it draws on."""
 

@@ -8,6 +8,7 @@ from typing import Any, ParamSpec, Protocol, TypeVar, cast
 
 from handrail.protocol.budget import CallKind
 from handrail.protocol.events import CallSettled
+from handrail.protocol.prompts import Sent
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -35,7 +36,7 @@ class Meter(Protocol):
         request: Any,
         tokens: int,
         cost: float | None,
-        prompt: bytes | None,
+        prompt: Sent | None,
     ) -> int | None:
         """Charge the call durably and return its number, or raise `BudgetExceeded` or `Revoked`.
 

@@ -44,6 +44,8 @@ class SharedHistory:
 
     def between(self, start: int, end: int) -> tuple[list[Item], list[int]]:
         """The items in that range, and the size of each."""
+        if self._inherited is None:
+            return self._items[start:end], self._sizes[start:end]
         items: list[Item] = []
         sizes: list[int] = []
         part = self

@@ -54,6 +54,7 @@ class FanningOut:
 class Asking:
     question: str
     then: str | None
+    staff: bool = False
 
 
 @dataclass
@@ -86,6 +87,11 @@ class AgentResult:
         return AgentResult(TaskStatus.HANDED_OFF, output, pause=FanningOut(requests, then))
 
     @staticmethod
-    def ask_person(question: str, then: str | None = None, *, output: Any = None) -> AgentResult:
-        """Wait for a person's answer. Without `then`, it returns to the agent that asked."""
-        return AgentResult(TaskStatus.WAITING, output, pause=Asking(question, then))
+    def ask_person(
+        question: str, then: str | None = None, *, output: Any = None, staff: bool = False
+    ) -> AgentResult:
+        """Wait for a person's answer. Without `then`, it returns to the agent that asked.
+
+        In a thread the customer is asked. With `staff`, it is an escalation, which they neither see nor answer.
+        """
+        return AgentResult(TaskStatus.WAITING, output, pause=Asking(question, then, bool(staff)))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from handrail.protocol.data import encode
-from handrail.protocol.proposals import Question
+from handrail.protocol.proposals import Proposal, Question
 from handrail.protocol.state import Branch, Phase, Run
 from handrail.protocol.status import TaskStatus
 
@@ -30,7 +30,7 @@ def answer_of(run: Run) -> Any:
             return "\n\n".join(as_words(part) for part in parts if part is not None) or None
         return root.result.output
     for branch in run.main.waiting.values():
-        if is_answering(run, branch) and branch.waits_on and not isinstance(branch.waits_on, Question):
+        if is_answering(run, branch) and isinstance(branch.waits_on, Proposal):
             return _words_beside_calls(branch) if branch.output is None else branch.output
     return None
 
@@ -42,7 +42,14 @@ def questions_of(run: Run) -> list[Question]:
 
 
 def as_words(answer: Any) -> str:
-    return answer if isinstance(answer, str) else encode(answer).decode()
+    text = text_in(answer)
+    return encode(answer).decode() if text is None else text
+
+
+def text_in(answer: Any) -> str | None:
+    """An answer that is data may bring its own words, under the key `text`."""
+    text = answer.get("text") if isinstance(answer, dict) else answer
+    return text if isinstance(text, str) else None
 
 
 def _is_report_of_branches(output: Any) -> bool:

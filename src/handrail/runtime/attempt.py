@@ -135,12 +135,12 @@ class Attempt:
         request: Any,
         tokens: int,
         cost: float | None,
-        prompt: bytes | None,
+        prompt: prompts.Sent | None,
     ) -> int | None:
-        number, text = -1, prompt.decode() if prompt else ""
+        number, sent = -1, None
 
         def decide(run: Run) -> e.CallReserved | None:
-            nonlocal number
+            nonlocal number, sent
             if self.log.calls_in_flight.get(number) is self:  # it lost a race, and is being asked again
                 del self.log.calls_in_flight[number]
             branch, number = self.check(run), len(run.calls)
@@ -153,20 +153,21 @@ class Attempt:
             if kind == "model":  # noted at once, so that the next caller to be refused knows to wait for it
                 self.log.calls_in_flight[number] = self
             earlier = self._last_prompt or self.log.last_prompts.get(self.agent)
-            stored = prompts.compress(text, branch.memory, earlier) if text else None
+            stored, sent = prompts.compress(prompt, branch.memory, earlier) if prompt else (None, None)
             return e.CallReserved(
                 number, self.branch, self.agent, kind, name, key, request, tokens, cost, stored
             )
 
-        self.check_now()
+        if self.revoked:
+            self.check_now()
         try:
             reserved = await self.log.record(pace, decide)
         except BudgetExceeded:  # a refusal appends nothing, so it could have missed a top-up
             await self.log.refresh(pace)
             reserved = await self.log.record(pace, decide)
             self.starved = None
-        if reserved and text:
-            self._last_prompt = self.log.last_prompts[self.agent] = prompts.Earlier(number, text)
+        if reserved and sent:
+            self._last_prompt = self.log.last_prompts[self.agent] = prompts.Earlier(number, sent)
         return number if reserved else None
 
     def check_now(self) -> None:

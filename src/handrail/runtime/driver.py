@@ -140,7 +140,7 @@ class Driver:
             return rulings.Ruling(self._log, branch, self._team)
         if branch.phase is Phase.WRITE:
             return Writer(self._log, branch, self._team)
-        team = self._team.below(branch.team)
+        team = self._team.below(branch.team) if branch.team else self._team
         if branch.phase is Phase.RECOVER:
             failed = branch.children[0].result
             assert failed

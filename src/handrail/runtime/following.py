@@ -23,6 +23,7 @@ from handrail.protocol import speech
 from handrail.protocol.data import copy_json
 from handrail.protocol.errors import NotFound
 from handrail.protocol.fold import fold
+from handrail.protocol.proposals import Question
 from handrail.protocol.state import Phase, Run
 from handrail.protocol.status import TaskStatus
 from handrail.runtime import live
@@ -170,7 +171,7 @@ class Follower:
     def _end(self) -> None:
         run = self._run
         answer = speech.answer_of(run) if run.turns_ended > self._turns_before else None
-        words = [answer] if isinstance(answer, str) else []
+        words = [text] if (text := speech.text_in(answer)) else []
         words += [question.question for question in speech.questions_of(run)]
         if self._shown.strip() != "\n\n".join(words).strip():
             self._show("\n\n".join(words))
@@ -197,4 +198,5 @@ def _output(run: Run) -> Any:
     root = run.main.root
     if root.phase is Phase.DONE:
         return copy_json(speech.answer_of(run))
-    return copy_json(root.output) if root.phase is Phase.PERSON else None
+    is_escalated = isinstance(root.waits_on, Question) and root.waits_on.escalation
+    return copy_json(root.output) if root.phase is Phase.PERSON and not is_escalated else None

@@ -32,6 +32,8 @@ def add(key: RunKey, reader: Reader) -> None:
 
 
 def readers_of(run: Run) -> list[Reader]:
+    if not _readers:
+        return []
     return [reader for ref in _readers.get((run.id, run.started_at), ()) if (reader := ref())]
 
 

@@ -13,7 +13,7 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
@@ -87,7 +87,8 @@ class RunLog:
         """Take in what other processes have recorded, and record what was put off."""
         if self._put_off:
             await self.record(pace, lambda run: None)
-        await self._enter(pace)
+        if not self._enter_if_free():
+            await self._turnstile.enter(pace)
         await background.call(pace, self.journal, self._refresh_and_leave)
         if not self.run.length:
             raise NotFound(f"There is no run {self.run.id!r}.")
@@ -95,7 +96,8 @@ class RunLog:
 
     async def look(self, pace: Pace, read: Callable[[Run], T]) -> T:
         """Read the state at a moment when the journal has all of it."""
-        await self._enter(pace)
+        if not self._enter_if_free():
+            await self._turnstile.enter(pace)
         try:
             with self.lock:
                 return read(self.run)
@@ -105,14 +107,25 @@ class RunLog:
     async def record(self, pace: Pace, decide: Decide) -> bool:
         """Record what `decide` makes of the latest state, atomically. `False` if it makes nothing of it."""
         while True:
-            await self._enter(pace)
-            is_ours = not self._put_off
-            recorded = await self._record_and_leave(pace, decide if is_ours else self._put_off.popleft())
+            if not self._enter_if_free():
+                await self._turnstile.enter(pace)
+            due, entry = self._put_off.popleft() if self._put_off else decide, None
+            try:
+                entry = self._next_entry(due)
+            finally:
+                if entry is None:
+                    self._turnstile.leave()
+            if entry is None:
+                recorded = False
+            elif pace.blocks or not self.journal.durable:
+                recorded = self._settle(entry, due, self.journal.append)
+            else:
+                recorded = await background.append(self.journal, entry, partial(self._settle, entry, due))
             if self._unannounced:
                 self._announce()
             for reader in live.readers_of(self.run):
                 reader.wake()
-            if is_ours:
+            if due is decide:
                 return recorded
 
     def record_later(self, decide: Decide) -> None:
@@ -132,36 +145,29 @@ class RunLog:
         """For the driver: the time on the run's own clock, which no step of the wall clock moves."""
         return time.monotonic() + self._clock_offset - self.run.clock_steps
 
-    def _enter(self, pace: Pace) -> Awaitable[None]:
-        """A turn or a tool may fork, and return in both processes. Only the parent goes on with the run."""
+    def _enter_if_free(self) -> bool:
+        # A turn or a tool may fork, and return in both processes. Only the parent goes on with the run.
         if os.getpid() != self._process:
             raise Revoked(f"Run {self.run.id} is left to the process that this one was forked from.")
-        return self._turnstile.enter(pace)
-
-    async def _record_and_leave(self, pace: Pace, decide: Decide) -> bool:
-        entry = None
-        try:
-            entry = self._next_entry(decide)
-        finally:
-            if entry is None:
-                self._turnstile.leave()
-        if entry is None:
-            return False
-        return await background.append(pace, self.journal, entry, partial(self._settle, entry, decide))
+        return self._turnstile.enter_if_free()
 
     def _next_entry(self, decide: Decide) -> Entry | None:
         """The event that is due, already folded, because the index must change in the same transaction."""
         with self.lock:
-            self.check_owner()
+            if self._broken or self.epoch != self.run.epoch:
+                self.check_owner()
             run, position = self.run, self.run.length
             event = decide(run)
             if event is None:
                 return None
             if self.journal.durable:
                 check_readable(event)
-            if isinstance(event, e.RunStarted | e.Claimed):
+            if isinstance(event, (e.RunStarted, e.Claimed)):
                 self._clock_offset = event.at - time.monotonic()
-            elif self.epoch is not None:
+            elif (
+                self.epoch is not None
+                and abs(event.at - time.monotonic() - self._clock_offset) >= _SMALLEST_STEP
+            ):
                 event = self._with_clock_step(event)
             try:
                 apply(run, event)
@@ -173,6 +179,7 @@ class RunLog:
             return Entry(run.id, position, event, self._new_summary(event))
 
     def _with_clock_step(self, event: e.Event) -> e.Event:
+        """The clock is read again, because the event may only have been made a while ago."""
         step = time.time() - time.monotonic() - self._clock_offset
         if abs(step) < _SMALLEST_STEP:
             return event
@@ -190,15 +197,15 @@ class RunLog:
         state = status, needs_person, expires_at, run.started_at, event.at
         return RunSummary(run.id, run.app, run.task[:200], *state, run.by, run.metadata, undone, thread)
 
-    def _settle(self, entry: Entry, decide: Decide, appended: background.Appended) -> bool:
+    def _settle(self, entry: Entry, decide: Decide, append: background.Append) -> bool:
         try:
-            return self._accept(entry, appended) or self._record_after_losing(entry, decide)
+            return self._accept(entry, append) or self._record_after_losing(entry, decide)
         finally:
             self._turnstile.leave()
 
-    def _accept(self, entry: Entry, appended: background.Appended) -> bool:
+    def _accept(self, entry: Entry, append: background.Append) -> bool:
         try:
-            if not appended():
+            if not append(*entry):
                 return False
         except BaseException as error:
             # The state is ahead of the journal, so nothing more may be done on the strength of it.
@@ -217,7 +224,7 @@ class RunLog:
                 with self.journal.hold():
                     self._catch_up()
                     entry = self._next_entry(decide)
-                    if entry is None or self._accept(entry, partial(self.journal.append, *entry)):
+                    if entry is None or self._accept(entry, self.journal.append):
                         return entry is not None
             except StoreError as error:  # the commit comes only at the end of the hold
                 self._broken = error
@@ -285,5 +292,6 @@ def _standing(run: Run) -> tuple[TaskStatus, bool, float | None, bool]:
     if run.main.waiting:
         proposal = run.next_to_expire()
         return run.status, True, proposal.expires_at if proposal else None, run.undone
-    needs_person = run.driverless if run.main.active else bool(run.unknown)
-    return run.status, needs_person, None, run.undone
+    if run.main.active:
+        return TaskStatus.IN_PROGRESS, run.driverless, None, run.undone
+    return run.status, bool(run.unknown), None, run.undone

@@ -136,7 +136,7 @@ class Ending:
     def _ask(self, pause: Asking) -> e.Ask:
         if not isinstance(pause.question, str) or not pause.question.strip():
             raise InputError("A question for a person must be text, and not empty.")
-        return e.Ask(to_json(pause.question, "question"), pause.then)
+        return e.Ask(to_json(pause.question, "question"), pause.then, pause.staff)
 
     def _propose(self, pause: Proposing) -> e.Propose:
         _check_count(len(pause.writes), MAX_WRITES, "A proposal", "writes")

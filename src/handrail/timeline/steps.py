@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -28,7 +27,7 @@ class Step:
     prompt: e.Prompt | None = None
     prompt_follows: Step | None = None
     """The call whose prompt this one's is recorded as a change of."""
-    _prompt_text: str = ""
+    _sent: prompts.Sent | None = None
 
     @property
     def number(self) -> int:
@@ -96,15 +95,14 @@ class Step:
     def _whole_prompt(self) -> dict[str, Any] | None:
         unexpanded: list[Step] = []
         step: Step | None = self
-        while step and not step._prompt_text:
+        while step and not step._sent:
             unexpanded.append(step)
             step = step.prompt_follows
-        text = step._prompt_text if step else ""
+        sent = step._sent if step else None
         for step in reversed(unexpanded):
-            text = prompts.expand(step.prompt, step.turn.given, text) if step.prompt else ""
-        self._prompt_text = text  # for the next call, if that is shown too
-        parts = zip(("messages", "schema", "tools"), json.loads(text), strict=False) if text else ()
-        return {name: part for name, part in parts if part} or None
+            sent = prompts.expand(step.prompt, step.turn.given, sent) if step.prompt else None
+        self._sent = sent  # for the next call, if that is shown too
+        return {name: part for name, part in sent._asdict().items() if part} if sent else None
 
 
 @dataclass(eq=False)

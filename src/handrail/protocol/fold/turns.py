@@ -89,7 +89,7 @@ def turn_ended(run: Run, event: e.TurnEnded) -> None:
     elif isinstance(step, e.Propose):
         writes.open_proposal(run, branch, step)
     else:
-        _ask(run, branch, step, escalation=False)
+        _ask(run, branch, step, escalation=step.staff)
 
 
 def receive(memory: Memory, handoff: e.HandOff, sender: str, output: object) -> None:
