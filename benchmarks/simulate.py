@@ -1,7 +1,7 @@
 """Play seeded schedules against the real runtime, and shrink each that breaks a promise.
 
 python benchmarks/simulate.py [--memory 100000] [--sqlite 2000] [--first-seed 0] [--without GUARD]
-python benchmarks/simulate.py --replay "start A1 r1 two; go A1; approve B2 r1.p1; go B2 reply; crash B"
+python benchmarks/simulate.py --replay "start A1 r1 job=two; go A1; approve B2 r1.p1; go B2 reply; crash B"
 """
 
 import argparse
@@ -43,9 +43,11 @@ def search(journal, seeds):
 def what_happened(played):
     """Counts that show whether the schedules reach the hard cases."""
     world = played.world
-    sent = [[a for a in attempts if a.stage != "intended"] for attempts in world.witness.attempts.values()]
+    sent = [[a for a in attempts if a.stage != "intended"] for attempts in world.sends.attempts.values()]
     return {
         "steps": len(played.steps),
+        "messages in threads": len(world.conversation.recorded),
+        "runs under rules": len(world.decisions.ruled),
         "writes sent": sum(len(attempts) > 0 for attempts in sent),
         "writes sent more than once": sum(len(attempts) > 1 for attempts in sent),
         "duplicates within the documented limits": sum(
@@ -59,12 +61,14 @@ def show_replay(schedule, journal):
     printed = Counter()
 
     def watch(world, step):
-        print(step)
-        for run_id in world.witness.budgets:
+        print(world.with_names(step))
+        for run_id in world.spending.budgets:
             for event in world.reader.events(run_id, after=printed[run_id]):
                 printed[run_id] += 1
-                details = (str(event[key]) for key in ("write", "state", "error") if event.get(key))
-                print(f"    {run_id} {event['number']:>2} {event['type']}", *details)
+                details = (
+                    world.with_names(event[key]) for key in ("write", "state", "error") if event.get(key)
+                )
+                print(f"    {world.with_names(run_id)} {event['number']:>2} {event['type']}", *details)
 
     violation = replay(schedule, journal, watch).violation
     print(violation or "Every promise held.")

@@ -8,10 +8,12 @@
     app.py          the agents and tools under test, and the releases that a deploy changes
     destination.py  the other end of each write, which keeps the truth
     processes.py    processes that share one journal, and can pause or die at each use of it
-    witness.py      what has been decided, and whether each decision and send was allowed
+    violation.py    the promises
+    witness/        whether each decision, send and call was allowed at its moment
     checks.py       what must be true of everything that is shown, after every step
     people.py       the steps that call Handrail
-    world.py        all of the above together, and the other steps
+    mishaps.py      the other steps
+    world.py        all of the above together
     ending.py       after the last step, every run must be able to end
     dice.py         chooses steps from a seed
     schedules.py    plays, replays and shrinks schedules

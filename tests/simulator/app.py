@@ -1,6 +1,6 @@
 """The application under test: a clerk who proposes payments, in each release that a deploy can bring."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Annotated
 
@@ -9,6 +9,7 @@ from greenlet import getcurrent
 from handrail import (
     AgentResult,
     BaseAgent,
+    Budget,
     Coordinator,
     FromRun,
     FunctionModel,
@@ -17,16 +18,34 @@ from handrail import (
     TaskStatus,
     note,
     tool,
+    waiting_proposals,
+    withdraw,
 )
+from handrail.approval import Allow, Deny, Limit, Require
 
 EXPIRES_IN = 3000
-JOBS = ("one", "two", "three", "twice", "fan", "flaky", "ask", "nested", "timed", "long")
-"""What a run is asked to do. `Clerk` says what each means."""
+
+THREAD = "chat"
+THREAD_BUDGET = Budget(model_calls=2)
+
+STARTER, EDITOR = "dee", "cy"
+GROUPS = {name: ["finance"] for name in ("ana", "ANA", "ben", STARTER, EDITOR)} | {"eve": []}
+"""Everyone who decides. `ANA` is Ana again."""
+
+LIMIT, LIMIT_WITHIN = 2, 300
+RULES = {
+    "none": None,
+    "empty": [],
+    "allow": [Allow("*", limit=Limit(LIMIT, within=LIMIT_WITHIN, per="customer"))],
+    "one": [Require("*", among=["finance"])],
+    "two": [Allow("*"), Require("*", approvals=2, among=["finance"])],
+    "deny": [Deny("*")],
+}
 
 
 @dataclass(frozen=True)
 class Release:
-    """The options of the payment tool, and of the tool that undoes it."""
+    """The approval rules, and the options of the payment tool and of the tool that undoes it."""
 
     protection: str = "neither"
     timeout: int = 0
@@ -37,6 +56,12 @@ class Release:
     signature: str = "usual"
     check: str = "no"
     on_refused: str = "wait"
+    rules: str = "none"
+
+    @property
+    def required(self):
+        """How many people from finance its rules ask for."""
+        return {"one": 1, "two": 2}.get(self.rules, 0)
 
     @property
     def has_key(self):
@@ -58,6 +83,7 @@ OPTIONS = {
     "signature": ("usual", "float", "extra", "gone"),
     "check": ("no", "no", "yes"),
     "on_refused": ("wait", "wait", "tell_agent"),
+    "rules": tuple(RULES),
 }
 
 
@@ -65,8 +91,7 @@ Customer = Annotated[str, FromRun("customer")]
 
 
 def _send(name, key, **arguments):
-    call = getcurrent().call
-    return call.world.destination.send(call.process.release, name, arguments, key)
+    return getcurrent().call.world.destination.send(name, arguments, key)
 
 
 def pay(item: str, cents: int, customer: Customer, idempotency_key: str) -> str:
@@ -97,43 +122,53 @@ def look_up(idempotency_key):
     return getcurrent().call.world.destination.look_up(idempotency_key)
 
 
-def _serve(kind):
+def _serve(kind, task):
     """A call that somebody bills for."""
-    thread = getcurrent()
-    thread.boundary("call")
-    thread.call.world.witness.served(thread.call.run_id, kind)
+    getcurrent().boundary("call")
+    world = getcurrent().call.world
+    world.spending.served(world.id_of(task.split()[-1]), kind)
     return "fine"
 
 
 @tool
-def balance() -> str:
-    return _serve("tool_calls")
+def balance(task: str) -> str:
+    return _serve("tool_calls", task)
 
 
-MODEL = FunctionModel(lambda request: _serve("model_calls"))
+MODEL = FunctionModel(lambda request: _serve("model_calls", request.messages[-1]["content"]))
 
 
 class Clerk(BaseAgent):
-    """Does the job that the task names. Its proposals are made by `pay`, if this release has that tool."""
+    """A task is a job and the name of its run, such as `two r1`."""
 
     def handle(self, context):
-        job = context.task_description
+        job, name = context.task_description.split()
+        world = getcurrent().call.world
+        world.conversation.turn_began(world.id_of(name), context.conversation_history)
         context.metadata["customer"] = "whom the agent chose"
+        return self.work(job, context)
+
+    def work(self, job, context):
+        if job == "chat":
+            return AgentResult(TaskStatus.COMPLETED, MODEL.ask(context.task_description))
         if job == "twice":
-            MODEL.ask("What first?")
+            MODEL.ask(context.task_description)
             return self._propose("first", 1, then="helper")
         if job == "fan":
             requests = [HandoffRequest("helper", "half", {"part": part}) for part in ("left", "right")]
             return AgentResult.fan_out(*requests)
         if job in ("nested", "timed"):
             return AgentResult(TaskStatus.HANDED_OFF, handoff_request=HandoffRequest(job, "yours"))
-        if job == "flaky" and balance() and context.last_error is None:
+        if job == "flaky" and balance(context.task_description) and context.last_error is None:
             raise ConnectionError("Just this once.")
         if job == "ask" and context.outcome is None:
             return AgentResult.ask_person("Which account?")
         if job == "long":  # a process keeps a long run folded between calls
             for row in range(50):
                 note("row", row)
+        if job == "withdraw":
+            for proposal_id in waiting_proposals():
+                withdraw(proposal_id)
         return self._propose("item", {"two": 2, "three": 3, "long": 2}.get(job, 1))
 
     def _propose(self, item, count, then=None):
@@ -144,13 +179,14 @@ class Clerk(BaseAgent):
 
 
 class Helper(Clerk):
-    def handle(self, context):
-        MODEL.ask("What next?")
+    def work(self, job, context):
+        MODEL.ask(context.task_description)
         return self._propose(context.intermediate_results.get("part", "second"), 1)
 
 
 def coordinator(release, store):
-    return Coordinator(_team(release), name="desk", store=store, expires_in=EXPIRES_IN)
+    team = _team(replace(release, rules="none"))
+    return Coordinator(team, name="desk", store=store, expires_in=EXPIRES_IN, approval=RULES[release.rules])
 
 
 @cache

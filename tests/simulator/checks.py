@@ -1,31 +1,28 @@
-"""What must be true after every step, of everything that Handrail shows of a run."""
+"""What must be true after every step, of everything that Handrail shows."""
 
 from simulator import app
-from simulator.violation import Violation
-from simulator.witness import BUDGET
-
-TRUE = "every state shown is true"
-TWICE = "nothing lands twice"
-IN_SIGHT = "every run has ended, has a driver, or is listed"
+from simulator.violation import BUDGET, DURATIONS, IN_SIGHT, MESSAGES, PROPOSED_ONCE, TRUE, TWICE, Violation
+from simulator.witness.conversation import content_of, messages_in
 
 
-def check(world, run):
+def check_run(world, run):
     for proposal in run.proposals:
         _check_decision(world, proposal)
         for write in proposal.writes:
             _check_effects(world, write)
-            if write.preview and write.preview != app.preview(write.arguments["item"]):
-                raise Violation(TRUE, f"The preview of {write.id} is of another write.")
             if untruth := _untruth(world, write):
                 raise Violation(TRUE, f"{write.id} is shown as {write.state}, but {untruth}.")
-    _check_status(world, run)
+            if write.preview and write.preview != app.preview(write.arguments["item"]):
+                raise Violation(TRUE, f"The preview of {write.id} is of another write.")
+    _check_status(run)
     _check_budget(world, run)
-    _check_in_sight(world, run)
+    if not world.is_attended(run.run_id):
+        _check_in_sight(world, run)
 
 
 def _check_decision(world, proposal):
-    decided = world.witness.decisions.get(proposal.id)
-    if decided:
+    decided = world.decisions.cases[proposal.id].state
+    if decided != "pending":
         possible = [decided]
     elif world.scheduler.clock.wall() >= proposal.expires_at:
         possible = ["expired", "cancelled"]
@@ -36,7 +33,7 @@ def _check_decision(world, proposal):
 
 
 def _check_effects(world, write):
-    """`docs/writes.md` allows a duplicate when a stalled request lands after it was ruled out, or outlives its key."""
+    """The manual allows a duplicate when a stalled request lands after it was ruled out, or outlives its key."""
     effects = world.destination.effects.get(write.id, ())
     if len(effects) > 1:
         unexcused = [attempt for attempt in effects if not attempt.ruled_out]
@@ -47,50 +44,45 @@ def _check_effects(world, write):
 
 def _untruth(world, write):
     """What is wrong with the write's state, if anything is."""
-    witness, receipt = world.witness, world.destination.receipt(write.id)
-    attempts = witness.attempts.get(write.id, ())
-    if write.state not in ("written", "undone") and any(_was_heard(world, attempt) for attempt in attempts):
+    if write.state in ("written", "undone"):
+        return _untruth_of_success(world, write)
+    attempts = world.sends.attempts.get(write.id, ())
+    if any(_was_heard(world, attempt) for attempt in attempts):
         return "its tool has returned a receipt"
     if write.state == "unknown":
         return None if attempts else "it was never begun"
-    if write.state in ("written", "undone"):
-        if receipt is None:
-            return "it has not landed"
-        if write.receipt != receipt:
-            return f"its receipt is {write.receipt!r}"
-        if write.state == "undone" and not _is_undone(world, write):
-            return "no undo of it has landed"
-        return None
     # The other states all say that it did not happen.
     for attempt in attempts:
-        if attempt.stage != "lost" and witness.is_in_doubt(attempt):
+        if attempt.stage != "lost" and world.sends.is_in_doubt(attempt):
             return f"an attempt at it is {attempt.stage}"
-    if write.state == "declined" and write.id in witness.approved and write.id not in witness.skipped:
+    if write.state == "declined" and world.decisions.is_to_be_sent(write.id):
         return "it was approved, and nobody has left it out"
+    return None
+
+
+def _untruth_of_success(world, write):
+    receipt_of = world.destination.receipt
+    if receipt_of(write.id) is None:
+        return "it has not landed"
+    if write.receipt != receipt_of(write.id):
+        return f"its receipt is {write.receipt!r}"
+    if write.state == "undone" and not any(map(receipt_of, world.sends.undos_of(write.id))):
+        return "no undo of it has landed"
     return None
 
 
 def _was_heard(world, attempt):
     """Whether a receipt has reached a call that had every chance to record it."""
     call = attempt.call
-    return attempt.answered and not (
-        call.cut_short or call.lost_lease or call.met_outage or world.is_alive(call)
-    )
+    return attempt.answered and not (call.cut_short or call.met_outage or world.is_alive(call))
 
 
-def _is_undone(world, write):
-    undos = (other for other in world.witness.approved.values() if other.undoes == write.id)
-    return any(world.destination.receipt(undo.id) for undo in undos)
-
-
-def _check_status(world, run):
+def _check_status(run):
     states = {write.state for write in run.writes}
-    if run.status == "completed":
+    if run.status == "completed" and states:
         is_true = bool(states & {"written", "undone"}) and not states & {"not_sent", "failed", "unknown"}
     elif run.status in ("rejected", "expired"):
-        # It is the last proposal of a chain that gives the run its status.
-        last = [proposal for proposal in run.proposals if not proposal.writes[0].undoes][-1]
-        is_true = not any(write.state == "unknown" for write in last.writes)
+        is_true = "declined" in states and "unknown" not in states
     else:
         return
     if not is_true:
@@ -100,36 +92,31 @@ def _check_status(world, run):
 
 
 def _check_budget(world, run):
-    budget = world.witness.budgets[run.run_id]
+    run_id, spending = run.run_id, world.spending
     for kind in ("model_calls", "tool_calls"):
-        served, shown = world.witness.calls_served[run.run_id, kind], getattr(run.usage, kind)
+        served, shown = spending.calls[run_id, kind], getattr(run.usage, kind)
         if shown < served:
-            raise Violation(BUDGET, f"{run.run_id} shows {shown} {kind}, and has made {served}.")
-    if run.usage.turns > budget.turns:
-        raise Violation(BUDGET, f"{run.run_id} has taken {run.usage.turns} turns of {budget.turns}.")
-    age = world.scheduler.clock.time - world.started_at[run.run_id]
+            raise Violation(BUDGET, f"{run_id} shows {shown} {kind}, and has made {served}.")
+    if run.usage.turns > spending.budgets[run_id].turns:
+        raise Violation(BUDGET, f"{run_id} has taken {run.usage.turns} turns, which is past its limit.")
+    age = world.scheduler.clock.time - spending.started_at[run_id]
     if run.usage.seconds > age + 0.01:
-        detail = f"{run.run_id} is charged {run.usage.seconds:.0f} s of work, and is {age:.0f} s old."
-        raise Violation("a step of the clock changes no duration", detail)
-    if run.out_of_budget and "seconds" in run.error and age < 100:
         raise Violation(
-            "a step of the clock changes no duration", f"{run.run_id} is out of time at {age:.0f} s."
+            DURATIONS, f"{run_id} is charged {run.usage.seconds:.0f} s of work, at {age:.0f} s old."
         )
+    if run.out_of_budget and "seconds" in run.error and age < spending.budgets[run_id].seconds:
+        raise Violation(DURATIONS, f"{run_id} is out of time at {age:.0f} s old.")
 
 
 def _check_in_sight(world, run):
     run_id = run.run_id
-    if run.status != "in_progress" and not world.lapsing:
-        world.interrupted.discard(run_id)
-    if world.is_attended(run_id):
-        return
     (row,) = (row for row in world.reader.runs() if row.run_id == run_id)
     if row.status != run.status:
         raise Violation(TRUE, f"{run_id} is {run.status}, and is listed as {row.status}.")
     is_unknown = any(write.state == "unknown" for proposal in run.proposals for write in proposal.writes)
     if run.status == "in_progress":
         # After a crash, a sweep of `ready()` finds it. Where nothing went wrong, nobody would think to look.
-        if run_id in world.interrupted and run_id in world.reader.ready():
+        if world.subject_of(run_id) in world.interrupted and run_id in world.reader.ready():
             return
     elif run.status != "waiting" and not is_unknown:
         return
@@ -140,3 +127,29 @@ def _check_in_sight(world, run):
         )
     if [wait.id for wait in listed[run_id]] != [wait.id for wait in run.waiting_for]:
         raise Violation(IN_SIGHT, f"The inbox does not show what {run_id} waits for.")
+
+
+def check_thread(world):
+    conversation = world.conversation
+    said = messages_in(world.reader.thread(app.THREAD).history())
+    if sorted(said) != sorted(conversation.recorded):
+        raise Violation(
+            MESSAGES, f"The history has {said}, and the thread has taken {conversation.recorded}."
+        )
+    for position, message in enumerate(said):
+        if late := set(conversation.comes_after[message]) - set(said[:position]):
+            raise Violation(MESSAGES, f"The history has {said}, but {message} was sent after {sorted(late)}.")
+    if not world.scheduler.clock.now().back:  # setting the clock back can bring an expired proposal to life
+        _check_proposed_once(world)
+
+
+def _check_proposed_once(world):
+    waiting = {}
+    for run_id in world.conversation.runs.values():
+        for proposal in world.shown[run_id].proposals:
+            if proposal.state == "pending" and world.decisions.cases[proposal.id].by_agent:
+                for write in proposal.writes:
+                    if (other := waiting.setdefault(content_of(write), write)).run_id != run_id:
+                        raise Violation(
+                            PROPOSED_ONCE, f"{other.id} and {write.id} are the same, and both wait."
+                        )

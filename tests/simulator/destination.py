@@ -1,7 +1,7 @@
 """The other end of each write. It keeps the truth, and fails in the ways that a network and a server do."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from greenlet import getcurrent
 
@@ -30,8 +30,10 @@ class Attempt:
     sender_lives: bool = False
     answered: bool = False
     """Whether its tool has returned a receipt."""
+    not_found_by: list = field(default_factory=list)
+    """The people who have looked for it, and said that it did not happen."""
     ruled_out: bool = False
-    """Whether a person, or a lookup after the settling time, found that it had not landed."""
+    """Whether enough people, or a lookup after the settling time, found that it had not landed."""
 
 
 class Destination:
@@ -51,10 +53,10 @@ class Destination:
         """The receipt of the write, or `None` if it has not happened."""
         return f"receipt for {write_id}" if self.effects.get(write_id) else None
 
-    def send(self, release, tool, arguments, key):
+    def send(self, tool, arguments, key):
         thread = getcurrent()
         thread.boundary("send")
-        attempt = self._world.witness.sending(thread, release, tool, arguments, key)
+        attempt = self._world.sends.sending(thread.call, tool, arguments, key)
         attempt.sender_lives = True
         try:
             self._carry(thread, attempt, self.fates.pop(0) if self.fates else "answered")
@@ -102,10 +104,10 @@ class Destination:
         thread.boundary("lookup")
         if self._happens("lookup_fails"):
             raise ConnectionError("reset")
-        write_id = self._world.witness.write_with_key[key]
+        write_id = self._world.sends.write_with_key[key]
         receipt = self.receipt(write_id)
         if receipt is None:
-            self._world.witness.found_absent(write_id)
+            self._world.sends.found_absent(write_id)
         thread.boundary("lookup_reply")
         return receipt
 

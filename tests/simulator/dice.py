@@ -4,13 +4,27 @@ from random import Random
 
 from simulator import app
 from simulator.destination import FAILING_READS, FATES
+from simulator.ending import someone_new
 from simulator.processes import OUTAGES
 
 BOUNDARIES = (
     *("send", "send", "landing", "reply", "reply", "lookup", "lookup_reply", "call", "check"),
     *("write_started", "write_started", "write_ended", "write_ended", "claim", "claimed", "release"),
 )
-JOBS = [job for job in app.JOBS for _ in range({"one": 5, "two": 6, "fan": 4, "long": 1}.get(job, 2))]
+THREAD_BOUNDARIES = ("add_to_thread", "last_mark", "joined", "left", "run_started", "turn_ended", "call")
+JOBS = {
+    "one": 5,
+    "two": 6,
+    "three": 2,
+    "fan": 4,
+    "twice": 2,
+    "flaky": 2,
+    "ask": 1,
+    "nested": 2,
+    "timed": 2,
+    "long": 0.5,
+}
+MESSAGES = {"one": 4, "chat": 4, "ask": 3, "withdraw": 3, "two": 1, "twice": 1, "fan": 1, "flaky": 1}
 WEIGHTS = {
     "attend": 10,
     "meddle": 3,
@@ -33,7 +47,15 @@ class Dice:
         self._calls = 0
         # Each schedule leaves some kinds of step out, so that the others meet far more often than they would.
         self._kinds = [kind for kind in WEIGHTS if kind == "attend" or self._chance(0.6)]
-        self._weights = [WEIGHTS[kind] for kind in self._kinds]
+        self._weights = {kind: WEIGHTS[kind] for kind in self._kinds}
+        self._boundaries = BOUNDARIES
+        self._in_thread, self._has_rules = self._chance(0.2), self._chance(0.3)
+        if self._in_thread:
+            self._weights["start"] = 10
+            self._boundaries += THREAD_BOUNDARIES * 2
+        if self._has_rules:
+            self._weights |= {"new_rules": 2.5, "start": self._weights.get("start", 0) + 2}
+            self._boundaries += ("used", "approved") * 2
         self._processes = self._pick(["ABC"] * 8 + ["ABD", "DE"])
         self._fates = self._random.sample(FATES, 3)
         self._trouble = self._pick([0.1, 0.4, 0.6])
@@ -46,14 +68,15 @@ class Dice:
             yield "leases"
         usual = ("protection", "timeout", "retries", "key_lifetime", "check", "on_refused")
         yield "deploy " + " ".join(f"{option}={self._pick(app.OPTIONS[option])}" for option in usual)
+        if self._has_rules:
+            yield f"deploy rules={self._pick(['allow', 'allow', 'two', 'two', 'one', 'empty'])}"
         yield from self._start(hurry=0.8)
         for _ in range(self._random.randint(3, 11)):
             ready = [thread for thread in self._world.scheduler.threads if thread.can_move()]
             if ready and self._chance(0.3):
                 yield self._go(self._pick(ready).name, self._hurry)
             else:
-                (kind,) = self._random.choices(self._kinds, self._weights)
-                yield from getattr(self, f"_{kind}")()
+                yield from getattr(self, f"_{self._weigh(self._weights)}")()
 
     def _chance(self, probability):
         return self._random.random() < probability
@@ -61,11 +84,20 @@ class Dice:
     def _pick(self, options):
         return options[int(self._random.random() * len(options))]
 
+    def _weigh(self, weights):
+        return self._random.choices(list(weights), weights.values())[0]
+
+    def _someone(self, so_far=()):
+        """Most often, someone whose word would count."""
+        if not self._has_rules:
+            return "by=ana"
+        return f"by={someone_new(so_far) if self._chance(0.7) else self._pick(list(app.GROUPS))}"
+
     def _go(self, name, hurry):
         if self._chance(hurry):
             return f"go {name}"
         if self._chance(0.6):
-            return f"go {name} {self._pick(BOUNDARIES)}"
+            return f"go {name} {self._pick(self._boundaries)}"
         return f"go {name} {self._random.randint(1, 8)}"
 
     def _name_call(self, verb, *words):
@@ -85,9 +117,18 @@ class Dice:
     # One method for each kind of step.
 
     def _start(self, hurry=None):
-        run_id = self._pick(["r1", "r2"]) if self._world.jobs else "r1"
+        if self._in_thread:
+            return self._say(hurry)
+        run_id = self._pick(["r1", "r2", "r2", "r3"]) if self._world.tasks else "r1"
         budget = self._pick(["ample"] * 7 + ["calls", "turns", "time"])
-        return self._call("start", run_id, self._pick(JOBS), budget, hurry=hurry)
+        return self._call("start", run_id, f"job={self._weigh(JOBS)}", f"budget={budget}", hurry=hurry)
+
+    def _say(self, hurry):
+        """Mostly a new message. Sometimes a client sends one again, or a stranger tries the thread."""
+        sent = len(self._world.tasks)
+        number = self._random.randint(1, sent) if sent == 4 or (sent and self._chance(0.2)) else sent + 1
+        sender = "eve" if self._chance(0.03) else app.STARTER
+        return self._call("say", f"m{number}", f"job={self._weigh(MESSAGES)}", f"by={sender}", hurry=hurry)
 
     def _attend(self):
         """Someone does one of the things that a run is waiting for."""
@@ -118,12 +159,16 @@ class Dice:
         if wait.kind == "proposal":
             ways = ["all"] * 5 + ["by_run", "by_run", "first", "last"]
             return [
-                ("edit", wait.id, self._pick(["item", "item", "customer"])),
-                ("reject", wait.id),
-                *(("approve", wait.id, how) for how in ways),
+                ("edit", wait.id, f"argument={self._pick(['item', 'item', 'customer'])}"),
+                ("reject", wait.id, self._someone()),
+                *(("approve", wait.id, f"how={how}", self._someone(wait.approvals)) for how in ways),
             ]
-        other = "resolve" if wait.state == "unknown" else "skip"
-        return [("resume", wait.run_id), (other, wait.id)] * 4 + [("skip", wait.id), ("undo", wait.run_id)]
+        fitting = (
+            ("resolve", wait.id, self._someone(wait.not_happened))
+            if wait.state == "unknown"
+            else ("skip", wait.id)
+        )
+        return [("resume", wait.run_id), fitting] * 4 + [("skip", wait.id), ("undo", wait.run_id)]
 
     def _meddle(self):
         """Someone does anything at all to a run, whether or not that makes sense."""
@@ -138,7 +183,8 @@ class Dice:
             proposal = self._pick(run.proposals)
             write = self._pick(proposal.writes)
             choices += [(verb, proposal.id) for verb in ("approve", "reject", "edit")]
-            choices += [("approve", proposal.id, "by_run"), ("skip", write.id), *[("resolve", write.id)] * 2]
+            choices += [("approve", proposal.id, "how=by_run"), ("skip", write.id)]
+            choices += [("resolve", write.id, self._someone())] * 2
         return self._call(*self._pick(choices))
 
     def _wait(self):
@@ -158,7 +204,12 @@ class Dice:
         yield f"lose_lease {self._busy_process()}"
 
     def _deploy(self):
-        option = self._pick(["protection", "protection", *app.OPTIONS])
+        return self._roll_out(self._pick(["protection", "protection", "protection", *app.OPTIONS]))
+
+    def _new_rules(self):
+        return self._roll_out("rules")
+
+    def _roll_out(self, option):
         yield f"deploy {option}={self._pick(app.OPTIONS[option])}"
         for process in list(self._world.processes):
             if self._chance(0.7):

@@ -1,12 +1,12 @@
-"""After a schedule's last step the faults stop, and a diligent person must be able to bring every run to its end."""
+"""After a schedule's last step the faults stop, and diligent people must be able to bring every run to its end."""
 
 from itertools import count
 
-from simulator.violation import Violation
+from simulator.violation import ENDS, RETURNS, Violation
 
 PATIENCE = 200
 """Seconds within which every call must return: more than a lease, a settling time and the retries together."""
-MOST_ACTIONS = 20
+MOST_ACTIONS = 25
 
 
 def ending(world):
@@ -17,15 +17,17 @@ def ending(world):
         yield "land"
     if world.lapsing:
         yield f"wait {world.lease}"
+    if world.decisions.ruled and world.release.rules == "none":
+        yield "deploy rules=empty"
     names = (f"Z{number}" for number in count(1))
     for run_id in list(world.shown):
         tried = []
         while action := _next_action(world.shown[run_id], tried):
             if len(tried) == MOST_ACTIONS:
-                raise Violation("every run can be ended", f"{run_id} is not over after: {tried}.")
-            tried.append(action)
-            verb, target = action
-            yield f"{verb} {next(names)} {target}"
+                raise Violation(ENDS, f"{run_id} is not over after: {tried}.")
+            verb, words = action
+            tried.append(verb)
+            yield f"{verb} {next(names)} {words}"
             yield from _let_calls_return(world)
 
 
@@ -35,7 +37,7 @@ def _let_calls_return(world):
         if ready := [thread for thread in threads if thread.can_move()]:
             yield f"go {ready[0].call.name}"
         elif waited > PATIENCE:
-            raise Violation("every call ends", f"{threads[0].name} still waits after {waited} s.")
+            raise Violation(RETURNS, f"{threads[0].name} still waits after {waited} s.")
         else:
             yield f"wait {pause}"
             waited, pause = waited + pause, pause * 2
@@ -49,14 +51,20 @@ def _next_action(run, tried):
     if run.status != "waiting":
         return None
     # It has halted on a deploy. The newest release may suit it, and otherwise it has to be given up.
-    return ("cancel" if ("resume", run.run_id) in tried[-1:] else "resume"), run.run_id
+    return "cancel" if tried[-1:] == ["resume"] else "resume", run.run_id
 
 
 def _attend_to(run, wait, tried):
     if wait.kind == "proposal":
-        return "approve", wait.id
+        return "approve", f"{wait.id} by={someone_new(wait.approvals)}"
     if wait.kind == "question":
         return "answer", wait.id
-    if wait.state == "unknown" and ("resume", run.run_id) in tried[-1:]:
-        return "resolve", wait.id
+    if wait.state == "unknown" and tried[-1:] in (["resume"], ["resolve"]):
+        return "resolve", f"{wait.id} by={someone_new(wait.not_happened)}"
+    if wait.state != "unknown" and tried[-1:] == ["resume"]:  # a rule denies it
+        return "skip", wait.id
     return "resume", run.run_id
+
+
+def someone_new(approvals):
+    return "ben" if any(approval.by.lower() == "ana" for approval in approvals) else "ana"

@@ -67,10 +67,13 @@ def run(coroutine):
 
 
 class Twins:
-    """A coordinator whose methods are their async twins, each run on a loop of its own."""
+    """A coordinator or a thread whose methods are their async twins, each run on a loop of its own."""
 
     def __init__(self, desk):
         self._desk = desk
+
+    def thread(self, *arguments, **options):
+        return Twins(self._desk.thread(*arguments, **options))
 
     def __getattr__(self, name):
         if twin := getattr(self._desk, f"a{name}", None):

@@ -11,8 +11,22 @@ from importlib import import_module
 from types import CodeType
 from typing import NamedTuple
 
-from simulator.checks import IN_SIGHT, TRUE
-from simulator.witness import BUDGET, CHECKED, CUSTOMER, DECIDED, REPEATED, STOPPED, UNAPPROVED
+from simulator.violation import (
+    BUDGET,
+    CHECKED,
+    CUSTOMER,
+    DECIDED,
+    IN_SIGHT,
+    LIMIT,
+    MESSAGES,
+    ONE_AT_A_TIME,
+    PROPOSED_ONCE,
+    REPEATED,
+    RULES,
+    STOPPED,
+    TRUE,
+    UNAPPROVED,
+)
 
 
 class Guard(NamedTuple):
@@ -87,6 +101,41 @@ GUARDS = {
     ),
     "from_run": Guard(
         "runtime.decisions.on_proposals:_edited", "name in write.from_run", "False", CUSTOMER, 12
+    ),
+    # Rules and limits.
+    "quorum": Guard(
+        "runtime.decisions.base:Decision.leaves_unmet", "return bool(", "return False and bool(", TRUE, 37
+    ),
+    "eligible": Guard(
+        "protocol.approvals:Quorum._is_eligible", "self._part_of(by) is None", "True", RULES, 56
+    ),
+    "missing_rules": Guard("runtime.rulings:lacks_rules", "return True", "return False", RULES, 80),
+    "asked_again": Guard("runtime.rulings:objection", "if not unmet:", "if True:", RULES, 200),
+    "denied_since": Guard(
+        "runtime.rulings:objection", "rule := verdict.denied_by", "rule := None", RULES, 133
+    ),
+    "inherited": Guard("runtime.decisions.on_proposals:_Proposing.judge", "inherited + ", "", RULES, 0),
+    "no_repeat_alone": Guard("runtime.rulings:_case", "elif write.repeats:", "elif False:", RULES, 327),
+    "limit": Guard("journal.shares:full_limit", "> bound.amount", "> bound.amount + 1", LIMIT, 0),
+    # Threads.
+    "floor": Guard(
+        "runtime.threads.floor:Floor.take",
+        "mark.floor or await self._older_run_in_progress()",
+        "None",
+        ONE_AT_A_TIME,
+        16,
+    ),
+    "same_message": Guard(
+        "runtime.threads.thread:Thread._admit", "if found.same_message:", "if False:", MESSAGES, 207
+    ),
+    "owner": Guard(
+        "runtime.threads.thread:Thread._identity", "self._by != rows[0].by", "False", CUSTOMER, 16
+    ),
+    "proposed_once": Guard(
+        "runtime.threads.others:_repeated_by", "write.state not in SETTLED", "False", PROPOSED_ONCE, 16
+    ),
+    "thread_budget": Guard(
+        "protocol.threads:ThreadPart.allowed", " - self.joined.spent.get(name, 0)", "", BUDGET, 16
     ),
     # The budget.
     "budget": Guard("protocol.budget:Ledger.refuses_call", "made >= limit", "made > limit", BUDGET, 1),

@@ -3,7 +3,6 @@
 import abc
 import inspect
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import partial
 
 from greenlet import getcurrent
@@ -20,28 +19,27 @@ OUTAGES = ("full_disk", "lost_commit")
 """An append fails: before it is stored, or after, as when the answer to a commit is lost."""
 
 
-@dataclass(eq=False)
 class Call:
     """One call of Handrail's public API, with all the threads that it starts."""
 
-    world: object
-    process: "Process"
-    name: str
-    run_id: str
-    earliest: float
-    """The earliest time that the wall clock has shown since it began."""
-    meant: dict = field(default_factory=dict)
-    """What the caller was looking at, and what they chose."""
-    recorded: list = field(default_factory=list)
-    """The types of the events that it has appended."""
-    attempts: dict = field(default_factory=dict)
-    """By its key, the latest attempt at each write whose intent this call has recorded."""
-    passed_checks: dict = field(default_factory=dict)
-    """When each item passed its tool's `check`, if it did so the last time."""
-    cut_short: bool = False
-    """Whether a crash or Ctrl-C has reached it. An async call that is cancelled is expected to tidy up."""
-    lost_lease: bool = False
-    met_outage: bool = False
+    def __init__(self, world, process, name, subject, meant):
+        self.world, self.process, self.release, self.name = world, process, process.release, name
+        self.subject = subject
+        """The run or the thread that it is about."""
+        self.meant = meant
+        """What the caller was looking at, and what they chose."""
+        self.began_at = world.scheduler.clock.time
+        self.earliest = world.scheduler.clock.wall()
+        """The earliest time that the wall clock has shown since it began."""
+        self.recorded = []
+        """The types of the events that it has appended."""
+        self.attempts = {}
+        """By its key, the latest attempt at each write whose intent this call has recorded."""
+        self.passed_checks = {}
+        """When each item passed its tool's `check`, if it did so the last time."""
+        self.cut_short = False
+        """Whether a crash or Ctrl-C has reached it. An async call that is cancelled is expected to tidy up."""
+        self.lost_lease = self.met_outage = False
 
 
 class Process:
@@ -58,6 +56,9 @@ class Process:
             return self._desk
         # Async calls use a journal through its own thread. With one for each, every event has a known author.
         return Twins(self._desk.using(store=ProcessJournal(self)))
+
+    def threads(self):
+        return [thread for thread in self.world.scheduler.threads if thread.call.process is self]
 
     def release_claim(self, release):
         if release in self.claims:
@@ -84,10 +85,10 @@ class ProcessJournal(Journal):
         outage, process.outage = process.outage, None
         appended = outage != "full_disk" and self.real.append(run_id, position, event, *more, **options)
         if appended:
-            process.world.witness.recorded(thread, run_id, kind, event)
+            process.world.recorded(thread.call, run_id, kind, event)
         if outage:
             thread.call.met_outage = True
-            process.world.interrupted.add(run_id)
+            process.world.interrupted.add(thread.call.subject)
             raise StoreError(f"Cannot use the journal: {outage}.")
         return appended
 

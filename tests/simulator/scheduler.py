@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from greenlet import getcurrent, greenlet
 
-from simulator.violation import Violation
+from simulator.violation import RETURNS, Violation
 
 TICK = 0.0001
 """Seconds that a boundary takes, so that no two events have the same time."""
@@ -85,6 +85,9 @@ class Thread(greenlet):
             self.scheduler.threads.remove(self)
             self.scheduler.on_end(self)
 
+    def has_begun(self):
+        return bool(self)
+
     def can_move(self):
         if self.wakes_if is None or self.wakes_if():
             return True
@@ -157,7 +160,7 @@ class Scheduler:
                 return
             ready[-1].switch()
             if self._moves > MOST_MOVES:
-                raise Violation("every call ends", f"{name} is still busy after {MOST_MOVES:,} moves.")
+                raise Violation(RETURNS, f"{name} is still busy after {MOST_MOVES:,} moves.")
 
     def stops_at(self, boundary):
         if isinstance(self._until, int):
@@ -183,7 +186,7 @@ class Scheduler:
         for thread in threads:
             thread.killed = True
         for thread in threads:
-            if thread:  # a greenlet is true once it has begun
+            if thread.has_begun():
                 thread.throw(Crash)
             else:
                 thread.switch()

@@ -2,6 +2,7 @@
 
 import logging
 import tempfile
+import warnings
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,6 +52,7 @@ def _play(steps_for, journal, watch=None):
         # The runtime warns of faults that the steps cause on purpose.
         logging.disable(logging.WARNING)
         stack.callback(logging.disable, logging.NOTSET)
+        stack.enter_context(warnings.catch_warnings(action="ignore", category=UserWarning))
         stack.enter_context(virtual(world.scheduler.clock))
         path = None
         if journal == "sqlite":
@@ -59,7 +61,7 @@ def _play(steps_for, journal, watch=None):
         stack.callback(world.close)
         try:
             for step in steps_for(world):
-                taken.append(step)
+                taken.append(world.with_names(step))
                 take(step)
             for step in ending(world):
                 take(step)
@@ -90,10 +92,7 @@ def _simpler(steps):
 
 
 def _plainer(words):
-    verb = words[0]
-    if verb == "deploy":
-        yield from (words[:position] + words[position + 1 :] for position in range(1, len(words)))
-    elif len(words) == {"go": 3, "approve": 4, "edit": 4, "start": 5}.get(verb):
-        yield words[:-1]  # the last word has a default
-    elif verb == "start" and words[3] != "one":
-        yield [*words[:3], "one"]
+    """An option can be left out, and so can the place where `go` stops."""
+    for position, word in enumerate(words):
+        if "=" in word or (words[0], position) == ("go", 2):
+            yield words[:position] + words[position + 1 :]

@@ -4,7 +4,7 @@ import pytest
 
 from simulator.schedules import JOURNALS, replay
 
-PROPOSED = "start A1 r1 two; go A1"
+PROPOSED = "start A1 r1 job=two; go A1"
 FOUND = {
     "a deploy adds a key to an unknown write": (
         f"{PROPOSED}; approve A2 r1.p1; go A2 reply; deploy protection=key; crash A"
@@ -20,8 +20,12 @@ FOUND = {
         f"deploy protection=key retries=2 key_lifetime=20; {PROPOSED}; fault stalled; approve A2 r1.p1; go A2; wait 40"
     ),
     "a receipt comes after its time-out": f"deploy timeout=2; {PROPOSED}; fault slow; approve A2 r1.p1; go A2",
-    "the clock steps back before a retry": "start A1 r1 flaky; go A1; step_clock -7200",
-    "the clock steps forward before a retry": "start A1 r1 flaky time; go A1; step_clock 7200",
+    "the clock steps back before a retry": "start A1 r1 job=flaky; go A1; step_clock -7200",
+    "the clock steps forward before a retry": "start A1 r1 job=flaky budget=time; go A1; step_clock 7200",
+    "the clock steps while a run is being recorded": "start A1 r1; go A1 run_started; step_clock 7200",
+    "a receipt reaches a sender whose run was taken over": (
+        f"leases; {PROPOSED}; approve A2 r1.p1; go A2 reply; lose_lease A; resume C3 r1; go C3"
+    ),
 }
 
 

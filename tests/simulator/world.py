@@ -1,46 +1,44 @@
-"""One simulated world: its processes, journal and destination, and the steps that no person takes."""
+"""One simulated world: its processes, journal and destination, and those who watch them."""
 
 import asyncio
 import traceback
-from dataclasses import replace
 
 from handrail import InputError, StoreError
 from handrail.journal import open_journal
-from simulator import app, checks, people
-from simulator.destination import FAILING_READS, FATES, Destination
-from simulator.processes import OUTAGES, Call, Process
+from simulator import app, checks, mishaps, people, witness
+from simulator.destination import Destination
+from simulator.processes import Call, Process
 from simulator.scheduler import Crash, Scheduler
-from simulator.violation import Violation
-from simulator.witness import DECIDED, Witness
+from simulator.violation import CLEAR, DECIDED, Violation
 
-LEASE = 6.0
-STEPS = {}
-
-
-def step(method):
-    STEPS[method.__name__] = method
-    return method
+STEPS = people.STEPS | mishaps.STEPS
 
 
 class World:
     def __init__(self):
-        self.scheduler = Scheduler(on_end=lambda thread: self.changed.add(thread.call.run_id))
+        self.scheduler = Scheduler(on_end=self._thread_ended)
         self.destination = Destination(self)
-        self.witness = Witness(self)
+        self.decisions = witness.Decisions(self)
+        self.sends = witness.Sends(self)
+        self.spending = witness.Spending(self)
+        self.conversation = witness.Conversation(self)
+        self.violations = []
+
         self.release = app.Release()
         """What a process runs if it starts now."""
         self.lease = 0.0
         self.processes = {}
         self.lapsing = []
         """The dead processes whose claims still stand, each with the time at which they lapse."""
-        self.jobs, self.started_at = {}, {}
+
+        self.tasks = {}
+        """The text of each run or message that a step has named."""
         self.shown = {}
         """Each run as Handrail last showed it."""
         self.changed = set()
         """The runs that must be checked after this step."""
         self.interrupted = set()
-        """The runs whose driver may have been stopped by a crash, Ctrl-C, a lost lease or an outage."""
-        self.violations = []
+        """The subjects whose driver may have been stopped by a crash, Ctrl-C, a lost lease or an outage."""
 
     def open(self, path):
         """Use the SQLite journal at `path`, with a connection for each process, or else one in memory."""
@@ -49,25 +47,66 @@ class World:
 
     def close(self):
         for name in list(self.processes):
-            self.crash(name)
-        self._let_leases_lapse(float("inf"))
+            mishaps.crash(self, name)
+        self.let_leases_lapse(float("inf"))
         self.reader.close()
 
-    def take(self, text):
-        """Take one step, such as `approve A2 r1.p1`, and check everything that it may have changed."""
-        verb, *words = text.split()
-        if verb in people.STEPS:
-            people.STEPS[verb](self, *words)
-        elif verb in STEPS:
-            STEPS[verb](self, *words)
-        else:
-            raise ValueError(f"{verb!r} is no step. The steps are: {', '.join([*people.STEPS, *STEPS])}.")
+    # Taking a step.
+
+    def take(self, step):
+        """Take one step, such as `approve A2 r1.p1 by=ben`, and check everything that it may have changed."""
+        verb, *words = step.split()
+        if verb not in STEPS:
+            raise ValueError(f"{verb!r} is no step. The steps are: {', '.join(STEPS)}.")
+        options = dict(word.split("=") for word in words if "=" in word)
+        arguments = [word if verb == "say" else self.id_of(word) for word in words if "=" not in word]
+        STEPS[verb](self, *arguments, **options)
         if self.violations:
             raise self.violations[0]
-        for run_id in sorted(self.changed & self.witness.budgets.keys()):
+        if self.changed:
+            self._check(sorted(self.changed & self.spending.budgets.keys()))
+            self.changed.clear()
+
+    def _check(self, run_ids):
+        for run_id in run_ids:
             self.shown[run_id] = self.reader.result(run_id)
-            checks.check(self, self.shown[run_id])
-        self.changed.clear()
+            checks.check_run(self, self.shown[run_id])
+        if any(map(self.conversation.has, run_ids)):
+            checks.check_thread(self)
+        if self.interrupted and not self.lapsing:
+            busy = [run_id for run_id, run in self.shown.items() if run.status == "in_progress"]
+            self.interrupted &= set(map(self.subject_of, busy))
+
+    def recorded(self, call, run_id, kind, event):
+        """The journal has taken an event."""
+        self.changed.add(run_id)
+        call.recorded.append(kind)
+        self.decisions.on_any(call, run_id, event)
+        for one in (self.decisions, self.sends, self.spending, self.conversation):
+            if note := getattr(one, f"on_{kind}", None):
+                note(call, run_id, event)
+
+    def object(self, promise, detail):
+        # Not raised yet, because the runtime would take it for a fault of the journal or the tool.
+        self.violations.append(Violation(promise, detail))
+
+    # Names. Handrail chooses the id of a message's run, so a schedule says `m1.p1` for that run's first proposal.
+
+    def id_of(self, name):
+        run, dot, rest = name.partition(".")
+        return self.conversation.runs.get(run, run) + dot + rest
+
+    def with_names(self, text):
+        for message, run_id in self.conversation.runs.items():
+            text = text.replace(run_id, message)
+        return text
+
+    def subject_of(self, run_id):
+        """What a call about this run may drive: the run, or any run of its thread."""
+        return app.THREAD if self.conversation.has(run_id) else run_id
+
+    def customer_of(self, run_id):
+        return "Bea" if run_id == "r3" else "Al"
 
     # What is there to see.
 
@@ -79,14 +118,12 @@ class World:
         proposal = self.shown_proposal(write_id.rpartition(".")[0])
         return proposal and next((write for write in proposal.writes if write.id == write_id), None)
 
-    def customer_of(self, run_id):
-        return f"the customer of {run_id}"
-
     def is_alive(self, call):
         return any(thread.call is call for thread in self.scheduler.threads)
 
     def is_attended(self, run_id):
-        return any(thread.call.run_id == run_id for thread in self.scheduler.threads)
+        subject = self.subject_of(run_id)
+        return any(thread.call.subject == subject for thread in self.scheduler.threads)
 
     # Calls.
 
@@ -94,7 +131,7 @@ class World:
         """Make ready a call of `act(coordinator)`. If it returns, it must have appended the event `records`."""
         if name[0] not in self.processes:
             self.processes[name[0]] = Process(self, self.release)
-        call = Call(self, self.processes[name[0]], name, run_id, self.scheduler.clock.wall(), meant)
+        call = Call(self, self.processes[name[0]], name, self.subject_of(run_id), meant)
         self.scheduler.start(name, call, lambda: self._make(call, act, records))
 
     def _make(self, call, act, records):
@@ -104,119 +141,20 @@ class World:
             pass
         except InputError as error:
             if records in call.recorded:
-                self.violations.append(Violation(DECIDED, f"{call.name} was recorded, but told: {error}"))
+                self.object(DECIDED, f"{call.name} was recorded, but its caller was told: {error}")
         except Exception as error:
             if not (isinstance(error, StoreError) and call.met_outage):
-                self.violations.append(Violation("every error is a clear one", traceback.format_exc()))
+                self.object(CLEAR, traceback.format_exc())
         else:
             if records and records not in call.recorded:
-                self.violations.append(Violation(DECIDED, f"{call.name} returned, but was not recorded."))
+                self.object(DECIDED, f"{call.name} returned, but was not recorded.")
 
-    def _cut_short(self, call):
-        call.cut_short = True
-        self.interrupted.add(call.run_id)
+    def _thread_ended(self, thread):
+        subject = thread.call.subject
+        self.changed.update(self.conversation.runs.values() if subject == app.THREAD else [subject])
 
-    def _threads_of(self, process):
-        return [thread for thread in self.scheduler.threads if thread.call.process is process]
-
-    def _let_leases_lapse(self, now):
+    def let_leases_lapse(self, now):
         while self.lapsing and self.lapsing[0][0] <= now:
             _, process = self.lapsing.pop(0)
             process.lose_claims()
             process.journal.close()
-
-    # Steps.
-
-    @step
-    def go(self, name, until=None):
-        """Move a call, or one of its threads: as far as it can go, to a named boundary, or by so many."""
-        self.scheduler.move(name, int(until) if until and until.isdigit() else until)
-
-    @step
-    def wait(self, seconds):
-        """Time passes. A thread that could move and is not told to is frozen meanwhile."""
-        clock = self.scheduler.clock
-        clock.time += float(seconds)
-        self._let_leases_lapse(clock.time)
-        for run in self.shown.values():
-            if any(p.state == "pending" and p.expires_at <= clock.wall() for p in run.proposals):
-                self.changed.add(run.run_id)
-
-    @step
-    def step_clock(self, seconds):
-        clock = self.scheduler.clock
-        clock.step(float(seconds))
-        self.changed.update(self.shown)
-        for thread in self.scheduler.threads:
-            thread.call.earliest = min(thread.call.earliest, clock.wall())
-
-    @step
-    def crash(self, name):
-        """The process dies. Its next call starts it again, with the newest release."""
-        if process := self.processes.pop(name, None):
-            threads = self._threads_of(process)
-            for thread in threads:
-                self._cut_short(thread.call)
-            self.scheduler.kill(threads)
-            now = self.scheduler.clock.time
-            self.lapsing.append((now + self.lease, process))
-            self._let_leases_lapse(now)
-
-    @step
-    def interrupt(self, name):
-        """A call is cancelled or gets Ctrl-C, and the threads that it has started live on."""
-        for thread in self.scheduler.family(name):
-            if thread.name == thread.call.name and thread:
-                if not thread.task:
-                    self._cut_short(thread.call)
-                self.scheduler.interrupt(thread)
-
-    @step
-    def leases(self):
-        """Claims are leases, as on PostgreSQL: they outlast a dead holder, and a live one can lose them."""
-        if not self.processes:
-            self.lease = LEASE
-
-    @step
-    def lose_lease(self, name):
-        if self.lease and name in self.processes:
-            self.wait(self.lease)
-            self.processes[name].lose_claims()
-            for thread in self._threads_of(self.processes[name]):
-                thread.call.lost_lease = True
-                self.interrupted.add(thread.call.run_id)
-
-    @step
-    def deploy(self, *changes):
-        """Such as `deploy protection=key timeout=2`. A process keeps its release until it is started again."""
-        for change in changes:
-            option, _, value = change.partition("=")
-            self.release = replace(self.release, **{option: int(value) if value.isdigit() else value})
-
-    @step
-    def fault(self, kind, process="A"):
-        """The next request, lookup or check, or the next append of a process goes wrong in this way."""
-        if kind in FATES:
-            self.destination.fates.append(kind)
-        elif kind in FAILING_READS:
-            self.destination.failing_reads.append(kind)
-        elif kind not in OUTAGES:
-            raise ValueError(
-                f"{kind!r} is no fault. The faults are: {', '.join(FATES + FAILING_READS + OUTAGES)}."
-            )
-        elif process in self.processes:
-            self.processes[process].outage = kind
-
-    @step
-    def land(self):
-        """The oldest request that is still on its way reaches the destination."""
-        if self.destination.in_flight:
-            self.destination.land(self.destination.in_flight[0])
-
-    @step
-    def heal(self):
-        """No fault that was waiting to happen does."""
-        self.destination.fates.clear()
-        self.destination.failing_reads.clear()
-        for process in self.processes.values():
-            process.outage = None
