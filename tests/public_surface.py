@@ -14,6 +14,7 @@ from handrail.models.settings import ModelSettings
 from handrail.protocol.budget import CallUsage, Usage
 from handrail.protocol.proposals import Decision
 from handrail.runtime.decisions import Signed
+from handrail.runtime.gate import CallOptions, GateOptions
 from handrail.runtime.starting import RunOptions
 
 MODULES = [
@@ -29,6 +30,9 @@ MODULES = [
     "handrail.connectors",
     "handrail.connectors.caldav",
     "handrail.connectors.mcp",
+    "handrail.integrations.langgraph",
+    "handrail.integrations.openai_agents",
+    "handrail.integrations.pydantic_ai",
     "handrail.otel",
     "handrail.testing",
     "handrail.web",
@@ -44,6 +48,8 @@ RETURNED = {
 KEYWORDS = {
     "Coordinator **options": RunOptions.__annotations__,
     "Coordinator **signed": Signed.__annotations__,
+    "Gate **options": GateOptions.__annotations__,
+    "Gate.submit **options": CallOptions.__annotations__,
     "Model.ask **settings": [*ModelSettings.__annotations__, "repairs", "watch"],
 }
 
