@@ -8,7 +8,7 @@ from web import shop
 from handrail import Coordinator
 from handrail.host import Host
 from handrail.journal import open_journal
-from handrail.web import server
+from handrail.web import listening, server
 from handrail.web.access import Access
 from handrail.web.site import Site
 from handrail.web.tokens import RIGHTS, Tokens
@@ -43,8 +43,8 @@ def serve(home):
     started = []
 
     def start(url=None, **setup):
-        store, listener, tokens = home / "journal.db", server.listen("127.0.0.1", 0), Tokens()
-        address = server.url_of(listener, "127.0.0.1")
+        store, listener, tokens = home / "journal.db", listening.listen("127.0.0.1", 0), Tokens()
+        address = listening.url_of(listener, "127.0.0.1")
         journal = open_journal(store)
         usual = {"attach": lambda desk: desk.using(store=journal), "workers": 8}
         host = Host(journal, setup.pop("own", shop.build()), **usual | setup)

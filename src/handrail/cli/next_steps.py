@@ -2,6 +2,7 @@
 
 from handrail import RunResult, TaskStatus, Write
 from handrail.cli.session import Session
+from handrail.host import gateway_runs
 from handrail.host.needs import Action, Need, needs_of
 from handrail.text.display import as_text, local_time
 
@@ -20,6 +21,8 @@ def next_steps(session: Session, run: RunResult) -> list[str]:
         lines += [_heading(need), *_aligned(session, run, commands)]
     if not found and run.status is TaskStatus.IN_PROGRESS:
         whereabouts = "with the workers" if session.temporal else "in progress"
+        if run.app == gateway_runs.APP:
+            whereabouts = "with its gateway, which sends it at once, or else when it next starts"
         lines.append(f"Run {run.run_id} is {whereabouts}.")
         lines += _aligned(session, run, [(f"runs {run.run_id}", "see how it is going")])
     return lines

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from handrail import Coordinator, DecisionError, HandoffContext, InputError, NotFound, apps, forks
+from handrail.host import gateway_runs
 from handrail.host.drivers import Drivers
 from handrail.host.sweeper import Routine, Sweeper
 from handrail.journal.base import Journal, RunFilter, RunSummary
@@ -79,12 +80,14 @@ class Host:
         raise NotFound(f"Nothing in this store has the id {any_id[:100]!r}.")
 
     def can_decide(self, app: str) -> bool:
-        return app in self.apps or app in apps.BUILT_IN
+        return app in self.apps or app in apps.BUILT_IN or app == gateway_runs.APP
 
     def coordinator_of(self, run: RunSummary) -> Coordinator:
         """The coordinator that can decide on the run, and go on with it."""
         if self._own and self._own.name == run.app:
             return self._own
+        if run.app == gateway_runs.APP:
+            return self._attach(gateway_runs.stand_in(self.journal, run.run_id))
         if self.can_decide(run.app):
             first_context = Records(self.journal).context(run.run_id, after=1)
             return self._built_in(run.app, dict(first_context.metadata))

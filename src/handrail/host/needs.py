@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from handrail import NotFound, Proposal, Question, RunResult, TaskStatus, Write
-from handrail.host import coordinators, outcomes
+from handrail.host import coordinators, gateway_runs, outcomes
 from handrail.host.drivers import SLOW_SECONDS
 from handrail.host.host import Host
 from handrail.journal.base import RunFilter, RunSummary
@@ -155,6 +155,8 @@ def _why_undriven(host: Host, run: RunSummary) -> str | None:
     """`None` if some process is driving the run, or soon will be."""
     if host.drivers and run.app in host.apps:
         return host.drivers.problem(run.run_id)
+    if run.app == gateway_runs.APP:  # nothing that a person can do here would send it
+        return None
     has_workers = (
         host.own and host.own.name == run.app and coordinators.has_dispatcher(host.coordinator_of(run))
     )

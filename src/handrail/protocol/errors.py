@@ -57,5 +57,16 @@ class WriteRefused(HandrailError):
     """Raised by a write tool when the destination certainly did not take the write."""
 
 
+class WriteAnsweredInError(HandrailError):
+    """The destination answered a write with an error that proves nothing, and whoever wanted it gets `answer`.
+
+    The write stays `unknown` and is never sent again, but its run ends, and waits for nobody.
+    """
+
+    def __init__(self, message: str, answer: object) -> None:
+        super().__init__(message)
+        self.answer = answer
+
+
 class WriteNotSent(WriteRefused):
     """Raised by a write tool when the write never left, as when no connection could be made."""

@@ -336,6 +336,8 @@ class WriteEnded(Event, frozen=True):
     error: str | None = None
     source: Literal["tool", "lookup", "writer", "check", "rule"] = "tool"
     goes_on: bool = False
+    final: bool = False
+    """For `unknown`: `receipt` is the destination's own error. The branch fails with it, and needs no person."""
 
 
 class Expired(Event, frozen=True):

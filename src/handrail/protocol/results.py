@@ -34,6 +34,8 @@ class WriteRequest:
 
     tool: str
     arguments: dict[str, Any]
+    repeats: str | None = field(default=None, kw_only=True, repr=False)
+    """The id of an identical write in another run, if the proposer knows of one."""
 
 
 @dataclass(frozen=True)

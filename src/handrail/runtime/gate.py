@@ -9,13 +9,14 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import partial
 from typing import Any, TypedDict, Unpack
 
 import msgspec
 
+from handrail.approval.rulebook import Rules
 from handrail.concurrency.pace import Blocking, Cooperative, Pace, finish
 from handrail.journal import Store, background
 from handrail.protocol import events as e
@@ -45,12 +46,18 @@ Timeout = timedelta | float | None
 class KeyPruned(InputError):
     """The key was used for a run that is no longer in the journal."""
 
+    def __init__(self, message: str, run_id: str = "") -> None:
+        super().__init__(message)
+        self.run_id = run_id
+
 
 @dataclass
 class Call:
     tool: str
     arguments: dict[str, Any]
     reason: str = ""
+    repeats: str | None = None
+    """The id of an identical write that its caller has lately been told of."""
     origin: dict[str, Any] = field(default_factory=dict)
     """What a front needs in order to make the same tool again, as the gateway must."""
 
@@ -61,6 +68,9 @@ class Call:
 
 class Proposer(BaseAgent):
     """Proposes the call that its run began with. A read needs no approval, so it is made at once."""
+
+    allows_repeats = False
+    """Whether a rule may allow a write that is marked as a repeat."""
 
     def __init__(self, name: str, tools: Iterable[Tool]) -> None:
         super().__init__(name, [], "Proposes one call.", tools)
@@ -91,12 +101,14 @@ class Proposer(BaseAgent):
         return self.tool_named(call.tool), call
 
     def _propose(self, tool: Tool, call: Call) -> AgentResult:
-        return AgentResult.propose(tool.propose(**call.arguments), reason=call.reason)
+        request = replace(tool.propose(**call.arguments), repeats=call.repeats)
+        return AgentResult.propose(request, reason=call.reason)
 
 
 class GateOptions(TypedDict, total=False):
     """As for `Coordinator`."""
 
+    approval: Rules | None
     expires_in: timedelta | float
     on_event: Observer | None
     dispatcher: Dispatcher | None
@@ -156,10 +168,10 @@ class Gate(Coordinator):
         If the run has work and nobody to do it, as after a crash, this process does it. A write that it has begun
         to send is seen to its end even past the time, or its outcome would be unknown.
         """
-        return finish(self._wait(Blocking(), run_id, timeout, _has_ended))
+        return finish(self._wait(Blocking(), run_id, timeout, has_ended))
 
     async def await_(self, run_id: str, timeout: Timeout = None) -> RunResult:
-        return await self._wait(Cooperative(), run_id, timeout, _has_ended)
+        return await self._wait(Cooperative(), run_id, timeout, has_ended)
 
     async def _submit(
         self, pace: Pace, tool: str | Tool, arguments: Mapping[str, Any] | None, options: CallOptions
@@ -200,7 +212,7 @@ class Gate(Coordinator):
             log, release = await self._runner.begin(pace, start, run_id)
         except NotFound:
             raise KeyPruned(
-                f"{used}, for run {run_id}, which has been pruned. Nothing was proposed."
+                f"{used}, for run {run_id}, which has been pruned. Nothing was proposed.", run_id
             ) from None
         except InputError:
             raise InputError(f"{used} for another call, or with another `by` or other metadata.") from None
@@ -223,25 +235,24 @@ class Gate(Coordinator):
             # The row is read before the run, so that a change between the two is not slept through.
             row = await background.call(pace, journal, partial(self._records.find, run_id))
             run = await background.call(pace, journal, partial(self.result, run_id))
-            has_work = run.status is TaskStatus.IN_PROGRESS
+            has_work = run.status is TaskStatus.IN_PROGRESS and self._runner.dispatcher is None
             # Whoever has just decided is about to drive the run, and is given one pause to take it.
-            if has_work and had_work and self._runner.dispatcher is None:
+            if has_work and had_work:
                 run = await self._runner.drive(pace, run_id)
             left = deadline - time.monotonic()
             if is_over(run) or left <= 0:
                 return run
-            await wait_for_change(pace, journal, row, min(left, _longest_pause(run)))
+            # Two things happen without a word in the journal: a driver's death, and a proposal's expiry.
+            await wait_for_change(pace, journal, row, min(left, POLL if has_work else _until_expiry(run)))
             had_work = has_work
 
 
-def _has_ended(run: RunResult) -> bool:
+def has_ended(run: RunResult) -> bool:
     return run.status not in UNFINISHED
 
 
-def _longest_pause(run: RunResult) -> float:
-    """Two things change a run without a word in the journal: its driver's death, and its proposal's expiry."""
-    if run.status is TaskStatus.IN_PROGRESS:
-        return POLL
+def _until_expiry(run: RunResult) -> float:
+    """Seconds, and at most a minute, because the wall clock may be set meanwhile."""
     expiries = [wait.expires_at - time.time() for wait in run.waiting_for if isinstance(wait, Proposal)]
     return max(min([60.0, *expiries]), 0.0)
 

@@ -54,7 +54,7 @@ def _case(run: Run, team: Team, branch: Branch, write: Write | e.PlannedWrite) -
     if write.undoes:  # it is judged where the write that it takes back was proposed
         branch, agent = run.owners[write.undoes], run.proposal_of(write.undoes).agent
         needs_person = "No rule allows an undo."
-    elif write.repeats:
+    elif write.repeats and not getattr(team.agents.get(agent), "allows_repeats", False):
         needs_person = f"It repeats write {write.repeats}, and no rule allows a repeat."
     teams = [team.below(branch.team[:depth]) for depth in range(len(branch.team) + 1)]
     if getattr(teams[-1].agents.get(agent), "always_needs_person", False):

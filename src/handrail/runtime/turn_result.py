@@ -160,6 +160,8 @@ class Ending:
         write = proposals.plan_write(
             tool, proposals.with_run_values(tool, request.arguments, self.run.metadata)
         )
+        if request.repeats:
+            write = replace(write, repeats=request.repeats)
         if not self.attempt.must_vet(tool):
             return write
         vetted = self.attempt.vetted.get(request_digest(tool, request.arguments))
@@ -167,7 +169,7 @@ class Ending:
             raise InputError(
                 f"{tool.name} was not checked: its request changed after the turn had returned it."
             )
-        return replace(write, preview=vetted.preview, repeats=vetted.repeats)
+        return replace(write, preview=vetted.preview, repeats=vetted.repeats or write.repeats)
 
 
 def _check_count(count: int, most: int, whole: str, parts: str) -> None:

@@ -31,7 +31,13 @@ from handrail.journal.base import Release
 from handrail.metering import LONGEST_WAIT, back_off
 from handrail.protocol import events as e
 from handrail.protocol.data import to_json
-from handrail.protocol.errors import HandrailError, ToolError, WriteNotSent, WriteRefused
+from handrail.protocol.errors import (
+    HandrailError,
+    ToolError,
+    WriteAnsweredInError,
+    WriteNotSent,
+    WriteRefused,
+)
 from handrail.protocol.proposals import SETTLED, Proposal, Write, snapshot
 from handrail.protocol.state import Branch, Phase, Run
 from handrail.runtime import proposals, protection, rulings
@@ -223,6 +229,8 @@ class Writer:
 
     def _outcome_of_error(self, delivery: _Delivery, error: Exception, may_retry: bool) -> e.WriteEnded:
         write_id, cause = delivery.write.id, failures.describe(error)
+        if isinstance(error, WriteAnsweredInError):
+            return e.WriteEnded(write_id, "unknown", _storable(error.answer), cause, final=True)
         if not isinstance(error, WriteRefused):
             return e.WriteEnded(write_id, "unknown", None, cause, goes_on=may_retry)
         # A refusal speaks for this attempt only, so it cannot clear the doubt about an earlier one.

@@ -12,7 +12,7 @@ from handrail.cli.notify import NotifyOption, notifying
 from handrail.cli.session import Session, with_session
 from handrail.cli.terminal import say, say_json, warn
 from handrail.host import Host
-from handrail.web import require_web
+from handrail.web import listening, require_web
 from handrail.web.site import DEFAULT_PORT, Site
 from handrail.web.tokens import Tokens
 
@@ -50,9 +50,9 @@ def serve(
     workers = 0 if session.dispatcher else workers
     served = Host(session.journal, own, settings=settings, attach=session.attach, workers=workers)
     served.records.runs(limit=1)  # so that a store that cannot be used is refused now
-    with server.listen(host, port) as listener:
-        site, tokens = Site.at(url or server.url_of(listener, host)), Tokens()
-        if not (server.is_loopback(listener) or site.is_secure):
+    with listening.listen(host, port) as listener:
+        site, tokens = Site.at(url or listening.url_of(listener, host)), Tokens()
+        if not (listening.is_loopback(listener) or site.is_secure):
             warn(
                 "Warning: other machines can connect, and nothing is encrypted. Use an HTTPS proxy, with --url."
             )

@@ -132,8 +132,16 @@ def ended(run: Run, event: e.WriteEnded) -> None:
     _set_state(run, write, event.state, event.error)
     if event.state == "written":
         _confirm(run, write, event.receipt)
+    if event.final:
+        write.receipt = event.receipt
+        run.unknown.pop(write.id, None)
     proposal = run.proposal_of(write.id)
     if branch.phase not in (Phase.WRITE, Phase.STUCK) or branch.waits_on is not proposal:
+        return
+    if event.final:
+        branches.finish(
+            branch, TaskStatus.FAILED, None, f"Write {write.id} was answered with an error: {event.error}"
+        )
         return
     if event.state == "declined":
         for later in proposal.writes:

@@ -41,7 +41,7 @@ class Decision(ABC):
             raise TypeError(f"A decision takes no argument named {name!r}.")
         if type(self.signed.get("seen")) not in (int, type(None)):
             raise InputError(f"seen must be a run's version, not {self.signed['seen']!r}.")
-        by, via = self.signed.get("by") or _login_name(), self.signed.get("via", "library")
+        by, via = self.signed.get("by") or login_name(), self.signed.get("via", "library")
         self.signature: dict[str, Any] = to_json({"by": str(by), "via": str(via)}, "signature")
         self.signature["groups"] = _checked_groups(self.signed.get("groups"))
         self.by: str = self.signature["by"]
@@ -91,7 +91,7 @@ def _checked_groups(groups: Iterable[str] | None) -> tuple[str, ...]:
     return tuple(to_json(names or [], "groups"))
 
 
-def _login_name() -> str:
+def login_name() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # a container may run under a number that has no name
