@@ -3,6 +3,8 @@
     python -m venv .peers && .peers/bin/pip install -r benchmarks/peers/requirements.txt
     python benchmarks/peers/run.py [hops] [start] [concurrent] [writes]
 
+The write trials also run each framework behind a gate, which needs their extras in Handrail's own Python.
+
 All of it takes about a quarter of an hour.
 
 Each round runs every framework once, in a new process, so that a busy moment falls on all of them.
@@ -26,6 +28,7 @@ IMPORTS = {
     "openai": "from agents import Agent, Runner",
     "pydantic": "from pydantic_ai import Agent",
 }
+GATED = [f"{side}+gate" for side in IMPORTS if side != "handrail"]
 QUIET = {"LANGSMITH_TRACING": "false", "OPENAI_AGENTS_DISABLE_TRACING": "1", "PYDANTIC_AI_NO_BANNER": "1"}
 
 
@@ -35,7 +38,11 @@ class Bench:
         self.rounds = rounds
 
     def start(self, side, *arguments, **settings):
-        command = [self.pythons[side], HERE / f"{side}_side.py", *arguments]
+        if side in GATED:
+            command = [sys.executable, HERE / "gated_side.py", *arguments]
+            settings["FRAMEWORK"] = side.removesuffix("+gate")
+        else:
+            command = [self.pythons[side], HERE / f"{side}_side.py", *arguments]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         return subprocess.Popen(command, env=os.environ | QUIET | settings, **pipes)
 
@@ -81,10 +88,10 @@ class Bench:
 
     def writes(self):
         print("\nWrites that landed, of five approved, in each round")
-        for trial in (self.killed, self.two_at_once, self.second_mid_write):
-            for side in IMPORTS:
+        for trial in (self.killed, self.two_at_once, self.second_mid_write, self.resumed_twice):
+            for side in (*IMPORTS, *GATED):
                 print(
-                    f"  {trial.__name__:18}{side:11}",
+                    f"  {trial.__name__:18}{side:16}",
                     *(self.trial(trial, side) for _ in range(self.rounds)),
                     flush=True,
                 )
@@ -107,6 +114,18 @@ class Bench:
     def second_mid_write(self, side, folder):
         return self.race(side, folder, (folder / "landed").exists)
 
+    def resumed_twice(self, side, folder):
+        """One saved state is approved and resumed, and when that has ended, again."""
+        for _ in range(2):
+            self.end(side, self.start(side, "approve", folder))
+        return ""
+
+    def end(self, side, approver):
+        """A second approver may be refused with an error. Behind a gate, both must get every receipt."""
+        _, errors = approver.communicate()
+        if approver.returncode and side in GATED:
+            sys.exit(f"{side} failed:\n{errors}")
+
     def race(self, side, folder, second_may_go):
         """Both approvers are loaded and waiting before either starts."""
         approvers = []
@@ -117,7 +136,7 @@ class Bench:
         wait_for(second_may_go)
         (folder / "go-2").touch()
         for approver in approvers:
-            approver.communicate()
+            self.end(side, approver)
         return ""
 
 
