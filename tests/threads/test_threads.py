@@ -266,7 +266,7 @@ def test_messages_that_wait_for_workers_keep_their_order(any_store):
     assert words(chat) == ["a", "b", "c"]
     desk.cancel(queued[1])
     desk.drive(queued[2])
-    assert words(chat) == ["a", "re: a", "c", "re: c"]
+    assert words(chat) == ["a", "re: a", "b", "c", "re: c"]
 
 
 def test_a_decision_waits_for_the_message_that_is_moving(store):

@@ -3,9 +3,15 @@
 from typing import NamedTuple
 
 from handrail.journal.base import Journal, RunFilter, ThreadKey
+from handrail.protocol.errors import NotFound
+from handrail.protocol.fold import fold
 from handrail.protocol.history import Item
 from handrail.protocol.state import Run
-from handrail.runtime.threads.others import runs_of
+from handrail.protocol.status import TaskStatus
+from handrail.protocol.threads import Mark
+
+_MAY_HOLD_WORDS = (TaskStatus.IN_PROGRESS, TaskStatus.CANCELLED)
+"""A run gives its words to the thread when it leaves the floor. One that is cancelled may never get there."""
 
 
 class Said(NamedTuple):
@@ -16,23 +22,35 @@ class Said(NamedTuple):
 
 def transcript(journal: Journal, thread: ThreadKey) -> list[Said]:
     """Oldest first. Messages whose runs are still moving, or waiting to, come last."""
+    rows = journal.runs(RunFilter(thread.app, thread=thread.id))[::-1]
     # Read before the marks, so that a run which ends in between is found in one or the other.
-    unfinished = list(runs_of(journal, RunFilter(thread.app, thread=thread.id, unfinished=True)))[::-1]
+    runs = {row.run_id: _folded(journal, row.run_id) for row in rows if row.status in _MAY_HOLD_WORDS}
     marks = journal.thread_marks(thread)
-    items = journal.thread_items(thread, [number for mark in marks for number in mark.said])
-    said = [
-        _said(items[number], mark.visit[0])
-        for mark in marks
-        for number in mark.said
-        if mark.visit and number in items
-    ]
-    runs = {run.id: run for run in unfinished}
     if marks and (moving := marks[-1].floor):
-        runs = {run.id: run for run in runs_of(journal, RunFilter(run_id=moving))} | {
-            run_id: run for run_id, run in runs.items() if run_id != moving
-        }
-    published = {mark.visit for mark in marks}
-    return said + [_said(item, run.id) for run in runs.values() for item in _unpublished(run, published)]
+        runs = {moving: _folded(journal, moving)} | {key: run for key, run in runs.items() if key != moving}
+    said, published = _published(journal, thread, marks), {mark.visit for mark in marks}
+    places = {row.run_id: place for place, row in enumerate(rows)}
+    for run in runs.values():
+        position = len(said)
+        if run.status is TaskStatus.CANCELLED and run.id in places:  # it goes where it would have been taken
+            own = max((n for n, one in enumerate(said, 1) if one.run_id == run.id), default=0)
+            later = (n for n, one in enumerate(said) if places.get(one.run_id, len(rows)) > places[run.id])
+            position = own or next(later, position)
+        said[position:position] = [_said(item, run.id) for item in _unpublished(run, published)]
+    return said
+
+
+def _folded(journal: Journal, run_id: str) -> Run:
+    events = journal.read(run_id)
+    if not events:
+        raise NotFound("The thread has just been pruned.")
+    return fold(Run(run_id), events)
+
+
+def _published(journal: Journal, thread: ThreadKey, marks: list[Mark]) -> list[Said]:
+    numbers = [(number, mark.visit[0]) for mark in marks if mark.visit for number in mark.said]
+    items = journal.thread_items(thread, [number for number, _ in numbers])
+    return [_said(items[number], run_id) for number, run_id in numbers if number in items]
 
 
 def _unpublished(run: Run, published: set[tuple[str, int] | None]) -> list[Item]:
