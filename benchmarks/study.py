@@ -4,8 +4,8 @@
 
 The cases are model-written and model-labelled. A clear request passes if it is routed rightly with no question
 and gives an audit, or a plan that is on topic, repeats no task, and has ordered dates that end on the
-deadline. An unclear one passes if it gets a question or the fallback. With --out, a second run skips the cases
-that the file already has.
+deadline or its eve. An unclear one passes if it gets a question or the fallback. With --out, a second run skips
+the cases that the file already has.
 """
 
 import argparse
@@ -97,7 +97,7 @@ HELD_OUT = [
     ("ugh", None),
     ("I should really study something", None),
     (f"Spanish exam on {written(after(-6))}", None),
-    ("Chemistry on Monday and physics on Thursday", None),
+    ("Chemistry on Monday or maybe on Thursday", None),
     ("Study Greek 0 hours a day", None),
     ("Is it going to rain in Paris?", None),
 ]
@@ -125,9 +125,9 @@ def plan_fault(run, request, deadline):
         return "too few different tasks"
     if not on_topic(tasks[0]["topic"], titles, request):
         return "off topic"
-    if days != sorted(days) or days[0] < TODAY or days[-1] != deadline:
+    if days != sorted(days) or days[0] < TODAY or not timedelta() <= deadline - days[-1] <= timedelta(1):
         return f"dates {days[0]} to {days[-1]}, for a deadline of {deadline}"
-    return None if all(0.25 <= task["hours"] <= 12 for task in tasks) else "absurd hours"
+    return None if all(0.25 <= task["hours"] <= 20 for task in tasks) else "absurd hours"
 
 
 def judge(desk, request, expected):

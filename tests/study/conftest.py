@@ -40,9 +40,10 @@ def team(embedder, tmp_path):
 
 
 @pytest.fixture
-def command(monkeypatch):
+def command(monkeypatch, tmp_path_factory):
     """The real command line, with a scripted model."""
     monkeypatch.setenv("STUDY_REPLIES", json.dumps([PLAN] * 3))
+    monkeypatch.setenv("STUDY_ROUTER_CACHE", str(tmp_path_factory.getbasetemp() / "study-router.db"))
     return [sys.executable, LAUNCHER]
 
 

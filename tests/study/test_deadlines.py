@@ -1,17 +1,15 @@
 from datetime import date, timedelta
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
+from handrail.apps.study.availability import read_away, read_days_off
+from handrail.apps.study.dates import Unclear
 from handrail.apps.study.deadlines import (
-    Unclear,
     find_deadline,
     find_hours_a_day,
     read_deadline,
     read_hours_a_day,
 )
-from handrail.apps.study.schedule import finish_date, spread
 
 TODAY = date(2027, 2, 10)  # a Wednesday
 
@@ -39,6 +37,12 @@ TODAY = date(2027, 2, 10)  # a Wednesday
         ("two months from now", "04-10"),
         ("I've got 3 weeks, 2 hours a day", "03-03"),
         ("the day after tomorrow", "02-12"),
+        ("two days before March 10", "03-08"),
+        ("the Friday after next", "02-19"),
+        ("the third of March", "03-03"),
+        ("March twenty-first", "03-21"),
+        ("the Monday before 10 March", "03-08"),
+        ("a week after the 20th", "02-27"),
         ("tonight", "02-10"),
         ("this weekend", "02-14"),
         ("end of the month", "02-28"),
@@ -116,23 +120,25 @@ def test_an_answer_or_a_flag_needs_no_sentence():
             read_hours_a_day(text)
 
 
-@settings(derandomize=True, deadline=None)
-@given(
-    st.lists(st.integers(1, 16).map(lambda quarters: quarters / 4), min_size=1, max_size=8),
-    st.integers(0, 30),
-    st.sampled_from([0.5, 2, 3]),
-    st.lists(st.tuples(st.integers(-3, 40), st.integers(1, 4)), max_size=5),
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2027-02-27..2027-03-02",
+        "27 Feb..2 March",
+        "27 to 2 March",
+        "Feb 27 - Mar 2",
+        "between 27 February and the 2nd",
+    ],
 )
-def test_a_schedule_that_fits_can_be_worked(hours, days, pace, existing):
-    deadline = TODAY + timedelta(days)
-    others = [(TODAY + timedelta(offset), need) for offset, need in existing]
-    schedule = spread(hours, TODAY, deadline, pace, others)
-    assert schedule.due == sorted(schedule.due)
-    assert TODAY <= schedule.due[0] <= schedule.due[-1] <= deadline
-    assert schedule.fits == (finish_date(sum(hours), TODAY, pace, others) <= deadline)
-    if schedule.fits:
-        everything = [*others, *zip(schedule.due, hours, strict=True)]
-        for due in schedule.due:
-            assert (
-                sum(need for day, need in everything if day <= due) <= ((due - TODAY).days + 1) * pace + 1e-6
-            )
+def test_time_away_takes_in_both_its_ends(text):
+    assert read_away(text, TODAY) == [date(2027, 2, 27) + timedelta(days) for days in range(4)]
+
+
+def test_days_off_are_named_singly_or_together():
+    assert [read_days_off(text) for text in ("sat,sun", "Weekends", "fri-mon")] == [
+        {5, 6},
+        {5, 6},
+        {4, 5, 6, 0},
+    ]
+    with pytest.raises(Unclear, match="'someday' is not a day"):
+        read_days_off("sat,someday")

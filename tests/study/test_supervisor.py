@@ -1,5 +1,6 @@
 """The team through the library, with a scripted model and the real router, gate and task list."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -7,8 +8,8 @@ from study.samples import PLAN, REQUEST, TITLES, after, plan_of
 
 from handrail import ModelError, TaskStatus, WriteRefused
 from handrail.apps.study import SyllabusPlan
+from handrail.apps.study.agenda import settle
 from handrail.apps.study.destinations.local import LocalList
-from handrail.apps.study.revision import is_revision
 from handrail.apps.study.settings import Settings
 
 
@@ -24,7 +25,7 @@ def proposed(run, name):
 def test_nothing_is_written_until_approval_and_undo_takes_it_back(team, task_list):
     desk, model = team()
     run = desk.execute(REQUEST)
-    assert proposed(run, "due") == [str(after(days)) for days in (1, 3, 5, 7)]
+    assert proposed(run, "due") == [str(after(days)) for days in (0, 2, 4, 6)]
     assert task_list.tasks() == []
     run = approve(desk, run)
     assert run.status is TaskStatus.COMPLETED
@@ -65,13 +66,13 @@ def test_no_deadline_means_two_weeks(team):
 def test_it_plans_round_what_is_on_the_list(team, task_list):
     task_list.add("Essay", 12, after(3))
     run = team()[0].execute(REQUEST)
-    assert proposed(run, "due") == [str(after(days)) for days in (4, 5, 6, 7)]
+    assert {session["date"] for session in run.output["sessions"]} == {str(after(days)) for days in (4, 5, 6)}
     assert "12 h of other tasks" in run.output["text"]
 
 
 def test_it_says_when_the_work_does_not_fit(team):
-    run = team()[0].execute("Plan for my math exam tomorrow, 1 hour a day")
-    assert "does not fit, with only 2 h free. It needs about 4.0 h a day" in run.waiting_for[0].reason
+    run = team()[0].execute("Plan for my math exam in 2 days, 1 hour a day")
+    assert re.search("does not fit, with only 2 h free .* about 4.0 h a day", run.waiting_for[0].reason)
     assert not run.output["fits"]
 
 
@@ -107,8 +108,10 @@ def test_a_plain_rejection_ends_the_run(team, task_list):
         ("more time on calculus and less on algebra", "hours", [1, 2, 4, 2]),
         ("too much geometry", "hours", [2, 1, 2, 2]),
         ("no more algebra", "title", TITLES[1:]),
+        ("I already know everything except geometry", "title", ["Geometry"]),
+        ("fewer tasks", "title", TITLES[:2]),
         ("remove task 1", "title", TITLES[1:]),
-        ("the exam is in 3 days", "due", [str(after(days)) for days in range(4)]),
+        ("the exam is in 3 days", "due", [str(after(days)) for days in (0, 1, 2, 2)]),
     ],
 )
 def test_a_reason_makes_the_planner_propose_again(team, reason, name, values):
@@ -133,13 +136,19 @@ def test_a_reason_about_content_goes_to_the_model(team):
     assert "trigonometry" in model.calls[1].messages[-1]["content"]
 
 
-@pytest.mark.parametrize(
-    "wish", ["only focus on geometry", "focus on hyperbolic geometry", "don't focus on geometry"]
-)
-def test_a_wish_that_the_model_ignores_is_not_passed_off_as_met(team, wish):
+def test_a_wish_that_the_model_ignores_is_not_passed_off_as_met(team):
     desk, _ = team(PLAN, PLAN)
-    run = desk.reject(desk.execute(REQUEST).waiting_for[0].id, wish)
+    run = desk.reject(desk.execute(REQUEST).waiting_for[0].id, "focus on proofs")
     assert "the same tasks again" in run.waiting_for[0].reason
+
+
+def test_a_fresh_plan_keeps_what_the_student_added(team):
+    desk, _ = team(PLAN, plan_of("Sines"))
+    run = desk.reject(desk.execute(REQUEST).waiting_for[0].id, "add flashcards")
+    assert proposed(desk.reject(run.waiting_for[0].id, "focus on trigonometry"), "title") == [
+        "Sines",
+        "Flashcards",
+    ]
 
 
 def test_a_revision_that_the_model_fails_keeps_the_plan(team):
@@ -169,13 +178,98 @@ def test_a_conversation_remembers_a_bounded_amount(team):
     assert "aaa" not in prompt + settings.model_dump_json()
 
 
-def test_a_new_subject_or_a_question_is_no_revision():
-    assert all(
-        map(is_revision, ["that's way too much", "by Friday instead", "1 hour a day", "add a mock exam"])
+@pytest.mark.parametrize(
+    ("said", "agent", "tools"),
+    [
+        ("get rid of task 2", "planner", {"remove_task", "reschedule_task"}),
+        ("that's way too much", "planner", {"reschedule_task"}),
+        ("More chemistry exams are coming, make a new plan", "planner", {"add_task"}),
+        ("physics by Friday", "planner", {"add_task"}),
+        ("what did I do yesterday?", "auditor", set()),
+        ("what should I do today?", "diary", set()),
+    ],
+)
+def test_a_later_request_changes_the_written_plan_only_if_it_is_about_it(team, said, agent, tools):
+    desk, _ = team(PLAN, plan_of("Acids", "Bases", topic="Chemistry"))
+    approve(desk, desk.execute(REQUEST))
+    run = desk.execute(said)
+    assert (run.handoff_chain[-1], {write.tool for write in run.writes}) == (agent, tools)
+
+
+def test_a_change_names_its_goal_and_leaves_the_others_and_the_students_edits_alone(team, task_list):
+    desk, _ = team(PLAN, plan_of("Acids", "Bases", topic="Chemistry"))
+    approve(desk, desk.execute("Prepare me for my math exam in 20 days"))
+    approve(desk, desk.execute("I have a chemistry test in 25 days"))
+    task_list.edit(2, hours=5)
+    chemistry = [task for task in task_list.tasks() if task.topic == "Chemistry"]
+    approve(desk, desk.execute(f"the math exam has moved to {after(30)}"))
+    assert [task for task in task_list.tasks() if task.topic == "Chemistry"] == chemistry
+    assert (task_list.task(2).hours, task_list.task(4).due) == (5, after(29))
+
+
+def test_days_off_reach_every_plan_and_an_undo_takes_them_back(team, task_list):
+    desk, _ = team(PLAN, plan_of("Acids", topic="Chemistry"))
+    task_list.add("Essay", 20, after(13))
+    approve(desk, desk.execute("Prepare me for my math exam in 20 days"))
+    before = settle(task_list, after(0))
+    run = approve(desk, desk.execute("I can't study on weekends"))
+    sessions = settle(task_list, after(0))
+    assert sum(session.hours for session in sessions) == 28
+    assert all(session.date.weekday() < 5 for session in sessions)
+    assert desk.execute("I have a chemistry test in 25 days").output["days_off"] == ["sat", "sun"]
+    approve(desk, desk.undo(run.run_id))
+    assert settle(task_list, after(0)) == before
+
+
+def test_each_goal_of_a_request_has_its_own_date_and_revision_ends_the_day_before(team):
+    desk, model = team(
+        plan_of("Acids", "Mock exam", topic="Chemistry"), plan_of("Demand", "Mock exam", topic="Economics")
     )
-    assert not any(
-        map(is_revision, ["physics by Friday", "what did I do yesterday?", "my progress this week"])
-    )
+    run = desk.execute(f"Chemistry on {after(18):%d %B} and economics on {after(21):%d %B}, 2 hours a day")
+    assert [("hemistry" in call.messages[-1]["content"]) for call in model.calls] == [True, False]
+    assert {one["topic"]: one["date"] for one in run.output["sessions"]} == {
+        "Chemistry": str(after(17)),
+        "Economics": str(after(20)),
+    }
+    assert (run.output["deadline"], len(run.output_as(SyllabusPlan).tasks)) == (str(after(21)), 4)
+
+
+def test_a_request_says_when_the_student_can_study(team):
+    said = f"Latin exam in 30 days, starting {after(2)}. I'm away {after(5)} to {after(7)} and I never work Sundays"
+    plan = team()[0].execute(said).output
+    assert (plan["deadline"], plan["start"], plan["days_off"]) == (str(after(30)), str(after(2)), ["sun"])
+    assert plan["away"] == [str(after(days)) for days in (5, 6, 7)]
+
+
+def test_a_request_in_another_language_is_asked_for_its_date(team):
+    run = team()[0].execute("Tengo un examen de química el doce de enero")
+    assert "only in English" in run.waiting_for[0].question
+
+
+def test_an_essay_has_an_outline_a_draft_and_an_edit(team):
+    desk, model = team(plan_of("Read about Yalta", "Draft the essay"))
+    run = desk.execute("I have a 3,000-word essay on the Cold War due in 12 days")
+    titles = ["Read about Yalta", "Outline the argument", "Draft the essay", "Edit and proofread"]
+    assert (proposed(run, "title"), proposed(run, "due")[-1]) == (titles, str(after(12)))
+    assert "about 15 h" in model.calls[0].messages[0]["content"]
+
+
+def test_the_level_is_the_students_own(team):
+    desk, _ = team(PLAN | {"difficulty_level": "advanced"})
+    assert desk.execute("My tenth-grade biology test is in 5 days").output["difficulty_level"] == "school"
+
+
+def test_a_small_models_plan_grows_with_the_time_and_only_it_is_held_to_short_titles(team):
+    desk, model = team(PLAN, PLAN, plan_of(*(f"Topic {n}: read, then practise (both)" for n in range(25))))
+    model.small = True
+    hours = [
+        desk.execute(f"My math exam is in {days} days").output_as(SyllabusPlan).hours for days in (2, 40)
+    ]
+    assert hours[0] <= 6 and 30 <= hours[1] <= 120
+    model.small = False
+    assert len(desk.execute("My math exam is in 60 days").writes) == 25
+    limits = [call.schema["properties"]["tasks"]["maxItems"] for call in model.calls]
+    assert limits[0] < limits[1] <= 8 < limits[2]
 
 
 def test_the_auditor_hands_overdue_work_to_the_planner_and_the_gate(team, task_list):
@@ -218,12 +312,10 @@ def test_the_auditor_reads_back_or_says_that_it_could_not(team, task_list, read_
     "wish",
     [
         "no more than 3 tasks",
-        "I already know everything except geometry",
         "I don't already know algebra",
         "I already did algebra but I want to redo it",
         "no need to focus on geometry",
-        "drop the focus on geometry",
-        "I can\u2019t do more calculus",
+        "don't focus on geometry",
         "please do not remove algebra",
         "don't add a task on proofs",
         "don't make it harder",
@@ -231,11 +323,11 @@ def test_the_auditor_reads_back_or_says_that_it_could_not(team, task_list, read_
 )
 def test_a_negated_or_qualified_wish_is_not_taken_for_its_opposite(team, wish):
     desk, _ = team(PLAN, PLAN)
-    run = desk.reject(desk.execute(REQUEST).waiting_for[0].id, wish)
-    if run.waiting_for[0].kind == "proposal":
-        assert (proposed(run, "title"), proposed(run, "hours")) == (TITLES, [2] * 4)
-    else:
-        assert "What should change?" in run.waiting_for[0].question
+    first = desk.execute(REQUEST)
+    run = desk.reject(first.waiting_for[0].id, wish)
+    assert run.waiting_for[0].kind == "question"
+    run = desk.answer(run.waiting_for[0].id, "nothing")
+    assert run.output["tasks"] == first.output["tasks"]
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import csv
 import json
 import sqlite3
+import time
 from contextlib import closing
 from datetime import date
 
@@ -159,3 +160,58 @@ def test_exports_keep_text_as_text(tasks, task_list, tmp_path):
     todos = icalendar.Calendar.from_ical(tasks("export", "--todos")[1]).walk("VTODO")
     assert [todo["uid"] for todo in todos] == [event["uid"] for event in events]
     assert "already exists" in tasks("export", tmp_path / "plan.csv")[2]
+
+
+def test_the_calendar_has_each_session_and_an_edit_cuts_them_again(tasks, task_list):
+    def sessions():
+        events = icalendar.Calendar.from_ical(tasks("export", "--format", "ics")[1]).walk("VEVENT")
+        assert len({event["uid"] for event in events}) == len(events)
+        return [(event.decoded("dtstart"), event["summary"]) for event in events]
+
+    task_list.add("Essay", 6, after(4))
+    assert sessions() == [(after(days), "Essay (study 2 h)") for days in (0, 2, 4)]
+    tasks("edit", 1, "--hours", 3, "--due", "tomorrow")
+    assert sessions() == [(after(days), "Essay (study 1.5 h)") for days in (0, 1)]
+
+
+@pytest.fixture
+def new_york(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "EST5")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+@pytest.mark.parametrize(
+    ("text", "left_out"),
+    [
+        (
+            "Start Time,End Time,Tag,Note\n2027-03-15T22:00:00.000-0500,2027-03-15T23:30:00.000-0500,Algebra,\n",
+            "",
+        ),
+        (
+            "Start Time,End Time,Tag\nMon Mar 15 22:00:00 GMT-05:00 2027,Mon Mar 15 23:30:00 GMT-05:00 2027,Algebra\n",
+            "",
+        ),
+        (
+            '[{"id":2,"start":"20270316T030000Z","end":"20270316T043000Z","tags":["Algebra"]},'
+            '{"id":1,"start":"20270317T160000Z","tags":["essay"]}]',
+            "record 2: its timer is still running",
+        ),
+        (
+            "Project,Start date,Start time,Duration,Tags\n"
+            "Algebra,2027-03-15,22:00:00,01:30:00,exam\nEssay,2027-03-16,14:00:00,26:00:00,\n",
+            "line 3: its timer ran for 26 hours",
+        ),
+    ],
+)
+def test_a_trackers_log_has_its_topics_and_local_days_without_its_stray_timers(
+    tmp_path, new_york, text, left_out
+):
+    (tmp_path / "log").write_text(text)
+    log = read_time_log(tmp_path / "log", TODAY)
+    assert [(str(one.day), one.hours, one.activity) for one, _ in log.entries] == [
+        ("2027-03-15", 1.5, "Algebra")
+    ]
+    assert [left_out in remark for remark in log.remarks] == [True] * bool(left_out)

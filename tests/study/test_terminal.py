@@ -1,6 +1,7 @@
 """The main job as a student meets it: on a pseudo-terminal of 80 columns, or in a pipe."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -79,7 +80,7 @@ def test_json_is_one_value_and_flags_beat_the_request(handrail):
     assert ROUTED.format("PLAN") in result.stderr.splitlines()
     run = json.loads(result.stdout)
     assert (run["status"], run["output"]["fits"]) == ("waiting", False)
-    assert run["writes"][-1]["arguments"]["due"] == str(after(3))
+    assert run["writes"][-1]["arguments"]["due"] == str(after(2))
 
 
 def test_an_ambiguous_request_falls_back(handrail):
@@ -115,12 +116,50 @@ def test_a_syllabus_is_planned_unit_by_unit(handrail, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "words", [["  "], [REQUEST, "--deadline", "yesterday"], [REQUEST, "--hours-per-day", "30"]]
+    "words",
+    [
+        ["  "],
+        [REQUEST, "--deadline", "yesterday"],
+        [REQUEST, "--hours-per-day", "30"],
+        [REQUEST, "--away", "soon..later"],
+    ],
 )
 def test_bad_input_is_one_line_and_changes_nothing(handrail, home, words):
     result = handrail("study", *words)
     assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (2, "", 1)
     assert not home.exists()
+
+
+def test_flags_set_the_days_and_today_shows_the_first(handrail, task_list):
+    task_list.add("Old essay", 1, after(-2))
+    flags = [
+        "--days-off",
+        f"{after(1):%a}",
+        "--away",
+        f"{after(2)}..{after(4)}",
+        "--start",
+        "today",
+        "--by",
+        "10 days",
+    ]
+    assert "Written: 4 of 4" in handrail("study", REQUEST, *flags, typed="y\n").stdout
+    assert not {after(days) for days in (1, 2, 3, 4, 8)} & {
+        day for one in task_list.sessions().values() for day in one
+    }
+    assert re.search(
+        r"2 h in 1 session.\n  #2 Algebra, 2 h\n.*Overdue:\n  #1 Old essay", handrail("today").stdout, re.S
+    )
+
+
+@pytest.mark.parametrize("words", [["study", REQUEST], ["tasks", "export"]])
+def test_a_closed_pipe_is_no_error(command, words):
+    reading, writing = os.pipe()
+    os.close(reading)
+    result = subprocess.run(
+        [*command, *words], stdin=subprocess.DEVNULL, stdout=writing, stderr=subprocess.PIPE
+    )
+    os.close(writing)
+    assert result.stderr == b""
 
 
 def test_a_model_that_cannot_be_had_is_one_line(monkeypatch, tmp_path):
@@ -138,8 +177,10 @@ def test_the_whole_job_on_a_real_model(missing, task_list):
         missing(str(error))
     child = start([HANDRAIL], "study", REQUEST, "--model", "local:small")
     child.expect_exact("(y/n): ")
+    streamed = re.findall(r"^  \+ (.+?)\s*$", child.before, re.MULTILINE)
     child.sendline("y")
     finish(child)
     tasks = task_list.tasks()
+    assert tasks[0].title == streamed[0]
     assert len({task.title for task in tasks}) == len(tasks) >= 3
-    assert after(0) <= tasks[0].due <= tasks[-1].due == after(7)
+    assert after(0) <= tasks[0].due <= tasks[-1].due == after(6)

@@ -1,6 +1,7 @@
 """The `handrail` command."""
 
 import inspect
+import logging
 import os
 import pkgutil
 import sys
@@ -43,14 +44,23 @@ def _root(
         print(session.context.get_help())
 
 
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """Progress that is printed into a closed pipe, as with `| head`, is no fault."""
+    return not (record.exc_info and isinstance(record.exc_info[1], BrokenPipeError))
+
+
 def main() -> None:
     session = Session()
     warnings.showwarning = lambda message, *_, **__: warn(f"Warning: {message}")
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
+    logging.getLogger("handrail").addFilter(_is_worth_logging)
     try:
-        build()(obj=session, prog_name="handrail")
+        try:
+            build()(obj=session, prog_name="handrail")
+        finally:
+            sys.stdout.flush()  # so that a closed pipe shows here, and not as Python exits
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)

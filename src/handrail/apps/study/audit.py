@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from itertools import groupby
 
-from handrail.apps.study.deadlines import spell
+from handrail.apps.study.amounts import in_hours
+from handrail.apps.study.dates import days_from, spell
 from handrail.apps.study.tasklist import Entry, Task
-from handrail.apps.study.words import in_hours
 from handrail.apps.study.work import Work, total
 from handrail.text.display import counted
 
@@ -114,7 +114,7 @@ class _Checks:
     def days(self) -> Finding:
         first = max(min(self.by_day, default=date.max), self.today - timedelta(_CHARTED_DAYS - 1))
         figures = []
-        for day in _days(first, self.today):
+        for day in days_from(first, self.today):
             entries = self.by_day.get(day, [])
             figures.append(
                 Figure(spell(day, self.today), total(entries), in_hours(total(entries)), [], _ids(entries))
@@ -145,7 +145,7 @@ class _Checks:
         active = self.by_day.keys() | {task.done for task in self.tasks}
         waiting = {
             day: [t for t in self.tasks if self.work.start[t.id] <= day < (t.done or date.max)]
-            for day in _days(self.since, self.today - timedelta(1))
+            for day in days_from(self.since, self.today - timedelta(1))
         }
         figures = []
         for idle, run in groupby(waiting, lambda day: day not in active and bool(waiting[day])):
@@ -206,7 +206,3 @@ class _Checks:
                 text = f"{in_hours(spent)} for {in_hours(task.hours)} planned"
                 figures.append(self._about(task, round(spent / task.hours, 2), text))
         return Finding("estimates", f"Drift: {counted(len(figures), 'task')} far from the estimate", figures)
-
-
-def _days(first: date, last: date) -> list[date]:
-    return [first + timedelta(offset) for offset in range((last - first).days + 1)]

@@ -1,97 +1,80 @@
 """What the Planner knows of what the student wants, and what it must still ask."""
 
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import date
-from typing import Literal, get_args
+from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
-from handrail.apps.study import deadlines
-from handrail.apps.study.deadlines import Unclear
-from handrail.apps.study.plan import SyllabusPlan, rescale
-from handrail.apps.study.words import subject_words
+from handrail.apps.study.availability import Availability
+from handrail.apps.study.goal import Goal
+from handrail.apps.study.plan import SyllabusPlan
+from handrail.apps.study.tasklist import MAX_TITLE
+from handrail.apps.study.words import title_key
+from handrail.text.display import clipped
 
-Gap = Literal["change", "deadline", "hours", "subject"]
-"""What may have to be asked, in the order of asking."""
 
-_QUESTIONS = {"deadline": "When is the deadline?", "hours": "How many hours a day can you study?"}
-_OCCASION = re.compile(r"\b(?:exam|final|midterm|test|quiz|paper|assignment|homework)s?\b")
+class Gap(BaseModel):
+    """Something to ask before planning. `goal` is the place in the brief of the goal that it is about."""
+
+    about: Literal["change", "deadline", "hours", "availability", "subject", "topics"]
+    question: str
+    goal: int = 0
+    guess: "Brief | None" = None
+    """What the brief becomes if the answer is yes."""
 
 
 class Brief(BaseModel):
-    """It is also all that a conversation remembers, so it stays small: one plan and the last few wishes."""
+    """It is also all that a conversation remembers, so it stays small."""
 
-    request: str
-    deadline: date | None = None
-    hours_a_day: float | None = None
-    plan: SyllabusPlan | None = None
-    wishes: list[str] = []
-    scale: float = 1
-    """How much lighter or heavier than the model's estimates the student wants it."""
-    stale: bool = False
-    """Whether the model has yet to hear the last wish."""
-    written: SyllabusPlan | None = None
-    """The version that is on the list, which a revision replaces."""
+    goals: list[Goal] = []
+    availability: Availability = Availability()
     catch_up: bool = False
-    """Whether this is about new dates for overdue tasks, which needs no plan."""
-    gaps: dict[Gap, str] = {}
-    """What must be asked before planning, and the question for each."""
+    """Whether this is about new dates for overdue tasks."""
+    is_whole_list: bool = False
+    """Whether it has every goal on the list, of which a change has yet to pick some."""
+    gaps: list[Gap] = []
+    """In the order of asking."""
+    news: list[str] = []
+    """What the last change was taken to mean, for the next proposal to say."""
 
     @property
-    def next_gap(self) -> Gap | None:
-        return next((gap for gap in get_args(Gap) if gap in self.gaps), None)
+    def has_plan(self) -> bool:
+        return bool(self.goals) and all(goal.items or goal.listed for goal in self.goals)
 
-    def read_times(self, text: str, today: date, *, deadline: bool = True, hours: bool = True) -> None:
-        """Take any deadline and hours a day that the text names."""
-        if deadline:
-            with self._asking_if_unclear("deadline"):
-                self.deadline = deadlines.find_deadline(text, today) or self.deadline
-        if hours:
-            with self._asking_if_unclear("hours"):
-                self.hours_a_day = deadlines.find_hours_a_day(text) or self.hours_a_day
+    @property
+    def newest_goals(self) -> list[Goal]:
+        """Those that a change is about, unless it names another."""
+        newest = max(goal.batch for goal in self.goals)
+        return [goal for goal in self.goals if goal.batch == newest]
 
-    def fill(self, gap: Gap, answer: str, today: date) -> None:
-        """Take the answer about a deadline, hours or a subject. One that will not do opens the gap again."""
-        with self._asking_if_unclear(gap):
-            if gap == "deadline":
-                self.deadline = deadlines.read_deadline(answer, today)
-            elif gap == "hours":
-                self.hours_a_day = deadlines.read_hours_a_day(answer)
-            elif can_be_planned(answer):
-                self.request = f"{self.request}\nThe subject: {answer}"
-                self.read_times(answer, today)
-            else:
-                self.gaps[gap] = "Which subject or exam is it for?"
+    def tell_titles_apart(self) -> None:
+        """Two goals may each have a "Mock exam", so the later one's gets its goal's name."""
+        seen: set[str] = set()
+        for goal in self.goals:
+            for item in goal.items:
+                if title_key(item.title) in seen and not item.id:
+                    item.title = clipped(f"{goal.name}: {item.title}", MAX_TITLE)
+                seen.add(title_key(item.title))
 
-    def check_deadline(self, today: date) -> None:
-        """A run may wait for days, and outlive its deadline."""
-        if self.deadline and self.deadline < today and "deadline" not in self.gaps:
-            self._ask("deadline", f"{deadlines.spell(self.deadline, today)} has passed.")
-
-    def adopt(self, plan: SyllabusPlan) -> None:
-        """A revision keeps its topic's name, so that its tasks stay together on the list."""
-        plan.topic_name = self.plan.topic_name if self.plan else plan.topic_name
-        self.plan, self.stale = plan, False
-        if self.scale != 1:
-            rescale(plan.tasks, self.scale)
-
-    @contextmanager
-    def _asking_if_unclear(self, gap: Gap) -> Iterator[None]:
-        try:
-            yield
-        except Unclear as problem:
-            self._ask(gap, str(problem))
-
-    def _ask(self, gap: Gap, problem: str) -> None:
-        self.gaps[gap] = f"{problem} {_QUESTIONS[gap]}"
-
-
-def names_a_subject(request: str) -> bool:
-    return bool(subject_words(deadlines.without_times(request)))
-
-
-def can_be_planned(request: str) -> bool:
-    """An exam with no subject still gets a general plan."""
-    return names_a_subject(request) or bool(_OCCASION.search(request.lower()))
+    @model_validator(mode="before")
+    @classmethod
+    def _from_first_format(cls, stored: Any) -> Any:
+        """Runs of version 0.1.0 hold a brief of one goal, with its fields at the top."""
+        if not isinstance(stored, dict) or "request" not in stored:
+            return stored
+        goal = Goal.of_plan(SyllabusPlan.model_validate(stored["plan"])) if stored.get("plan") else Goal()
+        kept = {
+            name: stored[name]
+            for name in ("request", "deadline", "wishes", "scale", "stale")
+            if name in stored
+        }
+        was_written = [task["task_title"] for task in (stored.get("written") or {}).get("tasks", [])]
+        questions = stored.get("gaps", {})
+        order = ("change", "deadline", "hours", "subject")
+        return {
+            "goals": []
+            if stored.get("catch_up")
+            else [goal.model_dump() | kept | {"listed_titles": was_written}],
+            "availability": {"hours_a_day": stored.get("hours_a_day")},
+            "catch_up": stored.get("catch_up", False),
+            "gaps": [{"about": about, "question": questions[about]} for about in order if about in questions],
+        }

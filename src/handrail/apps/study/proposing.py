@@ -1,132 +1,134 @@
-"""Turns a plan, or overdue work, into dated writes and the words that explain them."""
+"""Turns a laid-out plan into writes, and into the words and the output that explain them."""
 
-from collections import defaultdict
-from dataclasses import dataclass, field
-from datetime import date, timedelta
+from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
+from handrail.apps.study.amounts import in_hours
 from handrail.apps.study.brief import Brief
-from handrail.apps.study.deadlines import spell
+from handrail.apps.study.dates import WEEKDAYS, spell
 from handrail.apps.study.destinations.base import Destination
-from handrail.apps.study.plan import StudyTask, SyllabusPlan
+from handrail.apps.study.goal import Goal
+from handrail.apps.study.layout import DEFAULT_DAYS, Layout, Placed
 from handrail.apps.study.records import Listed
-from handrail.apps.study.schedule import DEFAULT_DAYS, DEFAULT_HOURS_A_DAY, Schedule, finish_date, spread
-from handrail.apps.study.words import in_hours, title_key
-from handrail.text.display import counted
+from handrail.apps.study.tasklist import MAX_TITLE
+from handrail.apps.study.timetable import finish_date
+from handrail.apps.study.words import title_key
+from handrail.text.display import clipped, counted
 
 
 @dataclass
 class Offer:
-    writes: list[Any] = field(default_factory=list)
-    sentences: list[str] = field(default_factory=list)
-    details: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def text(self) -> str:
-        return " ".join(self.sentences)
+    writes: list[Any]
+    text: str
+    details: dict[str, Any]
 
 
-def offer_plan(plan: SyllabusPlan, brief: Brief, listed: list[Listed], to: Destination, today: date) -> Offer:
-    """A new plan is added. Of one that was written before, only the differences are proposed."""
-    old = _written_tasks(brief.written, listed)
-    finished = {key for key, item in old.items() if item.task.done}
-    tasks = [task for task in plan.tasks if title_key(task.task_title) not in finished]
-    if not tasks:
-        return Offer([], ["Every task of that plan is finished."])
-    others = [item for item in listed if item not in old.values() and item.left]
-    deadline = brief.deadline or today + timedelta(DEFAULT_DAYS)
-    pace = brief.hours_a_day or DEFAULT_HOURS_A_DAY
-    schedule = spread([task.estimated_hours for task in tasks], today, deadline, pace, _commitments(others))
-    dated = list(zip(tasks, schedule.due, strict=True))
-
-    sentences = [
-        f"{plan.topic_name} ({plan.difficulty_level}): {counted(len(tasks), 'task')}, "
-        f"{_load(schedule.needed, deadline, pace, today)}."
-    ]
-    if not brief.deadline:
-        sentences.append("You gave no deadline, so it takes two weeks.")
-    sentences += _fit(schedule, pace, others, today)
-    if repeats := {title_key(t.task_title) for t in tasks} & {title_key(item.task.title) for item in others}:
+def make_offer(brief: Brief, layout: Layout, listed: list[Listed], to: Destination, today: date) -> Offer:
+    """A new plan is added. Of one that is on the list, only the differences are proposed."""
+    sentences = [f"Understood: {' '.join(brief.news)}"] if brief.news else []
+    for goal in brief.goals:
+        sentences += _describe_goal(brief, goal, [one for one in layout.placed if one.goal is goal], today)
+    sentences += brief.availability.describe(today) + layout.remarks
+    if layout.placed:
+        sentences += _describe_timetable(brief, layout, today)
+    ours = {task_id for goal in brief.goals for task_id in goal.listed}
+    others = {title_key(row.task.title) for row in listed if row.left and row.task.id not in ours}
+    if repeats := others & {title_key(one.item.title) for one in layout.placed}:
         sentences.append(f"Your list already has {len(repeats)} of these.")
-    details = plan.model_dump() | {
-        "tasks": [task.model_dump() | {"due": due} for task, due in dated],
-        "deadline": deadline,
-        "hours_a_day": pace,
-        "fits": schedule.fits,
-    }
-    return Offer(_differences(dated, plan.topic_name, old, to), sentences, details)
+    details = _details(brief, layout) if layout.placed else {}
+    return Offer(_differences(brief, layout, listed, to, today), " ".join(sentences), details)
 
 
 def _differences(
-    dated: list[tuple[StudyTask, date]], topic: str, old: dict[str, Listed], to: Destination
+    brief: Brief, layout: Layout, listed: list[Listed], to: Destination, today: date
 ) -> list[Any]:
-    """The writes that turn the `old` tasks into these."""
-    writes, unmatched = [], dict(old)
-    for task, due in dated:
-        values = {"title": task.task_title, "hours": task.estimated_hours, "due": due}
-        if (item := unmatched.pop(title_key(task.task_title), None)) is None:
-            writes.append(to.add.propose(**values, topic=topic))
-        elif (item.task.hours, item.task.due) != (task.estimated_hours, due):
-            writes.append(to.reschedule.propose(task=item.task.id, **values))
-    dropped = [item.task for item in unmatched.values() if not item.task.done]
-    return writes + [to.remove.propose(task=task.id, title=task.title) for task in dropped]
+    on_list = {row.task.id: row for row in listed}
+    writes = []
+    for one in layout.placed:
+        values = {"title": one.item.title, "hours": one.item.hours, "due": one.due}
+        if (row := on_list.get(one.item.id or 0)) is None:
+            writes.append(to.add.propose(**values, topic=one.goal.name))
+            continue
+        coming = {day: hours for day, hours in row.sessions.items() if day >= today}
+        # A task whose sessions alone change is proposed too, so that the student decides on its new ones.
+        if (row.task.title, row.task.hours, row.task.due, coming) != (*values.values(), one.sessions):
+            writes.append(to.reschedule.propose(task=row.task.id, **values))
+    for goal in brief.goals:
+        kept = {item.id for item in goal.items}
+        dropped = [
+            on_list[task_id].task for task_id in goal.listed if task_id in on_list and task_id not in kept
+        ]
+        writes += [to.remove.propose(task=task.id, title=task.title) for task in dropped if not task.done]
+    return writes
 
 
-def offer_catch_up(brief: Brief, listed: list[Listed], to: Destination, today: date) -> Offer:
-    """Spread each topic that has overdue work over the days left. If none are left, take as few as will do."""
-    behind: dict[str, list[Listed]] = defaultdict(list)
-    for item in listed:
-        if item.left and item.here:
-            behind[item.task.topic or item.task.title].append(item)
-    behind = {topic: items for topic, items in behind.items() if items[0].task.due < today}
-    if not behind:
-        return Offer([], ["The overdue tasks cannot be moved from here. Use `handrail tasks edit ID --due`."])
-    pace, offer = brief.hours_a_day or DEFAULT_HOURS_A_DAY, Offer()
-    others = [item for item in listed if item.left and not any(item in items for items in behind.values())]
-    taken = _commitments(others)
-    for topic, items in behind.items():
-        left = [item.left for item in items]
-        deadline = brief.deadline or items[-1].task.due
-        if deadline < today:
-            deadline = finish_date(sum(left), today, pace, taken)
-        schedule = spread(left, today, deadline, pace, taken)
-        for item, due in zip(items, schedule.due, strict=True):
-            task = item.task
-            if due != task.due:
-                offer.writes.append(
-                    to.reschedule.propose(task=task.id, title=task.title, hours=task.hours, due=due)
-                )
-        offer.sentences.append(f"Catch up on {topic}: {_load(sum(left), deadline, pace, today)}.")
-        offer.sentences += _fit(schedule, pace, others, today)
-        taken += zip(schedule.due, left, strict=True)
-    return offer
-
-
-def _written_tasks(written: SyllabusPlan | None, listed: list[Listed]) -> dict[str, Listed]:
-    """Of tasks with the same title, the newest."""
-    titles = {title_key(task.task_title) for task in written.tasks} if written else set()
-    ours = [item for item in listed if written and item.here and item.task.topic == written.topic_name]
-    by_title = {title_key(item.task.title): item for item in sorted(ours, key=lambda item: item.task.id)}
-    return {key: item for key, item in by_title.items() if key in titles}
-
-
-def _commitments(items: list[Listed]) -> list[tuple[date, float]]:
-    return [(item.task.due, item.left) for item in items]
-
-
-def _load(hours: float, deadline: date, pace: float, today: date) -> str:
-    return f"{in_hours(hours)} by {spell(deadline, today)}, at up to {in_hours(pace)} a day"
-
-
-def _fit(schedule: Schedule, pace: float, others: list[Listed], today: date) -> list[str]:
-    sentences = []
-    if schedule.taken > 0.01:
-        sentences.append(f"It leaves room for {in_hours(schedule.taken)} of other tasks on your list.")
-    if not schedule.fits:
-        enough = pace + (schedule.needed - schedule.free) / schedule.days
-        finish = finish_date(schedule.needed, today, pace, _commitments(others))
+def _describe_goal(brief: Brief, goal: Goal, placed: list[Placed], today: date) -> list[str]:
+    if not (placed and goal.ends):
+        return [f"{goal.name} has no task left to do."]
+    hours = in_hours(sum(sum(one.sessions.values()) for one in placed))
+    if brief.catch_up:
+        return [f"Catch up on {goal.name}: {hours} by {spell(goal.ends, today)}."]
+    name = f"{goal.name} ({goal.level})" if goal.level else goal.name
+    occasion = "before the exam on" if goal.kind == "exam" and goal.deadline else "by"
+    sentences = [f"{name}: {counted(len(placed), 'task')}, {hours} {occasion} {spell(goal.ends, today)}."]
+    if not (goal.deadline or goal.listed or any(item.due and item.due >= today for item in goal.items)):
+        days = (goal.ends - brief.availability.first_day(today)).days
+        lengths = {goal.course_days: "as long as the course did", DEFAULT_DAYS: "two weeks"}
         sentences.append(
-            f"Warning: the work does not fit, with only {in_hours(schedule.free)} free. "
-            f"It needs about {enough:.1f} h a day, or until {spell(finish, today)}, or a lighter plan."
+            f"You gave no deadline, so it takes {lengths.get(days, 'as long as the work needs')}."
         )
     return sentences
+
+
+def _describe_timetable(brief: Brief, layout: Layout, today: date) -> list[str]:
+    limit, days = brief.availability.limit, [day for one in layout.placed for day in one.sessions]
+    period = " to ".join(dict.fromkeys(spell(day, today) for day in (min(days), max(days))))
+    sentences = [f"That is {counted(len(days), 'session')}, {period}, at up to {in_hours(limit)} a day."]
+    if (taken := sum(hours for day, hours in layout.taken.items() if day <= max(days))) > 0.01:
+        sentences.append(f"It leaves room for {in_hours(taken)} of other tasks on your list.")
+    if layout.shortfalls:
+        first, worst = (
+            layout.shortfalls[0],
+            max((short.needed - short.free) / short.days for short in layout.shortfalls),
+        )
+        needed = sum(sum(one.sessions.values()) for one in layout.placed)
+        finish = finish_date(needed, brief.availability, today, layout.taken)
+        later = f", or until {spell(finish, today)}" if finish > max(days) else ""
+        sentences.append(
+            f"Warning: the work does not fit, with only {in_hours(first.free)} free by {spell(first.last, today)}. "
+            f"It needs about {limit + worst:.1f} h a day{later}, or a lighter plan."
+        )
+    return sentences
+
+
+def _details(brief: Brief, layout: Layout) -> dict[str, Any]:
+    """With several goals, the plan's own fields cover them all."""
+    goals = [goal for goal in brief.goals if any(one.goal is goal for one in layout.placed)]
+    availability = brief.availability
+    sessions = [
+        {"date": day, "title": one.item.title, "hours": hours, "topic": one.goal.name}
+        for one in layout.placed
+        for day, hours in one.sessions.items()
+    ]
+    return {
+        "topic_name": clipped(" and ".join(goal.name for goal in goals), MAX_TITLE),
+        "difficulty_level": goals[0].level or "as on your list",
+        "tasks": [
+            {
+                "task_title": one.item.title,
+                "estimated_hours": one.item.hours,
+                "due": one.due,
+                "topic": one.goal.name,
+            }
+            for one in layout.placed
+        ],
+        "sessions": sorted(sessions, key=lambda session: str(session["date"])),
+        "goals": [{"topic": goal.name, "kind": goal.kind, "deadline": goal.ends} for goal in goals],
+        "deadline": max(goal.ends for goal in goals if goal.ends),
+        "hours_a_day": availability.limit,
+        "start": availability.start,
+        "days_off": [WEEKDAYS[day] for day in availability.days_off],
+        "away": availability.away,
+        "fits": not layout.shortfalls,
+    }

@@ -10,7 +10,7 @@ from dateutil import parser
 from dateutil.relativedelta import relativedelta
 
 from handrail import InputError
-from handrail.apps.study.deadlines import MONTH
+from handrail.apps.study.dates import MONTH
 
 Order = Literal["dmy", "mdy"]
 Unit = Literal["hours", "minutes", "seconds"]
@@ -61,7 +61,7 @@ def orders_of(text: str) -> set[Order] | None:
 
 
 def read_moment(text: str, today: date, order: Order | None = None) -> datetime:
-    """A date that has passed, with its time of day as it was written, or midnight."""
+    """A date that has passed, with its time of day as it was written, or midnight. An ISO time keeps its zone."""
     plain = _plain(text).strip("'")
     try:
         if (day := _in_words(plain, today)) is not None:
@@ -106,7 +106,7 @@ def _in_words(plain: str, today: date) -> date | None:
 def _parsed(plain: str, today: date, order: Order | None) -> datetime:
     if _YEAR_FIRST.match(plain):
         with suppress(ValueError):  # the usual form, read many times quicker
-            return datetime.fromisoformat(plain.upper()).replace(tzinfo=None)
+            return datetime.fromisoformat(plain.upper())
     possible = orders_of(plain)
     if possible and order and order not in possible and "." not in plain:
         raise InputError(f"{plain!r} does not have its day and month in the order {order}.")

@@ -1,10 +1,12 @@
 """The read tools through which the agents see the student's tasks, wherever those were written."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 from handrail import HandrailError, StoreError, Tool
+from handrail.apps.study import agenda, written_plans
 from handrail.apps.study.audit import Audit, audit
+from handrail.apps.study.brief import Brief
 from handrail.apps.study.destinations.base import Destination
 from handrail.apps.study.tasklist import LOCAL, Task
 from handrail.apps.study.work import Work
@@ -18,6 +20,7 @@ class Listed:
     task: Task
     left: float
     here: bool
+    sessions: dict[date, float] = field(default_factory=dict)
 
 
 class StudyRecords:
@@ -25,17 +28,32 @@ class StudyRecords:
         self._destination = destination
         self.list_tasks = Tool(self._list_tasks, name="list_tasks")
         self.audit_tasks = Tool(self._audit_tasks, name="audit_tasks")
+        self.list_plans = Tool(self._list_plans, name="list_plans")
+        self.read_day = Tool(self._read_day, name="read_day")
 
     def _list_tasks(self, today: date) -> list[Listed]:
         """The tasks that are open, or finished but not yet due."""
-        work = Work(self._read_back()[0], self._destination.task_list.entries())
+        task_list, address = self._destination.task_list, self._destination.address
+        work = Work(self._read_back()[0], task_list.entries())
+        sessions = agenda.sessions_by_task(task_list, work, today)
         return [
             Listed(
-                replace(task, receipt=None), work.left(task), task.destination == self._destination.address
+                replace(task, receipt=None),
+                work.left(task),
+                task.destination == address,
+                sessions.get(task.id, {}),
             )
             for task in work.tasks
             if not task.done or task.due >= today
         ]
+
+    def _list_plans(self) -> Brief:
+        """The goals that have open tasks at this destination, and when the student can study."""
+        return written_plans.recall(self._destination.task_list, self._destination.address)
+
+    def _read_day(self, today: date) -> agenda.Day:
+        """The day's sessions, and what is due or overdue."""
+        return agenda.day_of(self._destination.task_list, today)
 
     def _audit_tasks(self, today: date) -> Audit:
         """Procrastination and drift in the tasks and the time log."""

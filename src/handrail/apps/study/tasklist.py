@@ -26,7 +26,16 @@ _MIGRATIONS = [
             id INTEGER PRIMARY KEY AUTOINCREMENT, day TEXT NOT NULL, hours REAL NOT NULL, activity TEXT NOT NULL,
             task INTEGER REFERENCES tasks, source TEXT NOT NULL, fingerprint TEXT UNIQUE)""",
         "CREATE TABLE writes (key TEXT PRIMARY KEY, receipt TEXT NOT NULL)",
-    ]
+    ],
+    [
+        # A task's sessions are the newest that were cut for its present hours and due date. So an edit needs
+        # new ones, and an undo finds the old ones again.
+        """CREATE TABLE sessions (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, task INTEGER NOT NULL REFERENCES tasks, hours REAL NOT NULL,
+            due TEXT NOT NULL, days TEXT NOT NULL, plan INTEGER REFERENCES plans)""",
+        # What the student wished of each approved plan, so that it can be changed later.
+        "CREATE TABLE plans (id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, brief TEXT NOT NULL)",
+    ],
 ]
 _TASK_COLUMNS = "id, title, hours, due, topic, added, done, destination, receipt"
 
@@ -119,6 +128,44 @@ class TaskList:
 
     def restore(self, task_id: int) -> None:
         self._database.execute("UPDATE tasks SET removed = 0 WHERE id = ?", [task_id])
+
+    def sessions(self) -> dict[int, dict[date, float]]:
+        """The hours by day of each task that has sessions."""
+        rows = self._database.execute(
+            "SELECT task, days FROM sessions JOIN tasks ON tasks.id = task "
+            "WHERE sessions.hours = tasks.hours AND sessions.due = tasks.due AND NOT removed ORDER BY sessions.id"
+        )
+        return {
+            task_id: {date.fromisoformat(day): hours for day, hours in json.loads(days).items()}
+            for task_id, days in rows
+        }
+
+    def set_sessions(self, task: Task, sessions: dict[date, float], plan: int | None = None) -> None:
+        days = json.dumps({str(day): hours for day, hours in sessions.items()})
+        self._database.execute(
+            "INSERT INTO sessions (task, hours, due, days, plan) VALUES (?, ?, ?, ?, ?)",
+            [task.id, task.hours, str(task.due), days, plan],
+        )
+
+    def plans(self) -> list[tuple[int, str]]:
+        """The number and the brief of each approved plan, newest first."""
+        return self._database.execute("SELECT id, brief FROM plans ORDER BY id DESC")
+
+    def add_plan(self, key: str, brief: str, sessions: Iterable[tuple[Task, dict[date, float]]]) -> None:
+        """Keep a plan and its sessions, unless this key already has."""
+        with self._database.transaction():
+            sql = "INSERT INTO plans (key, brief) VALUES (?, ?) ON CONFLICT (key) DO NOTHING RETURNING id"
+            for (plan,) in self._database.execute(sql, [key, brief]):
+                for task, days in sessions:
+                    self.set_sessions(task, days, plan)
+
+    def forget_plan(self, key: str) -> None:
+        """The sessions and the plan that came before it hold again."""
+        with self._database.transaction():
+            self._database.execute(
+                "DELETE FROM sessions WHERE plan IN (SELECT id FROM plans WHERE key = ?)", [key]
+            )
+            self._database.execute("DELETE FROM plans WHERE key = ?", [key])
 
     def once(self, key: str, change: Callable[[], Any]) -> Any:
         """Make the change unless this key already has, and give what it returned the first time."""

@@ -1,4 +1,4 @@
-"""The team: a router in front of a Planner and an Auditor."""
+"""The team: a router in front of a Planner, an Auditor and a Diary."""
 
 from os import PathLike
 from typing import Any
@@ -8,6 +8,8 @@ from handrail.apps.study.auditor import Auditor
 from handrail.apps.study.destinations import open_destination
 from handrail.apps.study.destinations.base import Destination
 from handrail.apps.study.destinations.copies import keeping_copies
+from handrail.apps.study.diary import Diary
+from handrail.apps.study.drafting import ShowTask
 from handrail.apps.study.plan import MAX_TASKS
 from handrail.apps.study.planner import Planner
 from handrail.apps.study.records import StudyRecords
@@ -26,8 +28,18 @@ def reopen(metadata: dict[str, Any], *, store: Any, model: str | None = None) ->
     return build_team(load_model(model or metadata.get("model")), open_destination(metadata.get("to")), store)
 
 
-def build_team(model: Model, destination: Destination, store: Any) -> Coordinator:
-    """`store` is anything that a `Coordinator` takes as one."""
+def build_team(
+    model: Model, destination: Destination, store: Any, show_task: ShowTask | None = None
+) -> Coordinator:
+    """`store` is anything that a `Coordinator` takes as one. `show_task` gets each title as a model writes it.
+
+    The team has no rules of approval, and must never be given any: a student always decides.
+    """
     records = StudyRecords(destination)
-    agents = [Triage(), Planner(model, destination, records), Auditor(records)]
+    agents = [
+        Triage(records),
+        Planner(model, destination, records, show_task),
+        Auditor(records),
+        Diary(records),
+    ]
     return keeping_copies(Coordinator(agents, name="study", store=store, budget=_BUDGET))

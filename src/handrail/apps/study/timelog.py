@@ -39,11 +39,19 @@ _COLUMNS = {
     "project": ("subject", "topic", "course", "class", "module", "category"),
     "task": ("task title", "task name", "title", "activity"),
     "description": ("what", "notes", "note", "comment", "details"),
+    "tags": ("tag", "labels", "label"),
+    "annotation": (),
 }  # fmt: skip
 _UNITS: tuple[Unit, ...] = ("hours", "minutes", "seconds")
 _TOTAL = re.compile(r"(?:grand |sub-?)?(?:totals?|sum)(?: hours| time)?:?", re.IGNORECASE)
 _BLANK = {"", "-", "n/a", "na", "null", "none"}
 _LONGEST_LIKELY_HOURS = 12
+_LONGEST_SITTING = 16  # hours; a timer that ran for longer was forgotten
+_MOST_NAMED = 20
+
+
+class _Timer(Exception):
+    """A row whose timer is still running, or was left to run. It says nothing of how long the student worked."""
 
 
 @dataclass
@@ -61,7 +69,10 @@ def read_time_log(
     unit: Unit | None = None,
     task_ids: Container[int] = (),
 ) -> TimeLog:
-    """All of the file, or an error that names the line. A `#3` links its row to a task if `task_ids` has it."""
+    """All of the file but its stray timers, or an error that names the line.
+
+    A `#3` links its row to a task if `task_ids` has it.
+    """
     try:
         table = read_table(path, _COLUMNS, required=["date"])
     except InputError as error:
@@ -71,15 +82,16 @@ def read_time_log(
     _check_columns(path, rows, log)
     order, unit = order or _date_order(rows, today, log), unit or _unit(rows, log)
     seen: Counter[str] = Counter()
-    unlinked = 0
+    unlinked, timers = 0, []
     for row in rows:
-        start, entry = _read_row(row, today, order, unit)
+        try:
+            start, entry = _read_row(row, today, order, unit)
+        except _Timer as timer:
+            timers.append(f"Left out {row.place}: {timer}.")
+            continue
         if not entry.hours:
             continue
-        # Two equal rows in one file are two sittings, so each is known by its occurrence too.
-        content = f"{start:%F %R}|{round(entry.hours * 60)}|{title_key(entry.activity)}|{entry.task}"
-        seen[content] += 1
-        fingerprint = hashlib.sha256(f"{content}|{seen[content]}".encode()).hexdigest()[:32]
+        fingerprint = _fingerprint(row, start, entry, seen)
         if entry.task is not None and entry.task not in task_ids:  # it may be the tracker's own number
             entry, unlinked = replace(entry, task=None), unlinked + 1
         log.entries.append((entry, fingerprint))
@@ -87,9 +99,20 @@ def read_time_log(
         log.remarks.append(
             f"Kept the #number of {counted(unlinked, 'row')} as text: your list has no such task."
         )
-    if skipped := len(table) - len(log.entries):
+    if skipped := len(table) - len(log.entries) - len(timers):
         log.remarks.append(f"Left out {counted(skipped, 'row')} with a total or with no time.")
+    log.remarks += timers[:_MOST_NAMED]
+    if timers[_MOST_NAMED:]:
+        log.remarks.append(f"Left out {counted(len(timers) - _MOST_NAMED, 'more row')} of those kinds.")
     return log
+
+
+def _fingerprint(row: Row, start: datetime, entry: Entry, seen: Counter[str]) -> str:
+    """It leaves out the tags and the local zone, so that it is the same as in a log that an earlier version made."""
+    activity = title_key(_joined(row, ("project", "task", "description")))
+    content = f"{start.replace(tzinfo=None):%F %R}|{round(entry.hours * 60)}|{activity}|{entry.task}"
+    seen[content] += 1  # two equal rows in one file are two sittings, so each is known by its occurrence too
+    return hashlib.sha256(f"{content}|{seen[content]}".encode()).hexdigest()[:32]
 
 
 def check_entry(entry: Entry, today: date) -> None:
@@ -108,11 +131,14 @@ def check_entry(entry: Entry, today: date) -> None:
 def _check_columns(path: Path, rows: list[Row], log: TimeLog) -> None:
     if not rows:
         raise InputError(f"{path} has a header, but no entries.")
-    if not rows[0].values.keys() & {*_UNITS, "duration", "end time"}:
+    columns = {column for row in rows for column in row.values}  # the records of a JSON file differ
+    if not columns & {*_UNITS, "duration", "end time"} and not (
+        rows[0].separator is None and "start time" in columns
+    ):
         raise InputError(
             f"{path} needs a column named 'hours', 'minutes' or 'duration', or a 'start' and an 'end'."
         )
-    if not rows[0].values.keys() & {"project", "task", "description"}:
+    if not columns & {"project", "task", "description", "tags"}:
         log.remarks.append("No column is named 'task', 'subject' or 'description', so these have no topic.")
 
 
@@ -121,7 +147,9 @@ def _read_row(row: Row, today: date, order: Order | None, unit: Unit) -> tuple[d
     try:
         start = _start(row, today, order)
         hours, source = _hours(row, start, today, order, unit), f"{row.path.name}, {row.place}"
-        entry = Entry(start.date(), hours, _activity(row), _task_id(row), source)
+        entry = Entry(_local(start).date(), hours, _activity(row), _task_id(row), source)
+        if hours > _LONGEST_SITTING and _cell(row, "start time"):
+            raise _Timer(f"its timer ran for {hours:.3g} hours, so it was probably forgotten")
         if hours:
             check_entry(entry, today + timedelta(1))  # the tracker may be a time zone ahead
     except InputError as error:
@@ -131,6 +159,8 @@ def _read_row(row: Row, today: date, order: Order | None, unit: Unit) -> tuple[d
 
 
 def _cell(row: Row, column: str) -> str:
+    if column == "tags" and isinstance(tags := row.values.get(column), list):
+        return ", ".join(map(str, tags))
     text = row.text(column)
     return "" if text.lower() in _BLANK else text
 
@@ -138,7 +168,7 @@ def _cell(row: Row, column: str) -> str:
 def _is_total(row: Row) -> bool:
     day = row.text("date")
     return bool(_TOTAL.fullmatch(day)) or (
-        not day and any(_TOTAL.fullmatch(row.text(name)) for name in row.values)
+        not day and any(_TOTAL.fullmatch(_cell(row, name)) for name in row.values)
     )
 
 
@@ -213,27 +243,48 @@ def _hours(row: Row, start: datetime, today: date, order: Order | None, unit: Un
         if not (_cell(row, "hours") and given[0].is_integer() and max(given[1:]) < 1):
             raise InputError("its hours and its minutes disagree")
         return sum(given)
+    if re.fullmatch(r"-\d{9,}|-1", _cell(row, "duration")) and _cell(row, "start time"):
+        raise _Timer("its timer is still running")  # as Toggl's API marks one
     if _cell(row, "duration"):
         return read_hours(row.text("duration"), unit)
-    if not (_cell(row, "end time") and (_cell(row, "start time") or ":" in row.text("date"))):
+    has_start = bool(_cell(row, "start time") or ":" in row.text("date"))
+    if _cell(row, "start time") and not _cell(row, "end time"):
+        raise _Timer("its timer is still running")
+    if not (_cell(row, "end time") and has_start):
         raise InputError("the time spent is missing. Write 0 to leave the row out")
+    return (_end(row, start, today, order) - start) / timedelta(hours=1)
+
+
+def _end(row: Row, start: datetime, today: date, order: Order | None) -> datetime:
+    """In the start's zone, unless both name their own."""
     if (clock := read_clock(row.text("end time"))) is None:
         end = read_moment(row.text("end time"), today, order)
-    elif _cell(row, "end date"):
-        end = datetime.combine(read_moment(row.text("end date"), today, order).date(), clock)
-    else:
-        end = datetime.combine(start.date() + timedelta(clock < start.time()), clock)
-        if end.date() > start.date() and end - start > timedelta(hours=_LONGEST_LIKELY_HOURS):
-            raise InputError("it ends before it starts. Use the 24-hour clock, or am and pm")
-    return (end - start) / timedelta(hours=1)
+        return end if end.tzinfo and start.tzinfo else end.replace(tzinfo=start.tzinfo)
+    if _cell(row, "end date"):
+        return datetime.combine(read_moment(row.text("end date"), today, order).date(), clock, start.tzinfo)
+    end = datetime.combine(start.date() + timedelta(clock < start.time()), clock, start.tzinfo)
+    if end.date() > start.date() and end - start > timedelta(hours=_LONGEST_LIKELY_HOURS):
+        raise InputError("it ends before it starts. Use the 24-hour clock, or am and pm")
+    return end
+
+
+def _local(moment: datetime) -> datetime:
+    """A tracker that writes UTC says nothing of where the student was. Any other offset is the student's own."""
+    return moment.astimezone() if moment.utcoffset() == timedelta() else moment
 
 
 def _activity(row: Row) -> str:
-    parts = (" ".join(_cell(row, name).split()) for name in ("project", "task", "description"))
+    """Tags are the topic where there is no project, as in Forest and Timewarrior."""
+    topic = "project" if _cell(row, "project") else "tags"
+    return _joined(row, (topic, "task", "description", "annotation"))
+
+
+def _joined(row: Row, columns: tuple[str, ...]) -> str:
+    parts = (" ".join(_cell(row, name).split()) for name in columns)
     return clipped(": ".join(dict.fromkeys(filter(None, parts))), _MAX_ACTIVITY)
 
 
 def _task_id(row: Row) -> int | None:
     """Only `#3` counts, because a bare number may be the tracker's own id."""
-    cells = (row.text(name) for name in ("task", "project", "description"))
+    cells = (_cell(row, name) for name in ("task", "project", "description", "tags"))
     return next((int(cell[1:]) for cell in cells if re.fullmatch(r"#\d{1,9}", cell)), None)

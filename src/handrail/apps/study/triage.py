@@ -1,46 +1,68 @@
-"""The first agent: is this a request for a plan, or for an audit?"""
+"""The first agent: is this a request for a plan, a change to one, an audit, or the day's sessions?"""
 
+import re
+from datetime import date
 from functools import cache
 from typing import Any
 
 from handrail import AgentResult, BaseAgent, HandoffContext, HandoffRequest, Router, TaskStatus, note
-from handrail.apps.study import examples
-from handrail.apps.study.deadlines import states_a_pace
-from handrail.apps.study.revision import is_revision
+from handrail.apps.study.amounts import PACE
+from handrail.apps.study.examples import routes
+from handrail.apps.study.records import StudyRecords
 from handrail.apps.study.settings import Settings
+from handrail.apps.study.times import plain
+from handrail.apps.study.understanding import understand
 
-PLAN, AUDIT = "PLAN", "AUDIT"
+PLAN, AUDIT, TODAY = "PLAN", "AUDIT", "TODAY"
 _CLOSE = 0.05  # scores that differ by less are a close call
-_AGENTS = {PLAN: "planner", AUDIT: "auditor"}
+_AGENTS = {PLAN: "planner", AUDIT: "auditor", TODAY: "diary"}
+_ASKS = re.compile(r"\?|\b(?:how|did|check|whether)\b|\b(?:am|have|was) i\b")
 
 
 @cache
 def router() -> Router:
-    return Router(routes={PLAN: examples.PLAN, AUDIT: examples.AUDIT}, unknown=examples.NEITHER)
+    return Router(
+        routes={PLAN: routes.PLAN, AUDIT: routes.AUDIT, TODAY: routes.TODAY}, unknown=routes.NEITHER
+    )
 
 
 class Triage(BaseAgent):
     """Notes its `route` as soon as it is known. What it cannot place falls back to PLAN."""
 
-    def __init__(self) -> None:
-        super().__init__("triage", ["study"], "Routes a request to the Planner or the Auditor.")
+    def __init__(self, records: StudyRecords) -> None:
+        description = "Routes a request to the Planner, the Auditor or the Diary."
+        super().__init__("triage", ["study"], description, [records.list_plans])
+        self._records = records
 
     def handle(self, context: HandoffContext) -> AgentResult:
         settings, request = Settings.of(context), context.task_description
-        if settings.last and is_revision(request):
-            return _route(PLAN, "it revises the last plan", updates={"revise": True})
-        if not settings.last and (settings.syllabus or settings.excerpt):
+        if not settings.last and settings.syllabus:
             return _route(PLAN, "a syllabus was given")
+        goals = (settings.last or self._records.list_plans()).goals
+        understood = understand(request, goals, date.today()) if goals else None
+        if understood and understood.changes:
+            return _route(PLAN, "it changes a plan", updates={"revise": True})
         verdict = router().classify(request)
-        routes = verdict.routes
-        if PLAN in routes and states_a_pace(verdict.parts.get(AUDIT, "")):
-            routes = [
-                PLAN
-            ]  # alone, "2 hours a day" reads like a time log; beside a plan it is that plan's pace
+        found = verdict.routes
+        may_be_a_change = understood and (understood.is_about_plan or (understood.guess and not found))
+        if may_be_a_change and AUDIT not in found and TODAY not in found:
+            return _route(PLAN, "it is about a plan", updates={"revise": True})
+        if PLAN in found:
+            found = [
+                route
+                for route in found
+                if route == PLAN or not _is_part_of_plan(verdict.parts.get(route, ""))
+            ]
         # People give the background first and then ask, so a close call goes to the later part of a mixed request.
-        merit = {route: verdict.scores[route] + _CLOSE * place for place, route in enumerate(routes)}
+        merit = {route: verdict.scores[route] + _CLOSE * place for place, route in enumerate(found)}
         best, *others = sorted(merit, key=lambda route: -merit[route]) or [PLAN]
         return _route(best, verdict.reason, fallback=not verdict.routes, also=others, scores=verdict.scores)
+
+
+def _is_part_of_plan(words: str) -> bool:
+    """Alone, "2 hours a day" reads like a time log, and "starting today" like the diary."""
+    words = plain(words)
+    return bool(PACE.search(words) or re.search(r"\bto(?:day|night)\b", words)) and not _ASKS.search(words)
 
 
 def _route(route: str, reason: str, updates: dict[str, Any] | None = None, **details: Any) -> AgentResult:

@@ -16,10 +16,11 @@ _ABOUT_STUDYING = """
 assignment basic basics chapter chapters class course create day days exam exams exercise exercises final finals
 finish homework hour hours learn learning lecture lesson lighter midterm midterms notes paper papers part past
 plan planning practice practise prep preparation prepare problem problems questions quiz read reading ready review
-revise revision schedule school session set sets start studies study studying task tasks test tests time
-timetable unit week weeks work working
+revise revision schedule school session set sets start studies study studying syllabus task tasks test tests
+time timetable unit week weeks work working
 """
-_GENERAL = frozenset((_EVERYDAY + _ABOUT_STUDYING).split())
+EVERYDAY = frozenset(_EVERYDAY.split())
+_GENERAL = EVERYDAY | frozenset(_ABOUT_STUDYING.split())
 _STEM = 5
 
 
@@ -38,13 +39,9 @@ def subject_words(text: str) -> frozenset[str]:
 def shared_words(text: str, other: str) -> int:
     """How many subject words of `text` are in `other`, where `math` is also `maths` and `mathematics`."""
     others = subject_words(other)
-    return sum(any(_alike(word, known) for known in others) for word in subject_words(text))
+    return sum(any(alike(word, known) for known in others) for word in subject_words(text))
 
 
-def _alike(word: str, other: str) -> bool:
+def alike(word: str, other: str) -> bool:
     short, long = sorted((word.removesuffix("s"), other.removesuffix("s")), key=len)
     return short == long or (len(short) >= 3 and long.startswith(short[: _STEM + 1]))
-
-
-def in_hours(hours: float) -> str:
-    return f"{round(hours, 2):g} h"

@@ -138,7 +138,7 @@ def import_log(
     dates: Annotated[Order | None, typer.Option(help="How to read 03/04/2026.")] = None,
     unit: Annotated[Unit | None, typer.Option(help="Of a duration column that names none.")] = None,
 ) -> None:
-    """Add a CSV file to the time log. Importing it again adds nothing."""
+    """Add a CSV or JSON file to the time log. Importing it again adds nothing."""
     from handrail.apps.study.timelog import read_time_log
 
     task_list = rows.open_list()
@@ -157,10 +157,13 @@ def export(
     session: Session,
     file: Annotated[Path | None, typer.Argument(metavar="[FILE]", show_default=False)] = None,
     kind: Annotated[Format | None, typer.Option("--format", help="By default, as FILE ends, or csv.")] = None,
-    todos: Annotated[bool, typer.Option("--todos", help="In a calendar, to-dos instead of events.")] = False,
+    todos: Annotated[
+        bool, typer.Option("--todos", help="In a calendar, to-dos instead of sessions.")
+    ] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
 ) -> None:
-    """Write the tasks as .ics or CSV, to FILE or to standard output."""
+    """Write the sessions as .ics, or the tasks as CSV, to FILE or to standard output."""
+    from handrail.apps.study.agenda import settle
     from handrail.apps.study.export import as_calendar, as_csv
 
     name = kind or (file.suffix.lower().removeprefix(".") if file else "ics" if todos else "csv")
@@ -168,8 +171,11 @@ def export(
         raise InputError(f"End the name {file} with .csv or .ics, or give --format.")
     if file and file.exists() and not force:
         raise InputError(f"{file} already exists. Add --force to replace it.")
-    listed = rows.open_list().tasks()
-    text = as_csv(listed) if name == "csv" else as_calendar(listed, todos=todos)
+    task_list = rows.open_list()
+    listed = task_list.tasks()
+    text = (
+        as_csv(listed) if name == "csv" else as_calendar(listed, settle(task_list, date.today()), todos=todos)
+    )
     if file:
         write_private(file, text.encode("utf-8-sig" if name == "csv" else "utf-8"))  # Excel needs the mark
     if session.json:

@@ -5,11 +5,11 @@ it can still be made when that becomes known only later, as through `resolve`.
 """
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import date
 from typing import Any
 
-from handrail import Coordinator, StoreError, Write, WriteNotSent
+from handrail import Coordinator, RunResult, StoreError, WriteNotSent
 from handrail.apps.study.tasklist import TaskList
 
 Change = dict[str, Any]
@@ -40,27 +40,33 @@ def keep(task_list: TaskList, key: str, change: Change, receipt: Any) -> None:
 
 
 def keeping_copies(team: Coordinator) -> Coordinator:
-    """The same team, which also makes any copies that its journal shows to be missing."""
+    """The same team, which also keeps the task list in step with its journal.
+
+    It makes any copies that are missing, and forgets the sessions of a plan that was undone.
+    """
 
     def observe(event: dict[str, Any]) -> None:
         if event["type"] == "run_started":
             run_ids = [run.run_id for run in reversed(team.runs(limit=_RECENT_RUNS))]
-        elif event["type"] in ("resolved", "turn_ended"):
+        elif event["type"] in ("resolved", "turn_ended", "approved"):
             run_ids = [event["run_id"]]
         else:
             return
         for run_id in run_ids:
             try:
-                _catch_up(team.result(run_id).writes)
+                _catch_up(team.result(run_id))
             except (StoreError, LookupError):  # a damaged or pruned run must not get in this one's way
                 continue
 
     return team.using(on_event=observe)
 
 
-def _catch_up(writes: Iterable[Write]) -> None:
+def _catch_up(run: RunResult) -> None:
     task_list = TaskList()
-    for write in writes:
+    is_undone = any(proposal.state == "approved" and proposal.writes[0].undoes for proposal in run.proposals)
+    for write in run.writes:
+        if is_undone:
+            task_list.forget_plan(write.idempotency_key)
         reached_a_server = write.state == "written" and "://" in write.destination
         if reached_a_server and (change := _noted(task_list, write.idempotency_key)):
             keep(task_list, write.idempotency_key, change, write.receipt)

@@ -1,4 +1,4 @@
-"""What students say, for the router to learn from. Model-written."""
+"""Requests for a plan, for an audit, and for the day's sessions."""
 
 PLAN = [
     "Help me get ready for my physics final",
@@ -102,6 +102,24 @@ AUDIT = [
     "Assess how well I have been preparing for the test",
     "Track my progress in programming",
     "Look for procrastination in my economics work",
+]
+TODAY = [
+    "What should I do today?",
+    "What's on today?",
+    "today",
+    "Show me today's sessions",
+    "What is my timetable for today?",
+    "Do I have anything to study tonight?",
+    "What am I supposed to be working on right now?",
+    "What's next?",
+    "today's plan please",
+    "Anything due today?",
+    "What's on the agenda this morning?",
+    "How much have I got to do today?",
+    "Remind me what I scheduled for this evening",
+    "List my tasks for the day",
+    "Which session comes next?",
+    "What does my day look like?",
 ]
 NEITHER = [
     "hello",

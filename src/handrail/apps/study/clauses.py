@@ -1,0 +1,120 @@
+"""Cuts what a student says into clauses, and routes a clause to the kinds of thing that it may be saying."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Protocol
+
+from handrail.agents.routing.scorer import Scorer
+from handrail.agents.routing.threshold import choose_threshold
+from handrail.apps.study.deadlines import is_a_range
+from handrail.apps.study.times import Time
+
+_JOINT = re.compile(
+    r"[.!?;](?: |$)|, | [-\u2013\u2014] | (?=(?:and|but|so|because|since|as i|then|plus)\b)|(?<=[a-z]),(?=[a-z])",
+    re.I,
+)
+_INSTEAD_OF = re.compile(r",? (?:and )?(?:instead of|rather than|not) (?:on |the )*", re.I)
+_LEADING_LINKS = re.compile(r"^(?:\W+|(?:and|but|so|because|since|then|also|oh)\b)*", re.I)
+_NEGATION = re.compile(r"\b(?:do not|don'?t|no need to|not|never)\b ?|(?<=[a-z]{2})n['\u2019]t\b", re.I)
+
+
+class Span(Protocol):
+    @property
+    def start(self) -> int: ...
+    @property
+    def end(self) -> int: ...
+
+
+def cut_points(text: str, times: Sequence[Time], names: Sequence[Span] = ()) -> list[int]:
+    """Where clauses may begin and end, from 0 to the end of the text. None is inside a time or a name."""
+    whole: list[Span] = [*times, *names]
+    points = {0, len(text)} | {joint.start() for joint in _JOINT.finditer(text)}
+    points = {point for point in points if not any(span.start < point < span.end for span in whole)}
+    for time, following in pairwise(times):
+        between = {point for point in points if time.end <= point <= following.start}
+        if is_superseded(following, times, text):
+            points -= between
+        elif not between and _can_stand_alone(time) and _can_stand_alone(following):
+            points.add(time.end)  # people leave out commas, as in "by Friday 2 hours a day"
+    kept = [0]
+    for point in sorted(points):
+        if re.search(r"\w", text[kept[-1] : point]) and re.search(r"\w", text[point:]):
+            kept.append(point)
+    return [*kept, len(text)]
+
+
+def _can_stand_alone(time: Time) -> bool:
+    return bool(time.is_dated or time.weekdays) or time.hours_a_day is not None
+
+
+def is_superseded(time: Time, times: Sequence[Time], text: str) -> bool:
+    """As the second is in "the 18th, not the 20th" or "2 hours instead of 3 hours"."""
+    before = [other for other in times if other.end <= time.start]
+    if not before or (before[-1].is_dated, bool(before[-1].weekdays)) != (time.is_dated, bool(time.weekdays)):
+        return False
+    return bool(_INSTEAD_OF.fullmatch(text, before[-1].end, time.start))
+
+
+def without_links(clause: str) -> str:
+    return _LEADING_LINKS.sub("", clause).rstrip(" .,;!?")
+
+
+def in_fixed_words(text: str, start: int, end: int, times: Sequence[Time], tasks: Sequence[Span] = ()) -> str:
+    """The clause with each time and task put as the examples put it, so that only the wording is left to judge."""
+    replacements = [(time.start, time.end, _fixed_words(time)) for time in times]
+    replacements += [(task.start, task.end, "algebra") for task in tasks]
+    clause = text[start:end]
+    for first, last, words in sorted(replacements, reverse=True):
+        clause = clause[: first - start] + words + clause[last - start :]
+    clause = re.sub(r"\b(?:the |my )?algebra(?:(?:,? and |,? or |, )(?:the )?algebra)*", "algebra", clause)
+    return without_links(re.sub(r"\b(?:from|between) (?=3 to 9 March)", "", clause))
+
+
+def _fixed_words(time: Time) -> str:
+    if time.hours_a_day is not None:
+        return "2 hours a day"
+    comparison = re.search(r"\b(?:more|extra|another|less|fewer)\b", time.words)
+    if time.hours and comparison:
+        return "2 hours less" if comparison[0] in ("less", "fewer") else "2 more hours"
+    if time.hours:
+        return "2 hours"
+    if time.days:
+        cue = re.match(r"(?:within|in|over|for|have|got|only|is) ", time.words)
+        ending = re.search(r" (?:away|left|to go|until|ago)$", time.words)
+        return f"{cue[0] if cue else ''}3 {'more ' if comparison else ''}days{ending[0] if ending else ''}"
+    if time.weekdays:
+        return "Monday" if len(time.weekdays) == 1 and time.day else "Mondays"
+    cue = re.match(r"(?:by|before|until|in) ", time.words)
+    return f"{cue[0] if cue else ''}{'3 to 9 March' if is_a_range(time) else '3 March'}"
+
+
+class Kinds:
+    """A router's scores for kinds of clause. A whole `Router` would cut the clause up again by itself.
+
+    Examples come as text, one to a line or parted by `|`.
+    """
+
+    def __init__(self, examples: Mapping[str, str]) -> None:
+        self.examples = {
+            kind: [example.strip() for example in re.split(r"[|\n]", text) if example.strip()]
+            for kind, text in examples.items()
+        }
+        self._scorer = Scorer(self.examples, unknown=[])
+        self._threshold = choose_threshold(self._scorer)
+
+    def margins(self, clause: str) -> dict[str, float]:
+        """How well the clause fits each kind: 0 at the router's threshold, and about 1.5 for a typical example."""
+        (reading,) = self._scorer.read([clause])
+        return dict(zip(self.examples, self._threshold.margins(reading.scores).tolist(), strict=True))
+
+    def reversed_kinds(self, clause: str, margins: Mapping[str, float]) -> set[str]:
+        """The kinds that fit better once the clause's negation is taken out, which it therefore denies.
+
+        To a router, "don't drop algebra" is much like "drop algebra". "I don't need algebra" is not caught here,
+        because "I need algebra" is further from dropping it.
+        """
+        affirmed = _NEGATION.sub("", re.sub(r"(?i)\bcan(?:['\u2019]?t|not)\b", "can", clause))
+        if affirmed == clause:
+            return set()
+        return {kind for kind, margin in self.margins(affirmed).items() if margin > margins[kind]}

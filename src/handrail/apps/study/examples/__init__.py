@@ -1,0 +1,1 @@
+"""What students say, for the routers to learn from. All of it is model-written."""

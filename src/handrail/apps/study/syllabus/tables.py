@@ -1,0 +1,151 @@
+"""Finds the schedules that are tables."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import groupby
+
+from handrail import InputError
+from handrail.apps.study.readings import read_hours
+from handrail.apps.study.syllabus.dates import DATE
+from handrail.apps.study.syllabus.lines import Line
+from handrail.apps.study.syllabus.units import LABEL, Unit
+
+# Headings of the column that says what is taught, the surer ones first.
+_TOPIC_HEADINGS = [
+    re.compile(rf"\b(?:{words})s?\b", re.I)
+    for words in (
+        "topic|theme",
+        "content|title|subject",
+        "lecture|lesson|unit|module|chapter|session|class|description",
+    )
+]
+_NEVER_A_TOPIC = re.compile(
+    r"\b(?:instructor|speaker|lecturer|name|e-?mail|room|location|office|time|due|assignment|homework|slide|note)s?\b",
+    re.I,
+)
+_HOURS_HEADING = re.compile(r"(?:\w+\.? ){0,2}(?:hours|hrs|estimate|duration)", re.I)
+_DUE_HEADING = re.compile(r"\b(?:due|deadlines?)\b", re.I)
+_COUNT = re.compile(r"[A-Z]?(\d{1,3}(?: ?[-\u2013&,] ?\d{1,2})?)(?![\d/:%]|\.\d)\.?")
+_A_MARK = re.compile(r"\d ?(?:%|points|pts|marks)|@|\d:\d\d")
+_FILLER = re.compile(
+    r"\b(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?|week|of)\b", re.I
+)
+
+
+def schedules_in_tables(lines: list[Line]) -> Iterator[tuple[list[Unit], bool]]:
+    """The units of each table that could be a schedule, and whether a heading calls them topics.
+
+    A schedule is often cut into a table for each part of the course, so those with the same header are joined.
+    """
+    tables: list[list[list[str]]] = []
+    for has_cells, group in groupby(_with_breaks(lines), lambda line: bool(line and line.cells)):
+        rows = [line.cells for line in group if line] if has_cells else []
+        if earlier := next((table for table in tables if rows and table[0] == rows[0]), None):
+            earlier += rows[1:]
+        elif len(rows) > 1:
+            tables.append(rows)
+    for rows in tables:
+        if found := _units_of_table(rows):
+            yield found
+
+
+def _with_breaks(lines: list[Line]) -> Iterator[Line | None]:
+    for line in lines:
+        if line.kind == "row" and line.follows_gap:
+            yield None
+        yield line
+
+
+def _units_of_table(rows: list[list[str]]) -> tuple[list[Unit], bool] | None:
+    width = max(map(len, rows))
+    rows = [row + [""] * (width - len(row)) for row in rows]
+    header, body = _split_header(rows)
+    columns = [[row[at] for row in body] for at in range(width)]
+    dated = next((at for at, cells in enumerate(columns) if _mostly(cells, _is_a_date)), None)
+    counted = next((at for at, cells in enumerate(columns[:2]) if _mostly(cells, _is_a_count)), None)
+    topic, is_called_topic = _topic_column(header, columns)
+    has_order = dated is not None or (counted is not None and _counts_up(columns[counted]))
+    if topic is None or not (has_order or is_called_topic):
+        return None
+    timed = next((at for at, heading in enumerate(header) if _HOURS_HEADING.fullmatch(heading)), None)
+    units: list[Unit] = []
+    for row in body:
+        unit = Unit(row[topic], when="" if dated is None else row[dated])
+        if counted is not None and _is_a_count(row[counted]):
+            unit.label = _label(header[counted], row[counted])
+        if units and not (unit.label or unit.when):  # its cells were merged with those above
+            unit.label, unit.when = units[-1].label, "" if DATE.search(unit.text) else units[-1].when
+        for at, cell in enumerate(row):
+            if cell and (at == timed or re.fullmatch(r"[\d.,]+ ?(?:h|hrs?|hours?|min)", cell)):
+                with suppress(InputError):
+                    unit.hours = read_hours(cell)
+            elif cell and at not in (topic, dated, counted):
+                unit.notes.append(f"Due: {cell}" if _DUE_HEADING.search(header[at]) else cell)
+        if len(set(filter(None, row))) > 1 or width == 1 or row.count(unit.text) == 1:  # or it is a banner
+            units.append(unit)
+    return units, is_called_topic
+
+
+def _split_header(rows: list[list[str]]) -> tuple[list[str], list[list[str]]]:
+    """The header may stand under a title, or be missing."""
+    for at, row in enumerate(rows[:3]):
+        if any(_is_a_date(cell) or _is_a_count(cell) for cell in row):
+            break
+        if len(set(filter(None, row))) > 1:
+            return row, [other for other in rows[at + 1 :] if other != row]
+    return [""] * len(rows[0]), rows
+
+
+def _topic_column(header: list[str], columns: list[list[str]]) -> tuple[int | None, bool]:
+    wordy = [at for at, cells in enumerate(columns) if _mostly(cells, _has_words)]
+    for rank, pattern in enumerate(_TOPIC_HEADINGS):
+        for at in wordy:
+            if (
+                pattern.search(header[at])
+                and len(header[at]) < 45
+                and (rank == 0 or not _NEVER_A_TOPIC.search(header[at]))
+            ):
+                return at, rank == 0 and not _mostly(columns[at], lambda cell: "%" in cell)
+    for at in wordy:
+        is_admin = _NEVER_A_TOPIC.search(header[at]) or any(
+            _mostly(cells, _A_MARK.search) for cells in columns[at:]
+        )
+        if not is_admin and len(set(columns[at])) > len(columns[at]) / 2:
+            return at, False
+    return None, False
+
+
+def _mostly(cells: list[str], test: Callable[[str], object]) -> bool:
+    filled = [cell for cell in cells if cell]
+    return (
+        len(filled) >= max(len(cells) / 4, 1) and sum(bool(test(cell)) for cell in filled) > len(filled) / 2
+    )
+
+
+def _is_a_date(cell: str) -> bool:
+    return bool(DATE.search(cell)) and not _has_words(cell)
+
+
+def _is_a_count(cell: str) -> bool:
+    is_only_a_date = bool(DATE.match(cell))
+    return not is_only_a_date and bool(LABEL.match(cell) or (_COUNT.match(cell) and not _has_words(cell)))
+
+
+def _has_words(cell: str) -> bool:
+    return bool(re.search(r"[^\W\d]{3}", _FILLER.sub("", LABEL.sub("", DATE.sub("", cell)))))
+
+
+def _counts_up(cells: list[str]) -> bool:
+    """Weeks do, from near the start. Marks and room numbers do not."""
+    numbers = [Unit("", _label("", cell)).numbers[0] for cell in cells if _is_a_count(cell)]
+    return numbers[0] <= 3 and numbers == sorted(numbers) and numbers[-1] <= 3 * len(numbers)
+
+
+def _label(heading: str, cell: str) -> str:
+    if label := LABEL.match(cell):
+        return label[0]
+    count = _COUNT.match(cell)
+    assert count
+    named = LABEL.match(f"{heading.partition(' ')[0]} {count[1].replace(' ', '')}")
+    return named[0] if named else f"Unit {count[1]}"
