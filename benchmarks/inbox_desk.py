@@ -9,7 +9,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from handrail import AgentResult, BaseAgent, Coordinator, HandoffRequest, TaskStatus, tool
+from handrail import AgentResult, BaseAgent, Coordinator, FunctionModel, HandoffRequest, TaskStatus, tool
 
 
 def ledger(home: Path) -> closing[sqlite3.Connection]:
@@ -29,8 +29,14 @@ def refund(item: str, cents: int, *, idempotency_key: str) -> str:
     return item
 
 
+model = FunctionModel(lambda request: "nothing is owed")
+
+
 class Triage(BaseAgent):
     def handle(self, context):
+        kind, _, count = context.task_description.partition(" ")
+        if kind == "branches":
+            return AgentResult.fan_out(*(HandoffRequest("billing", f"part {n}") for n in range(int(count))))
         return AgentResult(TaskStatus.HANDED_OFF, handoff_request=HandoffRequest("billing", "about money"))
 
 
@@ -38,7 +44,9 @@ class Billing(BaseAgent):
     def handle(self, context):
         task = context.task_description
         if not task.startswith("refund"):
-            return AgentResult(TaskStatus.COMPLETED, "nothing is owed")
+            return AgentResult(
+                TaskStatus.COMPLETED, model.ask(task) if "branches" in task else "nothing is owed"
+            )
         writes = [refund.propose(f"{task}, item {number}", 900) for number in range(3)]
         return AgentResult.propose(*writes, reason="charged twice")
 
@@ -46,9 +54,10 @@ class Billing(BaseAgent):
 desk = Coordinator([Triage("triage", ["ticket"]), Billing("billing", ["refund"], tools=[refund])])
 
 
-def start_server(home: Path, port: int = 0) -> tuple[subprocess.Popen[str], str]:
+def start_server(home: Path, port: int = 0, store: str | None = None) -> tuple[subprocess.Popen[str], str]:
     command = [sys.executable, "-c", "from handrail.cli import main; main()", "serve", "--json"]
     command += ["--app", f"{__file__}:desk", "--port", str(port)]
+    command += ["--store", store] if store else []
     environment = {name: value for name, value in os.environ.items() if not name.startswith("HANDRAIL_")}
     server = subprocess.Popen(
         command, env=environment | {"HANDRAIL_HOME": str(home)}, stdout=subprocess.PIPE, text=True

@@ -285,3 +285,25 @@ def test_bad_input_is_refused_before_anything_runs(flow, sums, doubler, tmp_path
     assert doubler.asked == []
     with pytest.raises(StoreError, match="damaged"):
         Comparison.load(tmp_path / "report.md")
+
+
+def test_a_sweep_names_the_strongest_flow_and_its_budget(flow, sums):
+    flows = {"plain": flow(wrong=range(1, 21)), "fair": flow(wrong=range(1, 8)), "best": flow(calls=2)}
+    headline = compare(flows, sums(30), budget=[Budget(1), Budget(2)]).verdict.partition("\n")[0]
+    assert headline.startswith(
+        "best did better than plain at the budget 2:200: of 30 cases it won 20, lost 0 and tied 10."
+    )
+
+
+def test_a_gain_only_where_the_baseline_is_starved_is_not_the_headline(flow, sums):
+    flows = {"thorough": flow(calls=2), "hasty": flow(wrong=range(1, 6))}
+    verdict = compare(flows, sums(30), budget=[Budget(1), Budget(2)]).verdict
+    assert verdict.startswith(
+        "Keep thorough if you can give it the budget 2:200, where it got 30 of 30 right."
+    )
+
+
+def test_flows_that_call_no_model_are_not_labelled_live(sums, tmp_path):
+    flows = {name: Coordinator([agent("a", lambda _, name=name: done(name))]) for name in ("2", "4")}
+    assert compare(flows, sums(3), out=tmp_path).source == "no model"
+    assert "Cases where flows differ" in (tmp_path / "report.html").read_text()

@@ -17,6 +17,7 @@ from handrail import StoreError
 from handrail.cluster.workflow import DriveRun, queue_of, workflow_of
 from handrail.journal import open_journal
 from handrail.journal.base import RunFilter
+from handrail.web import Person
 from handrail.web.tokens import Tokens
 
 HERE = Path(__file__).parent
@@ -53,6 +54,15 @@ def test_a_format_1_token_file_keeps_its_tokens_links_and_sessions(token_file):
     assert tokens.find("hrt_fixture-gone", "token") == gone and gone.revoked_at
     assert tokens.find("hrs_fixture-ops", "session") == ops
     assert tokens.find(tokens.sign_in("hrl_fixture-ops", "link"), "session") == ops
+
+
+def test_a_format_1_token_file_gains_groups_and_scopes_and_its_tokens_reach_what_they_did(token_file):
+    tokens = Tokens()
+    secret = tokens.create("ana", ["view", "vouch"], ["finance"], {"shop": 7})
+    assert {(old.groups, old.scope, "vouch" in old.rights) for old in tokens.all()[:3]} == {((), None, False)}
+    assert Tokens().find(secret, "token").person == Person("ana", ["view", "vouch"], ["finance"], {"shop": 7})
+    with closing(sqlite3.connect(token_file)) as database:  # so that a release without scopes refuses it
+        assert database.execute("PRAGMA user_version").fetchone() == (2,)
 
 
 def test_a_token_file_of_a_later_format_is_refused(token_file):

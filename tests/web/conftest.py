@@ -34,23 +34,27 @@ class Running:
         assert client.post("/sign-in", data={"token": self.tokens.create(name, rights)}).status_code == 303
         return client
 
-    def proposal(self, task="refund A-17"):
-        return self.desk.execute(task).proposals[0]
+    def approved(self, task, **options):
+        proposal = self.proposal(task, **options)
+        return self.desk.approve(proposal.id, digest=proposal.digest, by="ana")
+
+    def proposal(self, task="refund A-17", **options):
+        return self.desk.execute(task, **options).proposals[0]
 
 
 @pytest.fixture
 def serve(home):
     started = []
 
-    def start(url=None, **setup):
+    def start(url=None, approval=None, **setup):
         store, listener, tokens = home / "journal.db", listening.listen("127.0.0.1", 0), Tokens()
         address = listening.url_of(listener, "127.0.0.1")
         journal = open_journal(store)
         usual = {"attach": lambda desk: desk.using(store=journal), "workers": 8}
-        host = Host(journal, setup.pop("own", shop.build()), **usual | setup)
+        host = Host(journal, setup.pop("own", shop.build(approval=approval)), **usual | setup)
         web = server.Server(host, Access(tokens, Site.at(url or address)))
         threading.Thread(target=web.run, args=([listener],), daemon=True).start()
-        started.append((Running(address, web, tokens, shop.build(store), []), host))
+        started.append((Running(address, web, tokens, shop.build(store, approval=approval), []), host))
         return started[-1][0]
 
     yield start
@@ -58,6 +62,8 @@ def serve(home):
         for client in running.clients:
             client.close()
         running.web.should_exit = True
+        home.mkdir(exist_ok=True)
+        (home / "go").touch()  # lets anything that hangs end
         host.stop(10)
 
 

@@ -19,13 +19,18 @@ def routes(site, proposal):
         if route.path in ("/sign-in", "/static"):
             continue
         for method in route.methods:
-            if route.path == "/new" or (method, route.path) == ("POST", "/api/runs"):
+            starts = route.path in ("/api/runs", "/api/ag-ui") or "/threads/" in route.path
+            if route.path == "/new" or (method == "POST" and starts):
                 right = "start"
             elif route.path == "/sign-out":
                 right = None
             else:
                 right = "approve" if method != "GET" or route.path.endswith("/edit") else "view"
-            yield method, route.path.replace("{id}", proposal.id).replace("{number}", "1"), right
+            yield (
+                method,
+                route.path.replace(":path", "").replace("{id}", proposal.id).replace("{number}", "1"),
+                right,
+            )
 
 
 def csrf_of(client):

@@ -11,7 +11,7 @@ def test_no_page_or_form_answers_odd_values_with_a_server_error(site, api, odd):
         if route.path.startswith(("/api", "/static", "/openapi")):
             continue
         proposal, (method,) = site.proposal(), route.methods
-        path = route.path.replace("{id}", proposal.id).replace("{number}", "1")
+        path = route.path.replace(":path", "").replace("{id}", proposal.id).replace("{number}", "1")
         if method == "GET":
             responses = [api.get(path, params={name: odd}) for name in QUERIES.split()]
         else:

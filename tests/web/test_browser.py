@@ -1,48 +1,11 @@
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from web import shop
+from web.browsing import browser, press, visit  # noqa: F401
 
-from handrail.web.tokens import RIGHTS
-
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-expect.set_options(timeout=20_000)
-
-
-@pytest.fixture(scope="module")
-def browser(missing):
-    program = (
-        shutil.which("chromium") or shutil.which("chromium-browser") or missing("Chromium is not on PATH")
-    )
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
-
-
-@pytest.fixture
-def visit(browser, site):
-    """Opens tabs of one signed-in browser. Any script error, policy breach or outside request fails the test."""
-    contexts, faults = [], []
-
-    def open_tab(path="/", **options):
-        if not contexts:
-            contexts.append(browser.new_context(base_url=site.url, **options))
-            contexts[0].request.post("/sign-in", form={"token": site.tokens.create("ops", RIGHTS)})
-        tab = contexts[0].new_page()
-        tab.on("pageerror", faults.append)
-        tab.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-        tab.on("request", lambda request: request.url.startswith(site.url) or faults.append(request.url))
-        tab.goto(path)
-        return tab
-
-    yield open_tab
-    contexts[0].close()
-    assert faults == []
-
-
-def press(tab, name):
-    tab.get_by_role("button", name=name).click()
+from handrail.web import pages
 
 
 def orders():
@@ -65,7 +28,7 @@ def test_a_proposal_arrives_live_and_some_of_it_is_approved(site, visit):
 def test_an_edit_keeps_what_was_typed_until_it_is_valid_and_then_needs_approval(site, visit):
     site.proposal()
     tab = visit()
-    tab.get_by_role("link", name="Edit").click()
+    press(tab, "Edit")
     tab.get_by_label("cents").fill("lots")
     tab.get_by_label("note").fill("007")
     press(tab, "Save and review")
@@ -75,7 +38,7 @@ def test_an_edit_keeps_what_was_typed_until_it_is_valid_and_then_needs_approval(
     expect(tab.get_by_role("cell", name="450")).to_be_visible()
     assert shop.written() == []
     press(tab, "Approve")
-    expect(tab.get_by_text("refund-A-17").first).to_be_visible()
+    expect(tab.locator("#latest")).to_contain_text("Written: 1 of 1")
     assert shop.written() == [{"order": "A-17", "cents": 450, "note": "007"}]
 
 
@@ -86,7 +49,7 @@ def test_a_typed_reason_survives_live_updates_and_is_recorded(site, visit):
     site.proposal("refund other")
     expect(tab.get_by_role("article")).to_have_count(2)
     tab.keyboard.press("Enter")
-    expect(tab.locator("#latest")).to_contain_text("rejected")
+    expect(tab.locator("#latest")).to_contain_text("Rejected by ops")
     assert site.desk.result(first.id).proposals[0].decision.reason == "Paid already"
     assert shop.written() == []
 
@@ -99,7 +62,7 @@ def test_two_tabs_racing_write_once_and_the_loser_is_told(site, visit):
     for tab in tabs:
         tab.get_by_role("button", name="Approve").evaluate("button => setTimeout(() => button.click(), 200)")
     for tab in tabs:
-        expect(tab.locator("#latest, [role=alert]")).to_contain_text(re.compile("written|already"))
+        expect(tab.locator("#latest, [role=alert]")).to_contain_text("pproved by ops")
     assert sum("already approved by ops" in tab.content() for tab in tabs) == 1
     assert (orders(), site.desk.result(proposal.id).status) == (["A-17"], "completed")
 
@@ -172,7 +135,11 @@ def test_stuck_writes_are_resolved_tried_again_and_undone(site, visit, home):
     press(tab, "Try again")
     press(tab, "Undo its writes")
     press(tab, "Approve all 2")
-    expect(tab.locator(".badge.undone")).to_have_count(2)
+    expect(tab.locator("#latest")).to_contain_text("Undone: 2 writes")
+    expect(tab.locator("#heading .badge")).to_have_text("undone")
+    expect(tab.get_by_role("button", name="Undo")).to_have_count(0)
+    tab.goto("/runs")
+    expect(tab.locator(".rows .badge")).to_have_text("undone")
     assert [write.get("undone") for write in shop.written()] == [None, "closed", "lost"]
 
 
@@ -186,3 +153,123 @@ def test_a_button_that_an_update_has_just_moved_cannot_be_clicked(site, visit):
     }""")
     site.proposal("refund newer")
     assert tab.evaluate("window.seen") == ["none", "none"]
+
+
+@pytest.mark.parametrize("with_script", [True, False])
+def test_a_second_click_on_the_same_spot_approves_nothing_more(site, visit, with_script):
+    for order in "CBA":
+        site.proposal(f"refund {order}")
+    tab = visit(java_script_enabled=with_script)
+    box = tab.get_by_role("button", name="Approve").first.bounding_box()
+    spot = box["x"] + 20, box["y"] + 20
+    with tab.expect_navigation():
+        tab.mouse.dblclick(*spot)
+    if with_script:  # long after the page has settled, the outcome still covers the spot
+        tab.wait_for_timeout(1200)
+        tab.mouse.click(*spot)
+    else:
+        expect(tab.locator("#live")).to_have_css("animation-name", "settle")
+    expect(tab.locator("#latest")).to_contain_text(re.compile("pproved by ops. Written: 1 of 1"))
+    assert (orders(), len(site.desk.pending())) == (["A"], 2)
+
+
+def test_an_edit_form_follows_the_schema_and_keeps_line_breaks(site, visit):
+    proposal = site.proposal("letter hello", by="alice", metadata={"customer": "c-9"})
+    tab = visit()
+    expect(tab.get_by_role("article")).to_contain_text(
+        re.compile(r"Writes to c-9 about hello\s+Asked by\s*alice")
+    )
+    press(tab, "Edit")
+    expect(tab.get_by_label("customer")).to_be_disabled()
+    tab.get_by_label("body").fill('{"not": json}\nBye')
+    tab.get_by_label("signed").select_option("false")
+    tab.get_by_label("copies").fill('[{"urgent": False}]')
+    tab.get_by_label("cc").fill("")
+    tab.get_by_label("pages").fill("9,000")
+    press(tab, "Save and review")
+    expect(tab.get_by_role("alert")).to_contain_text("Write 1, delivery.copies: it is not valid JSON")
+    tab.get_by_label("copies").fill("[]")
+    press(tab, "Save and review")
+    expect(tab.get_by_role("alert")).to_contain_text(re.compile("Write 1: .*pages"))
+    tab.get_by_label("pages").fill("1,000")
+    press(tab, "Save and review")
+    expect(tab.locator(".edits")).to_contain_text(re.compile(r"ops changed pages\s+from 1 to 1000"))
+    press(tab, "Approve")
+    expect(tab.locator("#latest")).to_contain_text("Written")
+    changed = {
+        "body": '{"not": json}\r\nBye',
+        "delivery": {"signed": False, "copies": []},
+        "cc": None,
+        "pages": 1000,
+    }
+    assert shop.written() == [{"subject": "hello", "priority": "low"} | changed]
+    assert site.desk.result(proposal.id).writes[0].arguments["customer"] == "c-9"
+
+
+@pytest.mark.parametrize("with_script", [True, False])
+def test_an_unticked_write_stays_unticked_through_an_edit(site, visit, with_script):
+    site.proposal("refund A B")
+    tab = visit(java_script_enabled=with_script)
+    tab.get_by_label("Send write 1").uncheck()
+    press(tab, "Edit")
+    tab.get_by_label("cents").last.fill("5")
+    press(tab, "Save and review")
+    if with_script:
+        tab.goto("/")
+    expect(tab.get_by_label("Send write 1")).not_to_be_checked()
+    tab.get_by_role("button", name="Approve 1 of 2").press("Enter")
+    expect(tab.locator("#latest")).to_contain_text("1 declined, 2 written")
+    assert [(write["order"], write["cents"]) for write in shop.written()] == [("B", 5)]
+
+
+def test_a_card_in_use_that_leaves_the_page_says_what_is_true(site, visit, monkeypatch):
+    monkeypatch.setattr(pages, "INBOX_PAGE", 1)
+    first = site.proposal()
+    tab = visit()
+    tab.get_by_label("Reason for rejecting").fill("Half typed")
+    with tab.expect_response(f"**/outcomes/{first.id}"):
+        site.proposal("refund newer")
+    expect(tab.get_by_role("article")).to_have_count(2)
+    expect(tab.locator(".stale")).to_have_count(0)
+    site.desk.reject(first.id, by="bea")
+    expect(tab.locator(".stale")).to_contain_text("Rejected by bea")
+
+
+def test_an_inbox_is_worked_by_keyboard_and_keeps_its_place(site, visit, monkeypatch):
+    monkeypatch.setattr(pages, "INBOX_PAGE", 3)
+    for order in "FEDCBA":
+        site.proposal(f"refund {order}", by="alice")
+    site.proposal("refund other")
+    tab = visit()
+    for key in ("/", *"alice", "Enter"):
+        tab.keyboard.press(key)
+    expect(tab.locator("#heading")).to_contain_text("6 runs waiting")
+    tab.get_by_role("link", name="Older").press("Enter")
+    tab.wait_for_url("**before=**")
+    for moves in ("jj", "j"):
+        with tab.expect_navigation():
+            for key in (*moves, "Tab", "Tab", "Enter"):
+                tab.keyboard.press(key)
+        expect(tab.locator("#latest")).to_be_focused()
+    expect(tab.get_by_role("article")).to_contain_text("refund D")
+    assert orders() == ["E", "F"] and "q=alice" in tab.url
+
+
+def test_a_thread_streams_its_reply_and_has_its_proposals_in_place(site, visit, home):
+    tab = visit("/new")
+    tab.get_by_label("Task").fill("refund A")
+    press(tab, "Begin a conversation")
+    expect(tab.locator("#message-1 + article")).to_contain_text("billing wants to make 1 write")
+    press(tab, "Approve")
+    expect(tab.locator("#message-1 ~ details")).to_contain_text("Approved by ops. Written: 1 of 1")
+    assert orders() == ["A"] and "/threads/" in tab.url
+
+    (home / "go").touch()
+    site.desk.thread("t").send("stream please")
+    (home / "go").unlink()
+    tab.goto("/threads/t")
+    tab.get_by_label("Message").fill("again")
+    tab.keyboard.press("Enter")
+    expect(tab.locator("[data-follow] .text")).to_contain_text("<b>One</b> moment..")
+    (home / "go").touch()
+    expect(tab.locator("#message-4")).to_have_text("<b>One</b> moment, please.")

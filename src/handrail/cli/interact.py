@@ -34,6 +34,8 @@ def attend(session: Session, desk: Coordinator, run: RunResult, show: ShowOutput
         if after is None:
             break
         run = after
+        if any(still.id == wait.id for still in run.waiting_for):  # it needs other people too
+            break
     report(session, run, show)
     return run
 

@@ -35,6 +35,8 @@ def _heading(need: Need) -> str:
         return f"Write {subject.id} has been on its way since {since}. Its outcome is recorded when it comes."
     if isinstance(subject, Write) and need.kind == "unknown":
         return f"It is unknown whether write {subject.id} reached {subject.destination}. Look there, then:"
+    if need.quorum and (unmet := need.quorum.unmet()):
+        return f"Proposal {need.id} is pending. It needs {' and '.join(map(need.quorum.describe, unmet))}."
     return {
         "proposal": f"Proposal {need.id} is pending. None of it has been written.",
         "question": f"Question {need.id} is pending: {as_text(getattr(subject, 'question', ''))}",

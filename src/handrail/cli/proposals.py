@@ -41,6 +41,10 @@ def show(desk: Coordinator, proposal: Proposal) -> None:
         say_wrapped(f"Asked by: {asker}")
     if proposal.reason:
         say_wrapped(f"Why: {proposal.reason}")
+    for requirement in outcomes.requirements_of(proposal.quorum()):
+        say_wrapped(f"Requires: {requirement}")
+    for note in proposal.notes:
+        say_wrapped(f"Note: {note}")
     for edit in outcomes.edits_of(desk.events, run, proposal.id):
         change = f"from {as_text(edit.old)} to {as_text(edit.new)}"
         say_wrapped(f"Edited: {edit.by} changed {edit.argument} of write {edit.write} {change}")

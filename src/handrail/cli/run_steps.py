@@ -17,7 +17,7 @@ _MOST_FAILURES = 5
 
 
 def show_run(session: Session, run: RunResult, full: bool) -> None:
-    summary, timeline = session.host.find(run.run_id), Timeline(run.run_id, session.journal.read(run.run_id))
+    summary, timeline = session.host.find(run.run_id), Timeline.read(session.journal, run.run_id)
     _line(
         "",
         f"Run {run.run_id} of {run.app}, started {local_time(summary.started_at)}: {outcomes.status_of(summary)}",

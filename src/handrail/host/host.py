@@ -13,6 +13,7 @@ from handrail.host.drivers import Drivers
 from handrail.host.sweeper import Routine, Sweeper
 from handrail.journal.base import Journal, RunFilter, RunSummary
 from handrail.protocol.proposals import run_id_of
+from handrail.runtime import live
 from handrail.runtime.records import RUN_ID, Records
 
 SWEEP_SECONDS = 2.0
@@ -128,4 +129,18 @@ class Host:
         return desk
 
     def _drive(self, run_id: str) -> None:
-        self.coordinator_of(self.find(run_id)).drive(run_id)
+        run, ear = self.find(run_id), _Ear()
+        if run.thread:
+            # A turn streams only if someone is listening as it begins, and the thread's page connects a moment later.
+            live.add((run.run_id, run.started_at), ear)
+        self.coordinator_of(run).drive(run_id)
+
+
+class _Ear:
+    """Follows a run for as long as it exists, and does nothing with what it hears."""
+
+    def wake(self) -> None:
+        pass
+
+    def hear(self, after_event: int, reply: str) -> None:
+        pass

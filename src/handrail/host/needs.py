@@ -9,6 +9,7 @@ from handrail.host import coordinators, gateway_runs, outcomes
 from handrail.host.drivers import SLOW_SECONDS
 from handrail.host.host import Host
 from handrail.journal.base import RunFilter, RunSummary
+from handrail.protocol.approvals import Quorum
 from handrail.protocol.report import wait_as_dict
 from handrail.text import failures
 
@@ -64,6 +65,15 @@ class Need:
             impossible.add("undo")
         return [action for action in _ACTIONS[self.kind] if action not in impossible]
 
+    @property
+    def quorum(self) -> Quorum | None:
+        """Who must agree before anything is sent: to approve it, or to say that its write did not happen."""
+        if isinstance(self.subject, Proposal):
+            return self.subject.quorum()
+        if isinstance(self.subject, Write) and self.kind == "unknown" and self.proposal:
+            return self.proposal.quorum(self.subject.not_happened)
+        return None
+
     def as_dict(self) -> dict[str, Any]:
         return wait_as_dict(self.subject) if self.subject else halt_as_dict(self.id, self.problem)
 
@@ -88,8 +98,11 @@ def needs_of(host: Host, summary: RunSummary, run: RunResult) -> list[Need]:
         found.append(Need("budget", summary, run, problem=run.error))
     if run.status is TaskStatus.WAITING and not waits:
         found.append(Need("halt", summary, run, problem=run.error))
-    if run.status is TaskStatus.IN_PROGRESS and (problem := _why_undriven(host, summary)):
-        found.append(Need("undriven", summary, run, problem=run.error or problem))
+    if run.status is TaskStatus.IN_PROGRESS:
+        # A run is filed as needing a person, with nothing to decide, if its last driver said that it was giving up.
+        was_given_up = summary.needs_person and not waits
+        if problem := (was_given_up and run.error) or _why_undriven(host, summary):
+            found.append(Need("undriven", summary, run, problem=problem))
     return found
 
 

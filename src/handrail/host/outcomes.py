@@ -6,6 +6,7 @@ from typing import Any
 
 from handrail import Proposal, RunResult, TaskStatus, Write
 from handrail.journal.base import RunSummary
+from handrail.protocol.approvals import Quorum
 from handrail.protocol.budget import CallUsage, Usage
 from handrail.protocol.data import encode
 from handrail.protocol.status import UNFINISHED
@@ -81,7 +82,7 @@ def _differences(by: str, earlier: Proposal, later: Proposal) -> list[Edit]:
 def of_subject(events_of: EventReader, run: RunResult, any_id: str) -> str:
     """Where the proposal, write, question or run with this id stands, and who brought that about."""
     proposal = proposal_of(run, any_id)
-    if proposal and proposal.id == any_id:
+    if proposal and proposal.id == any_id and proposal.state != "cancelled":
         return f"{decision_on(proposal)}. {of_proposal(proposal, run) or ''}".strip()
     if proposal and (write := next((one for one in proposal.writes if one.id == any_id), None)):
         return _of_write(write, proposal)
@@ -99,18 +100,42 @@ def of_subject(events_of: EventReader, run: RunResult, any_id: str) -> str:
 
 def decision_on(proposal: Proposal) -> str:
     """Such as `Approved by ana`."""
-    state = {"superseded": "Edited", "pending": "It is still waiting"}.get(proposal.state, proposal.state)
-    state = state.capitalize()
-    return f"{state} by {proposal.decision.by}" if proposal.decision else state
+    decision = proposal.decision
+    if proposal.state == "pending" and proposal.approvals:
+        approvers = " and ".join(approval.by for approval in proposal.approvals)
+        return f"Approved by {approvers} so far. {_still_needed(proposal.quorum())}"
+    if proposal.state == "pending":
+        return "It is still waiting"
+    state = "Edited" if proposal.state == "superseded" else proposal.state.capitalize()
+    if decision and proposal.state == "cancelled":
+        state = "Withdrawn"
+    if decision and decision.rules:
+        return f"{state} by the rule {' and '.join(decision.rules)}"
+    if decision and proposal.state == "approved" and proposal.approvals:
+        return f"{state} by {' and '.join(approval.by for approval in proposal.approvals)}"
+    return f"{state} by {decision.by}" if decision else state
+
+
+def requirements_of(quorum: Quorum) -> list[str]:
+    """Such as `2 approvals from finance (so far: ana). Large refunds need two people.`"""
+    return [
+        f"{quorum.describe(one)}. {one.reason or f'The rule is {one.rule}.'}" for one in quorum.requirements
+    ]
+
+
+def _still_needed(quorum: Quorum) -> str:
+    return f"Nothing is sent until it has {' and '.join(one.describe() for one in quorum.unmet())}"
 
 
 def of_proposal(proposal: Proposal, run: RunResult) -> str | None:
     """What became of its writes, or `None` if it is yet to be decided or has been replaced."""
-    if proposal.state in ("rejected", "expired", "cancelled"):
-        return "Nothing was written for it."
-    if proposal.state != "approved":
-        return None
     writes = proposal.writes
+    if proposal.state in ("pending", "superseded"):
+        return None
+    if proposal.state != "approved" and not any(
+        write.state in ("written", "undone", "unknown") for write in writes
+    ):
+        return "Nothing was written for it."
     is_moving = any(write.state in ("not_sent", "unknown") and not write.error for write in writes)
     if run.status is TaskStatus.IN_PROGRESS and is_moving and not any(write.error for write in writes):
         return "Its writes are on their way."
@@ -126,6 +151,10 @@ def _of_write(write: Write, proposal: Proposal) -> str:
     number = proposal.writes.index(write) + 1
     if write.state in ("not_sent", "unknown") and not write.error:
         return f"Write {number} ({write.tool}) is on its way."
+    if write.state == "unknown" and write.not_happened:
+        voters = " and ".join(vote.by for vote in write.not_happened)
+        still_needed = _still_needed(proposal.quorum(write.not_happened))
+        return f"{voters} said that write {number} did not happen. {still_needed}."
     said = f"Write {number} ({write.tool}) {_WRITE_STATES[write.state]}"
     if len(proposal.writes) > 1:
         return f"{said}. Write by write: {proposal.report()}."

@@ -10,18 +10,31 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from handrail.journal.base import Journal
+from handrail.journal.threads import past_for
 from handrail.protocol import events as e
 from handrail.protocol import state
 from handrail.protocol.fold import fold
+from handrail.protocol.history import Item
 from handrail.protocol.state import MAIN, Phase, Run
 from handrail.runtime.run_log import event_as_dict
-from handrail.timeline.steps import Branch, Step, Turn
+from handrail.timeline.steps import Branch, RecordedPrompt, Step, Turn
 from handrail.timeline.words import Event
 
 
 class Timeline:
-    def __init__(self, run_id: str, events: Sequence[e.Event]) -> None:
-        self._run = Run(run_id)
+    @classmethod
+    def read(cls, journal: Journal, run_id: str) -> Timeline:
+        events = journal.read(run_id)
+        past: dict[int, Item] = {}
+        for event in events:
+            if isinstance(event, e.Joined):
+                past |= past_for(journal, events[0], [event])
+        return cls(run_id, events, past)
+
+    def __init__(self, run_id: str, events: Sequence[e.Event], past: dict[int, Item] | None = None) -> None:
+        """`past` has the items of its thread that the run was given."""
+        self._run = Run(run_id, past=past or {})
         self._branches: dict[str, Branch] = {}
         self._calls: dict[int, Step] = {}
         self.steps: dict[int, Step] = {}
@@ -54,14 +67,22 @@ class Timeline:
             step.settled = data
         else:
             step = Step(data, turn)
-            # Every decision is followed by a claim. Only one that cuts a turn short is news: a crash.
-            if not isinstance(event, e.Claimed) or any("call" in one.event for one in _unfinished(turn)):
+            if _is_news(event, turn):
                 turn.steps.append(step)
         self.steps[data["number"]] = step
+        self._note_effect(event, step)
+
+    def _note_effect(self, event: e.Event, step: Step) -> None:
+        turn = step.turn
         if isinstance(event, e.CallReserved):
-            self._calls[event.call], step.prompt = step, event.prompt
-            if event.prompt and event.prompt.after is not None:
-                step.prompt_follows = self._calls[event.prompt.after]
+            self._calls[event.call] = step
+            if event.prompt:
+                earlier = None if event.prompt.after is None else self._calls[event.prompt.after].prompt
+                memory = self._run.branches[event.branch].memory.fork()
+                step.prompt = RecordedPrompt(event.prompt, memory, earlier)
+        elif isinstance(event, e.Joined | e.Summarised) and turn.state == "working":
+            # The thread has only now given the first turn its history, and perhaps to another agent.
+            turn.agent, turn.given = self._run.main.root.agent, self._run.main.root.memory.fork()
         elif isinstance(event, e.TurnEnded | e.TurnFailed | e.Aggregated | e.RunStarted) and step.went_wrong:
             turn.state = "failed"
         elif isinstance(event, e.TurnEnded | e.TeamEntered | e.UndoProposed):
@@ -117,14 +138,17 @@ class Timeline:
             last.state = "stopped"
         elif folded.phase is Phase.PERSON:
             last.state = "waiting"
-        elif folded.phase is Phase.WRITE:
+        elif folded.phase in (Phase.WRITE, Phase.RULES):
             last.state = "working"
         elif last.state == "working" and folded.result and folded.phase is Phase.DONE:
             last.state = "failed" if folded.result.error else "cancelled"
 
 
-def _unfinished(turn: Turn) -> list[Step]:
-    return turn.steps if turn.state == "working" else []
+def _is_news(event: e.Event, turn: Turn) -> bool:
+    """Every decision is followed by a claim, and a claim is worth showing only if a crash cut the turn short."""
+    if isinstance(event, e.Claimed):
+        return turn.state == "working" and any("call" in step.event for step in turn.steps)
+    return not isinstance(event, e.Left)
 
 
 def _label(event: e.Event, position: int, count: int) -> str:

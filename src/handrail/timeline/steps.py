@@ -18,16 +18,38 @@ TurnState = Literal["done", "failed", "working", "waiting", "stopped", "cancelle
 
 
 @dataclass(eq=False)
+class RecordedPrompt:
+    """A prompt as the journal has it, with what it is recorded as a change of."""
+
+    stored: e.Prompt
+    memory: Memory
+    earlier: RecordedPrompt | None
+    sent: prompts.Sent | None = None
+    """Kept once it has been worked out, because the next call's prompt is likely to be shown too."""
+
+    def whole(self) -> dict[str, Any]:
+        """Its `messages`, and its `schema` and `tools` if it has any."""
+        unexpanded: list[RecordedPrompt] = []
+        prompt: RecordedPrompt | None = self
+        while prompt and not prompt.sent:
+            unexpanded.append(prompt)
+            prompt = prompt.earlier
+        sent = prompt.sent if prompt else None
+        for prompt in reversed(unexpanded):
+            sent = prompts.expand(prompt.stored, prompt.memory, sent)
+        assert sent
+        self.sent = sent
+        return {name: part for name, part in sent._asdict().items() if part}
+
+
+@dataclass(eq=False)
 class Step:
     """One event, or for a call, its request and what came of it."""
 
     event: Event
     turn: Turn
     settled: Event | None = None
-    prompt: e.Prompt | None = None
-    prompt_follows: Step | None = None
-    """The call whose prompt this one's is recorded as a change of."""
-    _sent: prompts.Sent | None = None
+    prompt: RecordedPrompt | None = None
 
     @property
     def number(self) -> int:
@@ -78,7 +100,9 @@ class Step:
         found = {
             "Task": start.get("task"),
             "Trusted metadata": start.get("metadata"),
-            "Prompt" if is_model else "Arguments": self._whole_prompt() or event.get("request"),
+            "Prompt" if is_model else "Arguments": self.prompt.whole()
+            if self.prompt
+            else event.get("request"),
             "Reply" if is_model else "Result": (self.settled or {}).get("result"),
             "Failure": (self.settled or {}).get("failure"),
             "Note": event.get("data"),
@@ -87,22 +111,10 @@ class Step:
             "Requests": following.get("requests"),
             "Updates": following.get("updates"),
             "Writes": (event.get("replacement") or following).get("writes"),
-            "Answer": event.get("text"),
+            "Text": event.get("text"),
             "Receipt": event.get("receipt"),
         }
         return {name: separated(value)[0] for name, value in found.items() if value is not None}
-
-    def _whole_prompt(self) -> dict[str, Any] | None:
-        unexpanded: list[Step] = []
-        step: Step | None = self
-        while step and not step._sent:
-            unexpanded.append(step)
-            step = step.prompt_follows
-        sent = step._sent if step else None
-        for step in reversed(unexpanded):
-            sent = prompts.expand(step.prompt, step.turn.given, sent) if step.prompt else None
-        self._sent = sent  # for the next call, if that is shown too
-        return {name: part for name, part in sent._asdict().items() if part} if sent else None
 
 
 @dataclass(eq=False)

@@ -66,6 +66,13 @@ def sentence(event: Event) -> str:
             detail = event.get("error") or ("receipt" in event and _brief(event["receipt"]))
             found = ", by its lookup" if event.get("source") == "lookup" else ""
             return f"{event['write']} {event['state'].replace('_', ' ')}{found}{_after(detail)}"
+        case {"type": "joined"}:
+            earlier = sum(end - start for start, end in event["shown"])
+            return f"took its turn in the thread, with {counted(earlier, 'item')} of history"
+        case {"type": "summarised"}:
+            return f"summed up {counted(event['items'], 'item')} of history: {_brief(event['text'])}"
+        case {"type": "withdrawn"}:
+            return f"withdrew {event['proposal']}"
         case {"type": "expired"}:
             return f"{event['proposal']} expired"
         case {"type": "referred"}:
@@ -91,6 +98,8 @@ def _decision(event: Event) -> str:
             skipped = f", skipping {', '.join(event['skip'])}" if "skip" in event else ""
             retried = f", trying {', '.join(event['retry'])} again" if event.get("retry") else ""
             return f"resumed{' with a new budget' if 'budget' in event else ''}{skipped}{retried}"
+        case {"type": "cancelled"}:
+            return "cancelled the run"
         case {"type": "undo_proposed"}:
             return f"asked for an undo: {_next(event['proposal'])}"
     return str(event["type"]).replace("_", " ")

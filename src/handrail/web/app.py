@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from handrail import HandrailError, extras
 from handrail.host import Host
-from handrail.web import ag_ui, api, forms, pages, run_pages, sign_in, threads
+from handrail.web import ag_ui, api, forms, pages, run_pages, sign_in, thread_pages, threads
 from handrail.web.access import Door
 from handrail.web.errors import explain
 from handrail.web.guard import Guard
@@ -50,7 +50,7 @@ def create_app(host: Host, access: Door) -> FastAPI:
         app.add_exception_handler(kind, explain)
     for router in (api.router, threads.router, ag_ui.router):
         app.include_router(router)
-    for router in (pages.router, run_pages.router, forms.router):
+    for router in (pages.router, run_pages.router, thread_pages.router, forms.router):
         app.include_router(router, include_in_schema=False)
     if access.has_sign_in:
         app.include_router(sign_in.router, include_in_schema=False)

@@ -1,15 +1,17 @@
 """What the cards of the inbox show, besides each need itself."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby, islice
 
 from handrail import HandrailError, Proposal, Write
-from handrail.host import coordinators, outcomes
-from handrail.host.needs import Action, Need
+from handrail.host import coordinators, needs, outcomes
+from handrail.host.needs import Action, Inbox, Need
+from handrail.journal.base import RunFilter
 from handrail.web.service import Service
 
+MOST_READ = 100
 MOST_OF_ONE_RUN = 20
 """A run with more cards than this shows the next as the first are decided."""
 
@@ -31,13 +33,28 @@ class Card:
         return None
 
     @cached_property
+    def why_not_agree(self) -> str | None:
+        """Why the rules would not count this person's approval, or their word that a write did not happen."""
+        person, quorum = self.service.person, self.need.quorum
+        return quorum.why_not_approve(person.name, person.groups) if quorum else None
+
+    @property
+    def needs_them(self) -> bool:
+        return not self.obstacle and not (self.need.kind == "proposal" and self.why_not_agree)
+
+    @cached_property
     def actions(self) -> list[Action]:
         if self.obstacle:
             return []
         return [action for action in self.need.actions if self._is_possible(action)]
 
     def _is_possible(self, action: Action) -> bool:
-        """Only the run's own code knows whether its tools have an undo, a key or a lookup."""
+        """The rules say who may decide, and the run's own code whether its tools have an undo, a key or a lookup."""
+        person, quorum = self.service.person, self.need.quorum
+        if action == "approve":
+            return not self.why_not_agree
+        if action == "reject" and quorum:
+            return not quorum.why_not_reject(person.name, person.groups)
         if action == "undo":
             return can_undo(self.service, self.need.id)
         if action == "look_up":
@@ -76,12 +93,26 @@ class Outcome:
     text: str
 
 
-def cards_for(service: Service, needs: list[Need]) -> list[Card]:
+def cards_for(service: Service, found: list[Need]) -> list[Card]:
     cards: list[Card] = []
-    for _, of_one_run in groupby(needs, lambda need: need.run.run_id):
+    for _, of_one_run in groupby(found, lambda need: need.run.run_id):
         cards += [Card(need, service) for need in islice(of_one_run, MOST_OF_ONE_RUN)]
         cards[-1].left_out = len(list(of_one_run))
     return cards
+
+
+def only_theirs(service: Service, wanted: RunFilter) -> tuple[Inbox, int | None]:
+    """A page of what this person can decide, and how many such runs there are, if that is known.
+
+    No index knows who may approve what, so this reads a bounded number of runs.
+    """
+    page = needs.inbox(service.host, replace(wanted, limit=MOST_READ))
+    theirs = [need for need in page.needs if Card(need, service).needs_them]
+    run_ids = list(dict.fromkeys(need.run.run_id for need in theirs))
+    count = None if page.older or wanted.before else len(run_ids)
+    shown = run_ids[: wanted.limit]
+    older = shown[-1] if len(run_ids) > len(shown) else page.older
+    return Inbox([need for need in theirs if need.run.run_id in shown], page.damaged, older), count
 
 
 def outcome_of(service: Service, any_id: str, again: bool = False) -> Outcome | None:

@@ -5,10 +5,11 @@ from typing import Any
 
 from fastapi import Request, Response
 
-from handrail import Coordinator, InputError
+from handrail import Coordinator, InputError, Write
 from handrail.host.coordinators import tool_of
 from handrail.host.editing import Field, fields_of
 from handrail.protocol.data import encode
+from handrail.protocol.proposals import supplied_arguments
 from handrail.web.rendering import link, page
 
 
@@ -20,8 +21,8 @@ class EditForm:
         self.without, self.back = without, back
         # The writes of one proposal that have the same tool have the same schema, and each look reads the run.
         one_of_each = {write.tool: write.id for write in self.proposal.writes}
-        schemas = {tool: tool_of(desk, write_id).schema for tool, write_id in one_of_each.items()}
-        self.fields = [fields_of(write, schemas[write.tool]) for write in self.proposal.writes]
+        self._tools = {name: tool_of(desk, write_id) for name, write_id in one_of_each.items()}
+        self.fields = [fields_of(write, self._tools[write.tool].schema) for write in self.proposal.writes]
         self.typed: Mapping[str, str] = {}
         self.problems: dict[str, str] = {}
         """By the name of the input, or under `all`."""
@@ -41,6 +42,20 @@ class EditForm:
         if not changes and not self.problems:
             self.problems["all"] = "Nothing was changed. Change a value, or go back to the proposal."
         return changes
+
+    def refuse(self, changes: dict[str, dict[str, Any]], error: Exception) -> None:
+        """Note why the edit was refused, with the write that it is about if the tool's own types can tell."""
+        changed = [(n, write) for n, write in enumerate(self.proposal.writes, 1) if write.id in changes]
+        culprits = [
+            n for n, write in changed if len(changed) == 1 or not self._fits(write, changes[write.id])
+        ]
+        self.problems["all"] = f"Write {culprits[0]}: {error}" if culprits else str(error)
+
+    def _fits(self, write: Write, changes: dict[str, Any]) -> bool:
+        try:
+            return bool(self._tools[write.tool].propose(**supplied_arguments(write) | changes))
+        except InputError:
+            return False
 
     def _changed(self, fields: list[Field], place: str, label: str) -> dict[str, Any]:
         values = {f.name: self._value(f, f"{place}.{at}", label + f.name) for at, f in enumerate(fields)}

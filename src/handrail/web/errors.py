@@ -31,9 +31,17 @@ def explain(request: Request, error: Exception) -> Response:
         response = page(request, "sign_in.html", status, problem=message if tried else None, goal=goal)
     else:
         run_id = run_id_of(request.path_params.get("id", "")) if status in (409, 422) else None
-        back = getattr(request.state, "back", "/")
-        title = _TITLES.get(status, "That did not work")
-        response = page(request, "error.html", status, title=title, message=message, run_id=run_id, back=back)
+        read_outcome = getattr(request.state, "outcome", None)
+        response = page(
+            request,
+            "error.html",
+            status,
+            title=_TITLES.get(status, "That did not work"),
+            message=message,
+            outcome=read_outcome() if read_outcome and status == 409 else None,
+            run_id=run_id,
+            back=getattr(request.state, "back", "/"),
+        )
     response.headers.update(headers)
     return response
 

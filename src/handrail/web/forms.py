@@ -6,6 +6,7 @@ stale page is refused, and no button acts on another card. The page that follows
 
 import time
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Form, Request, Response
@@ -15,6 +16,7 @@ from handrail import Budget, DecisionError, InputError, TaskStatus, WriteRefused
 from handrail.host import editing, outcomes
 from handrail.protocol.proposals import run_id_of
 from handrail.protocol.report import problems
+from handrail.web.cards import outcome_of
 from handrail.web.edit_form import EditForm, with_choice
 from handrail.web.rendering import go_to, link, own_page
 from handrail.web.schemas import Id, Limits
@@ -54,8 +56,12 @@ class Pressed:
     def done_already(self, state: str, refusal: DecisionError) -> Response:
         """The second half of a double click is no error, though it has done nothing."""
         proposal = outcomes.proposal_of(self.service.result(self.id), self.id)
-        decision = proposal.decision if proposal and proposal.state == state else None
-        if decision and decision.by == self.service.person.name:
+        deciders = []
+        if proposal and proposal.decision and proposal.state == state:
+            deciders.append(proposal.decision.by)
+        if proposal and state == "approved" and proposal.state in ("pending", "approved"):
+            deciders += [approval.by for approval in proposal.approvals]
+        if self.service.person.name in deciders:
             return self.done(again=True)
         raise refusal
 
@@ -67,8 +73,10 @@ async def _typed(request: Request) -> dict[str, str]:
 def _pressed(
     service: Approver, request: Request, id: Id, typed: Annotated[dict[str, str], Depends(_typed)]
 ) -> Pressed:
-    request.state.back = own_page(typed.get("back") or f"/runs/{run_id_of(id)}")  # for a refusal's page too
-    return Pressed(service, request, id, request.state.back, typed)
+    back = own_page(typed.get("back") or f"/runs/{run_id_of(id)}")
+    # If it is refused, the page that says so also says where its subject stands.
+    request.state.back, request.state.outcome = back, partial(outcome_of, service, id)
+    return Pressed(service, request, id, back, typed)
 
 
 Sent = Annotated[Pressed, Depends(_pressed)]
@@ -124,7 +132,7 @@ def edit(form: Sent, digest: Field, without: Numbers) -> Response:
     except DecisionError:  # an InputError too, but typing something else would not help
         raise
     except (InputError, WriteRefused) as error:
-        editor.problems["all"] = str(error)
+        editor.refuse(changes, error)
         return editor.page(form.request)
     return go_to(form.request, editor.review_link(edited.id))
 

@@ -12,7 +12,7 @@ from fastapi.responses import JSONResponse
 from handrail import NotFound, TaskStatus, apps
 from handrail.host import needs
 from handrail.web import edit_form
-from handrail.web.cards import Card, cards_for, outcome_of
+from handrail.web.cards import Card, cards_for, only_theirs, outcome_of
 from handrail.web.rendering import go_to, link, own_page, page
 from handrail.web.schemas import AppName, Before, Id, Words
 from handrail.web.service import Approver, Starter, Viewer
@@ -34,13 +34,20 @@ def inbox(
     q: Words = None,
     app: AppName = None,
     tool: AppName = None,
+    mine: bool = False,
     before: Before = None,
     did: str = "",
     again: bool = False,
 ) -> Response:
     host, wanted = service.host, service.filter(app=app, words=q, tool=tool, before=before, limit=INBOX_PAGE)
-    waiting, stalled = needs.inbox(host, wanted), needs.stalled(host, wanted)
-    count = needs.count(host, wanted) + len({need.run.run_id for need in stalled.needs})
+    stalled = needs.stalled(host, wanted)
+    if mine:
+        waiting, count = only_theirs(service, wanted)
+        stalled.needs = [need for need in stalled.needs if Card(need, service).needs_them]
+    else:
+        waiting, count = needs.inbox(host, wanted), needs.count(host, wanted)
+    if count is not None:
+        count += len({need.run.run_id for need in stalled.needs})
     cards = cards_for(service, waiting.needs if before else stalled.needs + waiting.needs)
     outcome = outcome_of(service, did, again)
     # It stands where its card stood, so that the next card does not slide under the pointer.
@@ -54,7 +61,7 @@ def inbox(
         outcome=outcome,
         place=place,
         tools=sorted({write.tool for card in cards for write in card.need.run.writes}),
-        **_filters("/", host.apps, before, waiting.older, q=q, app=app, tool=tool),
+        **_filters("/", host.apps, before, waiting.older, q=q, app=app, tool=tool, mine=int(mine)),
     )
 
 

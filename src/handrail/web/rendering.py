@@ -17,6 +17,8 @@ from markupsafe import Markup
 
 from handrail import Proposal, Write
 from handrail.host import editing, outcomes
+from handrail.journal.base import RunSummary
+from handrail.protocol.attachments import separated
 from handrail.protocol.data import encode
 from handrail.text import failures
 from handrail.text.display import as_text, clipped, counted, visible
@@ -24,7 +26,7 @@ from handrail.text.display import as_text, clipped, counted, visible
 MOST_WRITES_IN_A_LIST = 25
 MOST_BYTES_IN_A_LIST = 20_000
 _KEPT = ("q", "app", "tool", "status", "mine", "before", "at")  # what marks a person's place on a page
-_OWN_PAGE = re.compile(r"(/|(/[\w-][\w.-]*)+)(\?[\w.~%+=&-]*)?", re.ASCII)
+_OWN_PAGE = re.compile(r"(/|(/[\w%~-][\w.%~-]*)+)(\?[\w.~%+=&-]*)?", re.ASCII)
 
 
 def page(request: Request, template: str, status: int = 200, /, **values: Any) -> Response:
@@ -65,6 +67,10 @@ def link(path: str, **query: object) -> str:
     return f"{path}{'&' if '?' in path else '?'}{added}" if added else path
 
 
+def path_of_thread(run: RunSummary) -> str:
+    return link(f"/threads/{quote(run.thread or '', safe='')}", app=run.app)
+
+
 def own_page(path: str) -> str:
     """A path that a form has named, unless it could lead to another site."""
     return path if _OWN_PAGE.fullmatch(path) else "/"
@@ -82,7 +88,7 @@ def _printed(value: Any) -> Any:
 
 
 def _moment(seconds: float, style: str = "relative") -> Markup:
-    """In UTC. The script turns it into `5 minutes ago`, or with the style `exact` into the reader's own zone."""
+    """In UTC. The script makes it `5 minutes ago`, with seconds too if `elapsed`, or if `exact` the reader's time."""
     try:
         when = datetime.fromtimestamp(seconds, UTC)
     except (OverflowError, ValueError, OSError):
@@ -151,6 +157,7 @@ _templates = jinja2.Environment(
 )
 _templates.filters.update(
     as_text=as_text,
+    without_attachments=lambda value: separated(value)[0],
     by_destination=_by_destination,
     clipped=clipped,
     counted=counted,
@@ -163,5 +170,9 @@ _templates.filters.update(
 )
 _templates.tests.update(brief=_is_brief, narrow=_is_narrow, short=_fits_in_a_list)
 _templates.globals.update(
-    link=link, outcomes=outcomes, spelling=editing.spelling, unless_damaged=_unless_damaged
+    link=link,
+    path_of_thread=path_of_thread,
+    outcomes=outcomes,
+    spelling=editing.spelling,
+    unless_damaged=_unless_damaged,
 )

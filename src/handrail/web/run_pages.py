@@ -74,8 +74,7 @@ def step(service: Viewer, request: Request, id: Id, number: int) -> Response:
 
 
 def _timeline(service: Service, any_id: str) -> Timeline:
-    run_id = service.summary(any_id).run_id
-    return Timeline(run_id, service.host.journal.read(run_id))
+    return Timeline.read(service.host.journal, service.summary(any_id).run_id)
 
 
 def _pages(timeline: Timeline) -> list[list[Excerpt]]:

@@ -87,6 +87,8 @@ def _list_needs(session: Session, found: list[needs.Need]) -> None:
 
 
 def _in_brief(need: needs.Need) -> str:
+    if need.kind == "proposal" and need.quorum and (unmet := need.quorum.unmet()):
+        return " and ".join(map(need.quorum.describe, unmet))
     match need.subject:
         case Proposal(writes=[write]) if write.preview:
             return f"approve or reject: {clipped(write.preview, 200)}"

@@ -14,7 +14,7 @@ from handrail.cli.terminal import say, say_json, warn
 from handrail.host import Host
 from handrail.web import listening, require_web
 from handrail.web.site import DEFAULT_PORT, Site
-from handrail.web.tokens import Tokens
+from handrail.web.tokens import RIGHTS, Tokens
 
 FIRST_TOKEN = "owner"
 
@@ -69,7 +69,7 @@ def serve(
 def _greet(session: Session, app_names: list[str], site: Site, tokens: Tokens) -> None:
     link = None
     if not tokens.all():
-        tokens.create(FIRST_TOKEN, ["view", "start", "approve"])
+        tokens.create(FIRST_TOKEN, RIGHTS)
         link = site.sign_in_link(tokens.link(FIRST_TOKEN))
     if session.json:
         say_json({"url": site.origin, "apps": app_names, "sign_in": link})

@@ -1,6 +1,7 @@
 // Keeps a page up to date and shows times in the reader's zone. Every page also works without it.
 
 import { keepPlace, restoreDraft } from "./deciding.js";
+import { followReplies, isAtTheEndOfAConversation } from "./thread.js";
 
 const POLL_MS = 1500;
 const STEADY_MS = 800;
@@ -77,14 +78,17 @@ function replace(old, fresh) {
 function update(html) {
   const page = new DOMParser().parseFromString(html, "text/html");
   const fresh = page.getElementById("live");
+  const wasAtTheEnd = isAtTheEndOfAConversation();
   const top = (form) => form.getBoundingClientRect().top;
   const places = new Map([...document.forms].map((form) => [form, top(form)]));
   document.adoptNode(fresh);
   remember(fresh);
   merge(document.getElementById("live"), fresh);
   showTimes();
+  followReplies();
+  if (wasAtTheEnd) scrollTo(0, document.body.scrollHeight);
   document.title = page.title;
-  for (const form of document.forms) {
+  for (const form of document.querySelectorAll("#live form")) {
     if (!(Math.abs(places.get(form) - top(form)) < 2)) steady(form);
   }
 }
@@ -103,7 +107,7 @@ function showTimes() {
     const [unit, size] = UNITS.find(([, size]) => Math.abs(seconds) >= size) ?? [];
     const soon = seconds > 5 ? "in under a minute" : "just now";
     let words = unit ? relative.format(Math.round(seconds / size), unit) : soon;
-    if (!unit && seconds < -2) words = relative.format(Math.round(seconds), "second");
+    if (!unit && time.className === "elapsed") words = relative.format(Math.round(seconds), "second");
     if (time.className === "exact") words = time.title;
     if (time.textContent !== words) time.textContent = words;
   }
@@ -133,5 +137,6 @@ if (document.getElementById("live")) {
   setTimeout(poll, POLL_MS);
 }
 showTimes();
+followReplies();
 document.querySelectorAll("[data-draft]").forEach(restoreDraft);
 keepPlace();

@@ -9,7 +9,7 @@ from typing import Any
 
 from handrail import Budget, Coordinator, InputError
 from handrail.cli.commands.ask import indexing_progress, name_skipped
-from handrail.cli.comparing.options import Options, listed
+from handrail.cli.commands.compare.options import Options, listed
 from handrail.cli.session import Session
 from handrail.compare import Case, read_cases
 from handrail.compare.conditions import checked_flows, files_digest

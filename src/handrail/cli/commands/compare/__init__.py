@@ -43,6 +43,7 @@ def compare(
 ) -> None:
     """Compare flows on the same cases at a matched budget: the support desk's, or with --app your own."""
     chosen = {name: value for name, value in locals().items() if name != "session"}
-    from handrail.cli.comparing import Options, run
+    from handrail.cli.commands.compare.options import Options
+    from handrail.cli.commands.compare.running import run
 
     run(session, Options(**chosen))

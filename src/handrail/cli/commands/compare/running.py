@@ -8,9 +8,9 @@ import msgspec
 import typer
 
 from handrail import InputError
-from handrail.cli.comparing.options import Options
-from handrail.cli.comparing.showing import progress_lines, show_result
-from handrail.cli.comparing.subjects import DESK_INPUT, Subject, own_app, support_desk
+from handrail.cli.commands.compare.options import Options
+from handrail.cli.commands.compare.showing import progress_lines, show_result
+from handrail.cli.commands.compare.subjects import DESK_INPUT, Subject, own_app, support_desk
 from handrail.cli.session import Session
 from handrail.cli.terminal import say_json, warn
 from handrail.compare import Comparison, compare, read_cases, regressions, rescore
