@@ -4,6 +4,7 @@ from typing import Any
 
 from handrail.otel.spans import Attributes
 from handrail.protocol import events as e
+from handrail.protocol.attachments import separated
 from handrail.protocol.data import encode
 from handrail.protocol.proposals import Write
 from handrail.protocol.state import Run
@@ -15,7 +16,12 @@ _PROVIDERS = {"google": "gcp.gemini", "gemini": "gcp.gemini", "google-gla": "gcp
 
 
 def of_run(run: Run, operation: str | None = None) -> Attributes:
-    return {"gen_ai.operation.name": operation, "gen_ai.conversation.id": run.id, "handrail.app": run.app}
+    return {
+        "gen_ai.operation.name": operation,
+        "gen_ai.conversation.id": run.thread.message.id if run.thread else run.id,
+        "handrail.run.id": run.id,
+        "handrail.app": run.app,
+    }
 
 
 def of_call(call: e.CallReserved, settled: e.CallSettled | None, content: bool) -> Attributes:
@@ -85,4 +91,4 @@ def _finish_reason(reply: dict[str, Any]) -> str:
 
 
 def _text(value: Any) -> str:
-    return clipped(redact(as_text(value)), LONGEST_CONTENT)
+    return clipped(redact(as_text(separated(value)[0])), LONGEST_CONTENT)

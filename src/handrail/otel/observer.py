@@ -1,4 +1,9 @@
-"""Turns the events that this process records into traces: one for each stretch of work, one for each decision."""
+"""Turns the events that this process records into traces.
+
+A run may wait for days, and no trace should stay open for that long. So each stretch of work, from when a process takes
+the run up until it ends or waits, is a trace of its own, and so is each decision. Their ids are worked out from the
+journal, which lets any process link to a trace that another one made.
+"""
 
 import time
 import warnings
@@ -12,7 +17,7 @@ from opentelemetry.trace import SpanContext
 
 from handrail import NotFound, forks
 from handrail.otel import conventions
-from handrail.otel.run_trace import Stretch, stretch_ids
+from handrail.otel.run_trace import RunTrace, trace_ids
 from handrail.otel.spans import Spans, root_ids
 from handrail.protocol import events as e
 from handrail.protocol.fold import apply
@@ -35,12 +40,12 @@ class Tracing:
     ) -> None:
         self._read, self._spans = read, Spans(provider, content)
         self._lock = forks.Lock()
-        self._open_here = forks.PerProcess[dict[str, Stretch]](dict)
+        self._open_here = forks.PerProcess[dict[str, RunTrace]](dict)
         self._next_look = 0.0
         weakref.finalize(self, _end_all, self._open_here)  # at exit too
 
     @property
-    def _open(self) -> dict[str, Stretch]:
+    def _open(self) -> dict[str, RunTrace]:
         """A forked child starts with none, so that it never ends its parent's spans."""
         return self._open_here.get()
 
@@ -69,21 +74,21 @@ class Tracing:
             if stretch.is_over:
                 self._end(run_id)
 
-    def _begin(self, run_id: str, number: int, event: e.Event) -> Stretch | None:
+    def _begin(self, run_id: str, number: int, event: e.Event) -> RunTrace | None:
         """The stretch that this event opens, if it opens one."""
         if isinstance(event, e.RunStarted):
             # It may be driven elsewhere, so its trace begins with its first work, unless it has none to do.
             run = Run(run_id)
             apply(run, event)
-            return None if run.main.active else Stretch(self._spans, run, event.at, _caller())
+            return None if run.main.active else RunTrace(self._spans, run, event.at, _caller())
         run, earlier = self._history(run_id, number - 1)
         if not run.main.active:  # a call that came back after its run had moved on
             return None
         if isinstance(event, e.Claimed):
             apply(run, event)
-            return Stretch(self._spans, run, event.at, earlier + _caller())
+            return RunTrace(self._spans, run, event.at, earlier + _caller())
         # The process that starts a run drives it without recording a claim.
-        return None if run.epoch else Stretch(self._spans, run, run.started_at, _caller())
+        return None if run.epoch else RunTrace(self._spans, run, run.started_at, _caller())
 
     def _decide(self, run_id: str, number: int, event: e.Signed | e.Expired) -> None:
         run, earlier = self._history(run_id, number - 1)
@@ -114,7 +119,7 @@ class Tracing:
             if isinstance(event, _DECISIONS):
                 decisions.append(_decision_ids(run))
             elif not isinstance(event, e.RunStarted):
-                latest = [stretch_ids(run)]
+                latest = [trace_ids(run)]
         return run, latest + decisions
 
     def _catch_up(self, run_id: str, length: int | None) -> None:
@@ -160,7 +165,7 @@ def _caller() -> list[SpanContext]:
     return [trace.get_current_span().get_span_context()]
 
 
-def _end_all(open_here: forks.PerProcess[dict[str, Stretch]]) -> None:
+def _end_all(open_here: forks.PerProcess[dict[str, RunTrace]]) -> None:
     stretches = open_here.get()
     while stretches:
         stretches.popitem()[1].end()

@@ -14,11 +14,11 @@ from handrail.protocol.state import Run
 _CUT_OFF = "interrupted", None
 
 
-def stretch_ids(run: Run) -> SpanContext:
+def trace_ids(run: Run) -> SpanContext:
     return root_ids(run, f"epoch {run.epoch}")
 
 
-class Stretch:
+class RunTrace:
     """Only the root span is held open. The others are made when they end, with the journal's times."""
 
     def __init__(self, spans: Spans, run: Run, at: float, links: Iterable[SpanContext]) -> None:
@@ -27,7 +27,7 @@ class Stretch:
         attributes = conventions.of_run(run, "invoke_workflow")
         attributes |= {"gen_ai.agent.name": run.app, "gen_ai.workflow.name": run.app}
         attributes |= conventions.messages("input", run.task) if spans.content else {}
-        self._root = spans.start(f"invoke_workflow {run.app}", stretch_ids(run), at, attributes, links=links)
+        self._root = spans.start(f"invoke_workflow {run.app}", trace_ids(run), at, attributes, links=links)
         self._ids = self._root.get_span_context()
         self._turns: dict[str, tuple[SpanContext, str, float]] = {}  # by branch: ids, agent, first seen
         self._outer_turns: dict[str, SpanContext] = {}  # by the root branch of an `execute` inside a turn
