@@ -69,6 +69,16 @@ def test_a_worker_links_to_the_inbox_that_serves_its_journal(tmp_path, temporal,
     assert hook.notices[0]["link"] == f"https://inbox.example.org/runs/{run.run_id}"
 
 
+def test_a_target_that_hangs_does_not_keep_the_server_from_stopping(tmp_path, hook, start):
+    store = str(tmp_path / "runs.db")
+    build(store).execute("ask")
+    hook.answering.clear()
+    server = start("serve", "--store", store, "--port", "0", "--notify", f"json://{hook.address}?rto=600")
+    until(lambda: hook.tried, 60)
+    server.terminate()
+    assert server.wait(30) == 0
+
+
 def test_a_bad_target_stops_the_start_with_one_line(start):
     server = start("serve", "--port", "0", "--notify", "nosuch://t0ps3cret")
     out, errors = server.communicate()

@@ -19,7 +19,7 @@ from handrail.cli.terminal import say, say_json, say_table, warn
 from handrail.host.audit import FIELDS, Entry, Period, entries
 from handrail.journal.base import RunFilter
 from handrail.protocol.attachments import separated
-from handrail.text.display import as_text, clipped, local_time, visible
+from handrail.text.display import as_text, clipped, visible
 
 # A spreadsheet that expects semicolons begins a new cell after one, even inside quotes.
 _FORMULA = re.compile(r'(^|;)(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])')
@@ -97,7 +97,7 @@ def _moment(option: str, text: str, days_on: int) -> float:
 def _print_table(found: Iterable[Entry]) -> None:
     rows = [
         (
-            local_time(one.origin.at),
+            f"{datetime.fromtimestamp(one.origin.at):%Y-%m-%d %H:%M}",
             one.write.id,
             one.run.by or "",
             _shown(one),

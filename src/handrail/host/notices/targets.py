@@ -127,8 +127,11 @@ class AppriseService(Target):
 
         # Apprise's own log lines quote parts of URLs. What matters in them is reported without those.
         logging.getLogger("apprise").propagate = False
-        # Without this it would send on a pool of threads that every target shares.
-        asset = apprise.AppriseAsset(app_id="Handrail", app_desc="Handrail", async_mode=False)
+        # Otherwise it sends on a pool of threads that all targets share, and that the process waits for as it exits.
+        # Each service still has its own time-outs for connecting and reading.
+        asset = apprise.AppriseAsset(
+            app_id="Handrail", app_desc="Handrail", async_mode=False, service_timeout=0
+        )
         service = apprise.Apprise.instantiate(url, asset=asset)
         if service is None:
             raise InputError(
