@@ -8,7 +8,6 @@ import argparse
 import os
 import random
 import sqlite3
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -127,9 +126,7 @@ def search_costs(store: str, most_finished: int) -> None:
             began = time.perf_counter()
             assert not cursors.due("target", "desk", time.time(), 1000)
             times.append(time.perf_counter() - began)
-        print(
-            f"  {waiting:,} waiting, {finished:,} finished: {statistics.median(times) * 1000:.2f} ms a search"
-        )
+        print(f"  {waiting:,} waiting, {finished:,} finished: {min(times) * 1000:.2f} ms at best")
 
 
 def main() -> None:
