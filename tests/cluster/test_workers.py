@@ -37,6 +37,18 @@ def api(site):
             server.kill()
 
 
+def test_a_thread_is_carried_on_by_the_workers(site):
+    chat = site.desk.thread("t", by="alice")
+    first = chat.send("one")
+    site.start_worker()
+    assert [update["type"] for update in chat.stream("two")] == ["waiting", "done"]
+    site.approve(first)
+    *_, said, done = site.desk.follow(first.run_id)
+    assert said["text"] == done["output"] == "approved under the first release"
+    assert [item["content"] for item in chat.history()] == ["one", "two", said["text"]]
+    assert len(site.sent()) == 1
+
+
 def test_every_front_hands_starts_and_decisions_to_the_workers(site, api):
     first, second, third = (site.local.execute(f"task {number}").proposals[0] for number in range(3))
     site.desk.approve(first.id, digest=first.digest)

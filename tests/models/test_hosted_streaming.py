@@ -49,6 +49,17 @@ def test_a_turn_streams_with_its_tool_calls_thoughts_and_usage(serve, wire, is_a
 
 
 @every_wire
+def test_a_threads_stream_has_the_providers_pieces(serve, wire):
+    serve(wire, Say(calls=[("find", {"order": "A-17"})], signed=signature(wire)), Say(ANSWER))
+    chat = Coordinator([Agent("a", "Help.", model=wire.model, tools=[find])]).thread("t")
+    assert [update.get("name") or update.get("text") for update in chat.stream("Hello")] == [
+        "find",
+        *PIECES,
+        None,
+    ]
+
+
+@every_wire
 @pytest.mark.parametrize("how", ["dropped", "closed", "error"])
 def test_a_stream_that_breaks_is_charged_reset_and_retried(serve, wire, how):
     server = serve(wire, Say("This will never be finished, alas.", breaks=how), Say(ANSWER))

@@ -17,10 +17,12 @@ from handrail import (
     Escalate,
     FunctionModel,
     InputError,
+    Router,
     Stop,
     waiting_proposals,
     withdraw,
 )
+from handrail.agents.routing import Verdict
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*keeps its journal in memory")
 
@@ -183,6 +185,29 @@ def test_a_write_that_the_thread_has_made_is_marked_as_a_repeat(any_store):
     approve(desk)
     assert chat.send("refund").writes[0].repeats == second.writes[0].id
     assert alices(desk, "another").send("refund").writes[0].repeats is None
+
+
+def test_an_edit_is_held_to_the_threads_other_writes_too(store):
+    shop = Shop()
+    proposer = agent(
+        "a", lambda c: AgentResult.propose(shop.refund.propose(int(c.task_description))), tools=[shop.refund]
+    )
+    desk = Coordinator([proposer], store=store)
+    first, second = (alices(desk).send(cents) for cents in ("900", "500"))
+    with pytest.raises(DecisionError, match="already waiting"):
+        desk.edit(second.run_id, {"cents": 900})
+    approve(desk)
+    assert desk.edit(second.run_id, {"cents": 900}).writes[0].repeats == first.writes[0].id
+
+
+def test_a_router_routes_every_message_and_a_bare_yes_goes_to_whoever_asked(store, monkeypatch):
+    router = Router({"billing": ["refund me"], "delivery": ["where is it"]})
+    monkeypatch.setattr(
+        router, "classify", lambda text: Verdict([text] if text in router.routes else [], {}, "scripted")
+    )
+    chat = Coordinator([router, agent("billing", echo), agent("delivery", echo)], store=store).thread("t")
+    chains = [chat.send(text).handoff_chain for text in ("billing", "delivery", "yes")]
+    assert chains == [["router", "billing"], ["router", "delivery"], ["router", "delivery"]]
 
 
 def test_a_threads_budget_is_for_all_its_messages(any_store):

@@ -5,68 +5,22 @@ from __future__ import annotations
 import time
 from collections.abc import Mapping
 from dataclasses import fields
-from typing import Any, NamedTuple
+from typing import Any
 
 from handrail.concurrency.pace import Blocking, Pace, finish, loop_is_running
-from handrail.journal.base import ThreadKey
 from handrail.models.streaming import Listener
 from handrail.protocol import events as e
 from handrail.protocol import prompts
-from handrail.protocol.budget import Budget, CallKind, Ledger
+from handrail.protocol.budget import Budget, CallKind
 from handrail.protocol.data import digest_of, text_of, to_json
 from handrail.protocol.errors import BudgetExceeded, NotFound, Revoked, ToolError
 from handrail.protocol.interfaces import current_turn
-from handrail.protocol.proposals import content_digest
 from handrail.protocol.speech import is_answering
 from handrail.protocol.state import Branch, Run
-from handrail.runtime import live, proposals
+from handrail.runtime import live, proposals, vetting
+from handrail.runtime.refusals import Refusal, refusal_by, time_limit
 from handrail.runtime.run_log import Fenced, RunLog
-from handrail.runtime.threads.others import repeated_by
-from handrail.runtime.tools import Tool, as_part_of_a_tool
-
-
-class Refusal(NamedTuple):
-    """Why the budget has no room. A top-up helps only if the limit is the run's, not a nested team's own."""
-
-    message: str
-    by_run: bool
-    run_budget: Budget
-
-    def is_outdated(self, branch: Branch) -> bool:
-        """Whether the run has been topped up since, so that the turn can simply be taken again."""
-        return self.by_run and branch.ledgers[0].budget != self.run_budget
-
-    def halted(self, branch: Branch) -> e.Halted:
-        return e.Halted(branch.id, "budget" if self.by_run else "team_budget", self.message)
-
-
-def _refusal(message: str, ledger: Ledger, branch: Branch) -> Refusal:
-    return Refusal(message, ledger is branch.ledgers[0], branch.ledgers[0].budget)
-
-
-class TimeLimit(NamedTuple):
-    """The seconds left, and what to say when they are gone."""
-
-    left: float
-    refusal: Refusal
-
-
-def time_limit(log: RunLog, branch: Branch) -> TimeLimit | None:
-    """The tightest limit on the branch's working time."""
-    run, tightest = log.run, None
-    for ledger in branch.ledgers:
-        if ledger.budget.seconds is not None:
-            left = ledger.budget.seconds + ledger.seconds_at_start - run.seconds - (log.now() - run.clock)
-            if tightest is None or left < tightest.left:
-                message = f"the limit of {ledger.budget.seconds:g} seconds of working time is reached"
-                tightest = TimeLimit(left, _refusal(message, ledger, branch))
-    return tightest
-
-
-class Vetted(NamedTuple):
-    preview: str
-    repeats: str | None
-    """The id of an identical write in another run of the thread."""
+from handrail.runtime.tools import Tool
 
 
 class Attempt:
@@ -84,7 +38,7 @@ class Attempt:
         self.deadline: float | None = None
         self.overran = False
         """Whether it tried to make a call after its deadline."""
-        self.vetted: dict[str, Vetted] = {}
+        self.vetted: dict[str, vetting.Vetted] = {}
         """Each write that has passed its check in this attempt, by the digest of the request."""
         joined = log.run.thread.joined if log.run.thread else None
         self.waiting = joined.waiting if joined else []
@@ -148,7 +102,7 @@ class Attempt:
                 if message := ledger.refuses_call(kind, name, tokens, cost):
                     if not ledger.refuses_call(kind, name, 0, 0.0) and self._others_may_make_room():
                         return None
-                    self.starved = _refusal(message, ledger, branch)
+                    self.starved = refusal_by(message, ledger, branch)
                     raise BudgetExceeded(f"Out of budget: {message}.")
             if kind == "model":  # noted at once, so that the next caller to be refused knows to wait for it
                 self.log.calls_in_flight[number] = self
@@ -207,29 +161,26 @@ class Attempt:
             finish(self.log.record(Blocking(), decide))
 
     def must_vet(self, tool: Tool) -> bool:
-        return tool.writes and bool(tool.check or tool.preview or self.log.run.thread)
+        return vetting.needs_vetting(self.log.run, tool)
 
     async def vet(self, pace: Pace, tool: Tool, supplied: Mapping[str, Any]) -> None:
-        """Check a write that this turn wants, once however often it is asked. It may raise `WriteRefused`."""
-        request, run = request_digest(tool, supplied), self.log.run
-        if request in self.vetted or not self.must_vet(tool):
-            return
-        arguments, repeats = proposals.with_run_values(tool, supplied, self.trusted_metadata), None
-        if run.thread:
-            thread = ThreadKey(run.app, run.thread.message.id)
-            content = content_digest(proposals.plan_write(tool, arguments))
-            repeats = await repeated_by(pace, self.log.journal, thread, content, apart_from=run.id)
-        with as_part_of_a_tool():
-            self.vetted[request] = Vetted(
-                await proposals.vet(pace, tool, arguments, self.trusted_metadata), repeats
-            )
+        """Vet a write that this turn wants, once however often it is asked. It may raise `WriteRefused`."""
+        request = request_digest(tool, supplied)
+        if self.must_vet(tool) and request not in self.vetted:
+            arguments = proposals.with_run_values(tool, supplied, self.trusted_metadata)
+            self.vetted[request] = await vetting.vet(pace, self.log, tool, arguments)
 
     def listener(self) -> Listener | None:
         """Where this turn's words go as they are written, if they are for the customer and anyone is following."""
         with self.log.lock:
             run = self.log.run
             is_heard = live.readers_of(run) and is_answering(run, run.branches[self.branch])
-        return _Relay(self) if is_heard else None
+        return live.GrowingReply(self._tell_readers) if is_heard else None
+
+    def _tell_readers(self, reply: str) -> None:
+        if not self.revoked:
+            for reader in live.readers_of(self.log.run):
+                reader.hear(len(self.log.events), reply)
 
     def remaining(self) -> Budget:
         with self.log.lock:
@@ -255,26 +206,6 @@ class Attempt:
                     ):
                         left[name] = None if left[name] is None else left[name] + (spent or 0)
         return Budget(**{name: None if value is None else max(value, 0) for name, value in left.items()})
-
-
-class _Relay:
-    """Passes the reply so far to whoever follows the run."""
-
-    def __init__(self, attempt: Attempt) -> None:
-        self._attempt, self._reply = attempt, ""
-
-    def text(self, delta: str) -> None:
-        self._tell(self._reply + delta)
-
-    def reset(self) -> None:
-        if self._reply:
-            self._tell("")
-
-    def _tell(self, reply: str) -> None:
-        self._reply, log = reply, self._attempt.log
-        if not self._attempt.revoked:
-            for reader in live.readers_of(log.run):
-                reader.hear(len(log.events), reply)
 
 
 def request_digest(tool: Tool, supplied: Mapping[str, Any]) -> str:

@@ -20,7 +20,8 @@ from handrail.protocol import events as e
 from handrail.protocol.state import Branch, Phase, Run
 from handrail.runtime import recovery, rulings
 from handrail.runtime.agent import BaseAgent
-from handrail.runtime.attempt import Attempt, time_limit
+from handrail.runtime.attempt import Attempt
+from handrail.runtime.refusals import time_limit
 from handrail.runtime.run_log import POLL, RunLog
 from handrail.runtime.team import SetupError, Team
 from handrail.runtime.turns import Aggregation, Turn

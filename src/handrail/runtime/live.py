@@ -1,6 +1,7 @@
 """How a run that is moving in this process reaches those who follow it in this process. Nothing here is recorded."""
 
 import weakref
+from collections.abc import Callable
 from typing import Protocol
 
 from handrail import forks
@@ -18,6 +19,22 @@ class Reader(Protocol):
 
     def hear(self, after_event: int, reply: str) -> None:
         """The reply that is being written has come this far."""
+
+
+class GrowingReply:
+    """Takes a reply's pieces from a model, and passes on the whole of it so far, which suits a reader who is late."""
+
+    def __init__(self, tell: Callable[[str], None]) -> None:
+        self._tell, self._reply = tell, ""
+
+    def text(self, delta: str) -> None:
+        self._reply += delta
+        self._tell(self._reply)
+
+    def reset(self) -> None:
+        if self._reply:
+            self._reply = ""
+            self._tell("")
 
 
 _lock = forks.Lock()

@@ -6,8 +6,9 @@ from handrail.protocol.data import digest_of
 from handrail.protocol.errors import InputError
 from handrail.protocol.report import RunResult, result_of
 from handrail.protocol.state import Phase, Run
-from handrail.runtime.attempt import Attempt, Refusal
+from handrail.runtime.attempt import Attempt
 from handrail.runtime.driver import Driver
+from handrail.runtime.refusals import Refusal
 from handrail.runtime.team import Team
 
 

@@ -1,4 +1,4 @@
-"""The life of a proposal before anything is sent: making it, vetting it, finding it intact, and expiring it."""
+"""The life of a proposal before anything is sent: making it, checking it, finding it intact, and expiring it."""
 
 import time
 import uuid
@@ -56,9 +56,8 @@ async def run_check(pace: Pace, tool: Tool, arguments: Mapping[str, Any], metada
         )
 
 
-async def vet(pace: Pace, tool: Tool, arguments: Mapping[str, Any], metadata: Metadata) -> str:
-    """Run the tool's `check`, and return its `preview`, which is empty if it has none."""
-    await run_check(pace, tool, arguments, metadata)
+async def preview_of(pace: Pace, tool: Tool, arguments: Mapping[str, Any], metadata: Metadata) -> str:
+    """Empty if the tool has none."""
     if tool.preview is None:
         return ""
     text = await pace.call(bound(tool.preview, tool.signature.validate(arguments)[0], metadata), tool.timeout)

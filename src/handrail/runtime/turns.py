@@ -21,7 +21,8 @@ from handrail.protocol.report import branch_result
 from handrail.protocol.results import AgentResult, BranchResult, Proposing, TaskStatus, WriteRequest
 from handrail.protocol.state import Branch, Run
 from handrail.runtime import recovery
-from handrail.runtime.attempt import Attempt, Refusal, TimeLimit
+from handrail.runtime.attempt import Attempt
+from handrail.runtime.refusals import Refusal, TimeLimit
 from handrail.runtime.team import Team
 from handrail.runtime.turn_result import Ending
 from handrail.text import failures

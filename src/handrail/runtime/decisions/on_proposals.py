@@ -16,7 +16,7 @@ from handrail.protocol.data import to_json
 from handrail.protocol.errors import DecisionError, InputError, NotFound, ToolError, WriteRefused
 from handrail.protocol.proposals import Proposal, Write, content_digest
 from handrail.protocol.state import Branch, Phase, Run
-from handrail.runtime import proposals, rulings
+from handrail.runtime import proposals, rulings, vetting
 from handrail.runtime.decisions.base import Decision, listed
 from handrail.runtime.run_log import RunLog
 from handrail.runtime.signatures import taken_by
@@ -67,7 +67,7 @@ class Reject(Decision):
 class _Proposing(Decision):
     """A decision that makes a proposal. Its checks and previews may be slow, so they run before the atomic step."""
 
-    _previews: dict[str, str] = field(default_factory=dict, init=False)
+    _vetted: dict[str, vetting.Vetted] = field(default_factory=dict, init=False)
     made: str = field(default="", init=False)
     """The id of the new proposal."""
     _denied_by: Deny | None = field(default=None, init=False)
@@ -75,7 +75,7 @@ class _Proposing(Decision):
     async def take(self, pace: Pace, log: RunLog, team: Team) -> None:
         for tool, write in await log.look(pace, lambda run: self.plan(run, team)):
             try:
-                preview = await proposals.vet(pace, tool, write.arguments, log.run.metadata)
+                vetted = await vetting.vet(pace, log, tool, write.arguments)
             except WriteRefused as refusal:
                 cause = failures.describe(refusal).rstrip(".")
                 raise DecisionError(
@@ -83,7 +83,7 @@ class _Proposing(Decision):
                 ) from refusal
             except Exception as error:
                 raise ToolError(f"{tool.name} could not be checked: {failures.describe(error)}") from error
-            self._previews[content_digest(write)] = preview
+            self._vetted[content_digest(write)] = vetted
         await super().take(pace, log, team)
         if self._denied_by:
             await log.record(pace, self._denial)
@@ -112,10 +112,10 @@ class _Proposing(Decision):
     ) -> e.Propose:
         writes = []
         for tool, write in planned:
-            preview = self._previews.get(content_digest(write))
-            if preview is None and (tool.check or tool.preview):
+            vetted = self._vetted.get(content_digest(write))
+            if vetted is None and vetting.needs_vetting(run, tool):
                 raise DecisionError(f"Run {run.id} changed while {tool.name} was being checked. Try again.")
-            writes.append(replace(write, preview=preview or ""))
+            writes.append(replace(write, **(vetted or vetting.Vetted())._asdict()))
         proposal = proposals.make_proposal(run, writes, expires_at, reason, then, verdict)
         self.made = proposal.id
         return proposal
