@@ -37,7 +37,7 @@ from handrail.runtime.attempt import note, remaining_budget
 from handrail.runtime.coordinator import Coordinator
 from handrail.runtime.gate import Gate
 from handrail.runtime.signatures import FromRun
-from handrail.runtime.threads.thread import Thread
+from handrail.runtime.thread import Thread
 from handrail.runtime.threads.withdrawing import waiting_proposals, withdraw
 from handrail.runtime.tools import Tool, tool
 

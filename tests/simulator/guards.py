@@ -126,13 +126,11 @@ GUARDS = {
         16,
     ),
     "same_message": Guard(
-        "runtime.threads.thread:Thread._admit", "if found.same_message:", "if False:", MESSAGES, 207
+        "runtime.thread:Thread._admit", "if found.same_message:", "if False:", MESSAGES, 207
     ),
-    "owner": Guard(
-        "runtime.threads.thread:Thread._identity", "self._by != rows[0].by", "False", CUSTOMER, 16
-    ),
+    "owner": Guard("runtime.thread:Thread._identity", "self._by != rows[0].by", "False", CUSTOMER, 16),
     "proposed_once": Guard(
-        "runtime.threads.others:_repeated_by", "write.state not in SETTLED", "False", PROPOSED_ONCE, 16
+        "runtime.other_runs:_repeated_by", "write.state not in SETTLED", "False", PROPOSED_ONCE, 16
     ),
     "thread_budget": Guard(
         "protocol.threads:ThreadPart.allowed", " - self.joined.spent.get(name, 0)", "", BUDGET, 16

@@ -39,7 +39,7 @@ from handrail.runtime.records import Records
 from handrail.runtime.runner import Runner
 from handrail.runtime.starting import RunOptions, Task, start_event
 from handrail.runtime.team import Aggregate, Member, Team, as_seconds, by_name
-from handrail.runtime.threads.thread import Thread
+from handrail.runtime.thread import Thread
 from handrail.runtime.tools import Tool
 
 DEFAULT_BUDGET = Budget()

@@ -8,8 +8,8 @@ from handrail.journal.base import ThreadKey
 from handrail.protocol.proposals import content_digest
 from handrail.protocol.state import Run
 from handrail.runtime import proposals
+from handrail.runtime.other_runs import repeated_by
 from handrail.runtime.run_log import RunLog
-from handrail.runtime.threads.others import repeated_by
 from handrail.runtime.tools import Tool, as_part_of_a_tool
 
 

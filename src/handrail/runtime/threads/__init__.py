@@ -1,1 +1,1 @@
-"""Conversations. A thread is a list of runs, one for each message, which share a history and take turns to move."""
+"""What the runs of a thread do to share a history and take turns. `runtime/thread.py` is the face that users hold."""

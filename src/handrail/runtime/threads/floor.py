@@ -25,9 +25,9 @@ from handrail.protocol.history import Item
 from handrail.protocol.state import Run
 from handrail.protocol.status import TaskStatus
 from handrail.protocol.threads import Farewell, Mark, ThreadPart, numbers_in, ranges_of
+from handrail.runtime.other_runs import waiting_in
 from handrail.runtime.run_log import POLL, RunLog
 from handrail.runtime.team import Team
-from handrail.runtime.threads.others import waiting_in
 
 T = TypeVar("T")
 held_floors: ContextVar[tuple[ThreadKey, ...]] = ContextVar("handrail_held_floors", default=())

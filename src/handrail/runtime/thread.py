@@ -21,11 +21,11 @@ from handrail.protocol.report import RunResult
 from handrail.protocol.speech import questions_of
 from handrail.runtime.decisions import Answer
 from handrail.runtime.following import Follower, Update, aupdates, updates
+from handrail.runtime.other_runs import runs_of
 from handrail.runtime.run_log import RunLog
 from handrail.runtime.runner import Runner
 from handrail.runtime.starting import checked_metadata, checked_name, start_event
 from handrail.runtime.threads.floor import held_floors
-from handrail.runtime.threads.others import runs_of
 from handrail.runtime.threads.transcript import transcript
 
 
