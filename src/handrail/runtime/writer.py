@@ -207,10 +207,14 @@ class Writer:
         """A receipt settles a write however late it comes, so it is recorded without owning the run."""
         if outcome.state != "written":
             return
+
+        def unless_known(run: Run) -> e.WriteEnded | None:
+            return None if run.writes[outcome.write].state in ("written", "undone") else outcome
+
         late = RunLog(self._log.journal, self._log.run.id)
         try:
             await late.refresh(pace)
-            await late.record(pace, lambda _: outcome)
+            await late.record(pace, unless_known)
         except HandrailError as error:
             logging.getLogger("handrail").warning(
                 "The receipt of %s was not recorded: %s", outcome.write, error
