@@ -7,7 +7,7 @@ from simulator.witness.conversation import content_of, messages_in
 
 def check_run(world, run):
     for proposal in run.proposals:
-        _check_decision(world, proposal)
+        _check_decision(world, run, proposal)
         for write in proposal.writes:
             _check_effects(world, write)
             if untruth := _untruth(world, write):
@@ -20,12 +20,18 @@ def check_run(world, run):
         _check_in_sight(world, run)
 
 
-def _check_decision(world, proposal):
+def _check_decision(world, run, proposal):
     decided = world.decisions.cases[proposal.id].state
     if decided != "pending":
         possible = [decided]
     elif world.scheduler.clock.wall() >= proposal.expires_at:
-        possible = ["expired", "cancelled"]
+        possible = [
+            "expired",
+            "cancelled",
+        ]
+        # One that waits for a rule, and for no person, is expired by the next driver.
+        if run.status == "in_progress" and not run.waiting_for:
+            possible.append("pending")
     else:
         possible = ["pending", "cancelled"]
     if proposal.state not in possible:

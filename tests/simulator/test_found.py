@@ -26,6 +26,13 @@ FOUND = {
     "a receipt reaches a sender whose run was taken over": (
         f"leases; {PROPOSED}; approve A2 r1.p1; go A2 reply; lose_lease A; resume C3 r1; go C3"
     ),
+    "a message is cancelled before its turn": "say A1 m1; go A1 last_mark; cancel C2 m1; go C2",
+    "a message must wait for a run whose rules are missing": (
+        "deploy rules=one; say A1 m1; go A1; deploy rules=none; approve B2 m1.p1; go B2; say B3 m2 job=chat; go B3"
+    ),
+    "a proposal expires before its rule has decided it": (
+        "deploy rules=allow; start A1 r1; go A1 used; wait 4000; crash A"
+    ),
 }
 
 

@@ -64,11 +64,14 @@ async def _leave_for_lack_of_rules(log: RunLog, team: Team, pace: Pace) -> bool:
     """The run keeps its work, so a process that has the rules takes it up as it would after a crash."""
     if not await log.look(pace, lambda run: rulings.lacks_rules(run, team)):
         return False
-    event = e.Abandoned(rulings.MISSING_RULES)
-    await log.record(
-        pace, lambda run: event if run.main.active and run.why_driverless != event.reason else None
-    )
+    await _abandon(log, pace, rulings.MISSING_RULES)
     return True
+
+
+async def _abandon(log: RunLog, pace: Pace, reason: str) -> None:
+    """Put a run that has work, and that this process cannot drive, in the inbox."""
+    event = e.Abandoned(reason)
+    await log.record(pace, lambda run: event if run.main.active and run.why_driverless != reason else None)
 
 
 async def _drive(log: RunLog, team: Team, pace: Pace, floor: Floor | None, summariser: Model | None) -> None:
@@ -93,7 +96,7 @@ async def _drive_other(log: RunLog, team: Team, pace: Pace, run_id: str) -> bool
     other = RunLog(log.journal, run_id, log.observer)
     await other.refresh(pace)
     if other.run.main.active and rulings.lacks_rules(other.run, team):
-        raise InputError(
-            f"Run {log.run.id} is recorded, but must wait for run {run_id}. {rulings.MISSING_RULES}"
-        )
+        reason = f"Run {log.run.id} is recorded, but must wait for run {run_id}. {rulings.MISSING_RULES}"
+        await _abandon(log, pace, reason)
+        raise InputError(reason)
     return await own_and_drive(other, team, pace)

@@ -176,13 +176,13 @@ class Records:
         """What `take` makes of the run. A proposal whose time has passed counts as expired, recorded or not."""
         log = finish(self.open(Blocking(), any_id))
         with log.lock:
-            if proposals.overdue(log.run) is None:
+            if not log.run.main.waiting or proposals.overdue(log.run) is None:
                 try:
                     return take(log.run)
                 finally:
                     self._long_runs.give_back(log)
         run = fold(Run(log.run.id, past=log.run.past), log.events)
-        while expiry := proposals.overdue(run):
+        while run.main.waiting and (expiry := proposals.overdue(run)):
             apply(run, expiry)
         return take(run)
 
