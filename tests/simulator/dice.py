@@ -50,6 +50,10 @@ class Dice:
         self._weights = {kind: WEIGHTS[kind] for kind in self._kinds}
         self._boundaries = BOUNDARIES
         self._in_thread, self._has_rules = self._chance(0.2), self._chance(0.3)
+        self._trouble = self._pick([0.1, 0.3])
+        """How often the requests that follow a decision go wrong."""
+        if not (self._in_thread or self._has_rules):
+            self._trouble = self._pick([0.3, 0.6, 0.7])
         if self._in_thread:
             self._weights["start"] = 10
             self._boundaries += THREAD_BOUNDARIES * 2
@@ -57,9 +61,7 @@ class Dice:
             self._weights |= {"new_rules": 2.5, "start": self._weights.get("start", 0) + 2}
             self._boundaries += ("used", "approved") * 2
         self._processes = self._pick(["ABC"] * 8 + ["ABD", "DE"])
-        self._fates = self._random.sample(FATES, 3)
-        self._trouble = self._pick([0.1, 0.4, 0.6])
-        """How often the requests that follow a decision go wrong."""
+        self._fates = self._random.sample(FATES, 2)
         self._hurry = self._pick([0.2, 0.5, 0.8])
         """How often a call is let go as far as it can, instead of being stopped on its way."""
 
@@ -72,9 +74,13 @@ class Dice:
             yield f"deploy rules={self._pick(['allow', 'allow', 'two', 'two', 'one', 'empty'])}"
         yield from self._start(hurry=0.8)
         for _ in range(self._random.randint(3, 11)):
-            ready = [thread for thread in self._world.scheduler.threads if thread.can_move()]
+            threads = self._world.scheduler.threads
+            ready = [thread for thread in threads if thread.can_move()]
             if ready and self._chance(0.3):
                 yield self._go(self._pick(ready).name, self._hurry)
+            elif threads and not ready and self._chance(0.5):  # all are asleep
+                yield f"wait {self._pick([3, 3, 3, 7, 40, 700])}"
+                yield self._go(self._pick(threads).call.name, self._hurry)
             else:
                 yield from getattr(self, f"_{self._weigh(self._weights)}")()
 
@@ -148,8 +154,12 @@ class Dice:
     def _answer(self, wait):
         while self._chance(self._trouble):
             yield f"fault {self._pick(self._fates)}"
+        if wait.kind == "write" and "deploy" in self._weights and self._chance(0.3):
+            yield from self._roll_out("protection")
         answers = self._answers_to(wait)
-        if self._chance(0.2):  # someone else is looking at the same page, and will act later
+        if self._chance(
+            0.4 if wait.kind == "write" else 0.15
+        ):  # someone else is looking at the same page, and will act later
             yield self._name_call(*self._pick(answers))[1]
         yield from self._call(*self._pick(answers))
 

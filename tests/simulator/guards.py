@@ -43,7 +43,7 @@ class Guard(NamedTuple):
 GUARDS = {
     # The writer.
     "doubt": Guard(
-        "runtime.writer:Writer._outcome_of_error", "if self._was_in_doubt else", "if False else", TRUE, 382
+        "runtime.writer:Writer._outcome_of_error", "if self._was_in_doubt else", "if False else", TRUE, 363
     ),
     "write_lock": Guard(
         "runtime.writer:Writer._hold",
@@ -52,42 +52,42 @@ GUARDS = {
         REPEATED,
         318,
     ),
-    "still_due": Guard("runtime.writer:Writer._intent", "not self._is_due(run) or", "", STOPPED, 28),
+    "still_due": Guard("runtime.writer:Writer._intent", "not self._is_due(run) or", "", STOPPED, 211),
     "key_at_intent": Guard(
         "runtime.writer:Writer._intent", "if self._was_in_doubt and", "if False and", REPEATED, 270
     ),
     "key_declared": Guard(
         "runtime.writer:Writer._intent", " if tool.idempotent else None", "", REPEATED, 1084
     ),
-    "lookup_declared": Guard(
-        "runtime.writer:Writer._intent", " if tool.lookup else None", "", REPEATED, 1370
+    "lookup_declared": Guard("runtime.writer:Writer._intent", " if tool.lookup else None", "", REPEATED, 50),
+    "settling_time": Guard("runtime.writer:Writer._act_on_lookup", "unsettled <= 0", "True", REPEATED, 111),
+    "destination": Guard(
+        "runtime.writer:Writer._prepare", "!= write.destination", "is None", UNAPPROVED, 107
     ),
-    "settling_time": Guard("runtime.writer:Writer._act_on_lookup", "unsettled <= 0", "True", REPEATED, 109),
-    "destination": Guard("runtime.writer:Writer._prepare", "!= write.destination", "is None", UNAPPROVED, 62),
     "arguments": Guard(
         "runtime.proposals:approved_arguments",
         "digest_of(as_json) != digest_of(write.arguments)",
         "False",
         UNAPPROVED,
-        119,
+        248,
     ),
     "check": Guard(
-        "runtime.writer:Writer._deliver", "not await self._passes_check(pace, delivery)", "False", CHECKED, 2
+        "runtime.writer:Writer._deliver", "not await self._passes_check(pace, delivery)", "False", CHECKED, 0
     ),
-    "late_receipt": Guard("runtime.writer:Writer._record_late", "job.error is None", "False", TRUE, 9),
-    "driverless": Guard("protocol.fold.writes:ended", "or not run.main.active", "", IN_SIGHT, 581),
+    "late_receipt": Guard("runtime.writer:Writer._record_late", "job.error is None", "False", TRUE, 21),
+    "driverless": Guard("protocol.fold.writes:ended", "or not run.main.active", "", IN_SIGHT, 21),
     # The gate.
     "digest": Guard(
-        "runtime.decisions.on_proposals:_check_digest", "digest != proposal.digest", "False", DECIDED, 45
+        "runtime.decisions.on_proposals:_check_digest", "digest != proposal.digest", "False", DECIDED, 30
     ),
     "decided_once": Guard(
-        "runtime.proposals:open_proposal", "decision := proposal.decision", "decision := None", DECIDED, 12
+        "runtime.proposals:open_proposal", "decision := proposal.decision", "decision := None", DECIDED, 1
     ),
     "expiry": Guard(
-        "runtime.proposals:open_proposal", " or proposal.expires_at <= time.time()", "", DECIDED, 373
+        "runtime.proposals:open_proposal", " or proposal.expires_at <= time.time()", "", DECIDED, 1195
     ),
     "seen": Guard(
-        "runtime.decisions.base:Decision.check_still_as_seen", "seen is not None", "False", DECIDED, 249
+        "runtime.decisions.base:Decision.check_still_as_seen", "seen is not None", "False", DECIDED, 395
     ),
     "sent_at": Guard(
         "runtime.decisions.on_runs:Resolve.event",
@@ -97,10 +97,10 @@ GUARDS = {
         0,
     ),
     "skip_refused": Guard(
-        "runtime.decisions.on_runs:Resume.event", ' and write.state != "unknown"', "", TRUE, 2
+        "runtime.decisions.on_runs:Resume.event", ' and write.state != "unknown"', "", TRUE, 28
     ),
     "from_run": Guard(
-        "runtime.decisions.on_proposals:_edited", "name in write.from_run", "False", CUSTOMER, 12
+        "runtime.decisions.on_proposals:_edited", "name in write.from_run", "False", CUSTOMER, 85
     ),
     # Rules and limits.
     "quorum": Guard(

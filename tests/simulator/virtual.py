@@ -137,8 +137,8 @@ def virtual(clock, real_threads=False):
 def _uses(modules_loaded):
     """Each module of Handrail that imports one of the three. It is looked for again after an import."""
     names = [name for name in sys.modules if name.startswith("handrail.")]
-    # The files keep their real locks: no thread stops inside them, and they are closed at any time.
-    ours = [sys.modules[name] for name in names if not name.startswith("handrail.files.")]
+    # These keep their real locks, because no thread stops while it holds one, and some outlast the simulation.
+    ours = [sys.modules[name] for name in names if not name.startswith(("handrail.files.", "handrail.forks"))]
     return [
         (module, real)
         for module in ours
