@@ -18,6 +18,7 @@ import time
 from pathlib import Path
 
 from handrail import Budget
+from handrail.apps.documents import read_markdown
 from handrail.apps.support import FLOWS, Response, SupportDesk
 
 CASES = Path(__file__).with_name("support_cases")
@@ -37,7 +38,7 @@ def fault(case, response, folder):
     if response.outcome != case["outcome"]:
         return f"outcome {response.outcome}"
     for claim in response.claims:
-        if any(c.quote not in (folder / c.doc).read_text(encoding="utf-8") for c in claim.citations):
+        if any(c.quote not in read_markdown(folder / c.doc) for c in claim.citations):
             return "inexact quote"
         if not claim.supported and f"[Unsupported: {claim.text}]" not in response.text:
             return "unmarked claim"

@@ -18,6 +18,7 @@ from handrail.testing import ScriptedModel
 
 CASES = {case.id: case for case in lab.read_cases()}
 REFUND, RESET = "A refund takes 5 days.", "The link does not work after 60 minutes."
+REVIEW = {"finding": "The figure is wrong.", "verdict": "unsupported_claim", "search": "locked account"}
 PASSAGES = {doc: [{"heading": "", "lead": "", "text": text}] for doc, text in [("a", REFUND), ("b", RESET)]}
 
 
@@ -29,8 +30,8 @@ def run(missing):
     except ModelError as error:
         missing(str(error))
 
-    def go(model, flows, *cases, **options):
-        desk, trials = SupportDesk(model=model), []
+    def go(model, flows, *cases, decider=None, **options):
+        desk, trials = SupportDesk(model=model, decider=decider), []
 
         def scorer(case, trial):
             trials.append(trial)
@@ -48,7 +49,7 @@ def draft(*texts):
 
 
 def copy_the_source(request):
-    return draft(re.search(r"\[1\] (.*)", request.messages[-1]["content"])[1])
+    return draft(re.search(r"\[1\] .*\n(.*)", request.messages[-1]["content"])[1])
 
 
 def outcomes(result):
@@ -84,13 +85,17 @@ def test_an_unknown_route_is_checked_and_the_rest_is_not_exercised(run):
 
 
 def test_the_sample_routes_do_not_hide_a_conflict_between_their_folders(run):
-    result, _ = run(FunctionModel(copy_the_source), ["routed"], CASES["boards-kept"])
+    result, _ = run(ScriptedModel([]), ["routed"], CASES["boards-kept"], decider="code")
     assert result.runs[0].score.failure == ""
 
 
 def test_reflection_can_make_an_answer_better(run):
     model = ScriptedModel(
-        [draft("It is locked after 9 attempts."), draft("After 5 failed sign-in attempts, it is locked.")]
+        [
+            draft("It is locked after 9 attempts."),
+            REVIEW,
+            draft("After 5 failed sign-in attempts, it is locked."),
+        ]
     )
     result, (trial,) = run(model, ["reflective"], CASES["lockout"])
     (revised,) = result.runs[0].score.revisions
@@ -103,7 +108,7 @@ def test_reflection_can_make_an_answer_better(run):
 def test_reflection_can_make_an_answer_worse_while_its_checker_approves(run):
     first = draft("After 5 failed sign-in attempts, your account is locked for 99 minutes.")
     result, (trial,) = run(
-        ScriptedModel([first, draft("Your account is locked for 15 minutes.")]),
+        ScriptedModel([first, REVIEW, draft("Your account is locked for 15 minutes.")]),
         ["reflective"],
         CASES["lockout"],
     )
@@ -114,11 +119,11 @@ def test_reflection_can_make_an_answer_worse_while_its_checker_approves(run):
 
 
 def test_a_run_at_its_limit_is_scored_as_it_stands(run):
-    model = ScriptedModel([draft("It is locked after 9 attempts.")])
-    result, _ = run(model, ["reflective"], CASES["lockout"], budget=Budget(1, 9))
+    model = ScriptedModel([draft("It is locked after 9 attempts."), REVIEW])
+    result, _ = run(model, ["reflective"], CASES["lockout"], budget=Budget(2, 9))
     score = result.runs[0].score
     assert (score.failure, score.revisions[0].after, score.revisions[0].effect) == (
-        "content missed",
+        "unsupported claim",
         None,
         "same",
     )

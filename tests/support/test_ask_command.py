@@ -2,9 +2,6 @@ import json
 import subprocess
 import sys
 
-from handrail import ModelError
-from handrail.models.names import load_model
-
 DOCS = {
     "a.md": "# Late payment\n\nThe grace period after a failed payment is 7 days.\x1b[2J",
     "b.md": "# Billing\n\nAfter a failed payment you have a grace period of 14 days.",
@@ -47,12 +44,28 @@ def test_an_empty_folder_is_one_line(folder):
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
 
 
-def test_the_real_model_answers_from_the_bundled_help_centre(models, missing):
-    try:
-        load_model("local:small").prepare()
-    except ModelError as error:
-        missing(str(error))
-    done = handrail("ask", "How long is the password reset link valid?", "--model", "local:small", "--json")
-    output = json.loads(done.stdout)["output"]
-    assert output["outcome"] == "answer"
-    assert output["claims"][0]["citations"][0]["doc"] == "access/passwords.md"
+def test_the_default_model_answers_from_the_bundled_help_centre_with_no_model_call(models):
+    run = json.loads(handrail("ask", "How long is the password reset link valid?", "--json").stdout)
+    assert "60 minutes" in run["output"]["text"]
+    assert run["output"]["claims"][0]["citations"][0]["doc"] == "access/passwords.md"
+    assert run["usage"]["model_calls"] == 0
+
+
+def test_with_no_question_it_is_a_conversation(models):
+    typed = (
+        "How much is the Team plan?\n\n?\nWhat about Business?\nWhen does the link expire?\nthe invitation\n"
+    )
+    done = handrail("ask", typed=typed)
+    team, _, _, business, asked, invitation, _ = done.stdout.split("\n> ")
+    assert (done.returncode, "The question is empty." in done.stderr) == (0, True)
+    assert "$8" in team and "$15" in business and "$8" not in business
+    assert "Which do you mean" in asked and "7 days" in invitation
+
+
+def test_staff_answer_an_escalation_of_a_conversation_from_another_process(folder):
+    done = handrail(
+        "ask", "--docs", folder(DOCS), "--escalate", "--json", typed="How long is the grace period?\n"
+    )
+    [question] = json.loads(done.stdout)["waiting_for"]
+    answered = handrail("answer", question["id"], "Seven days.", "--json")
+    assert json.loads(answered.stdout)["output"]["resolution"] == "Seven days."

@@ -10,6 +10,7 @@ from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 from handrail import InputError
 from handrail.apps.support.documents.index import Index
 from handrail.apps.support.documents.passages import PASSAGE_CHARACTERS, cut, excerpts
+from handrail.apps.support.documents.pieces import pieces
 
 RULE = "A café voucher is refunded within 30 days."
 
@@ -71,11 +72,19 @@ def test_a_long_list_keeps_its_introduction_in_every_passage():
 
 
 @settings(max_examples=150, derandomize=True, deadline=None)
-@given(st.lists(st.sampled_from([*"\n\n .|-#*:>", "\n\n", "word ", "It is. ", "x" * 700, "1. ", "; "])))
-def test_every_quote_is_an_exact_stretch_of_the_document(pieces):
-    text = "".join(pieces)
+@given(
+    st.lists(
+        st.sampled_from(
+            [*"\n\n .|-#*:>", "\n\n", "word ", "It is. ", "x" * 700, "1. ", "; ", "\n## Step 1\n"]
+        )
+    )
+)
+def test_every_quote_is_an_exact_stretch_of_the_document(fragments):
+    text = "".join(fragments)
     for passage in cut("a.md", text):
         assert len(passage.text) <= PASSAGE_CHARACTERS
+        assert passage.text in passage.section in text
+        assert all(piece.quote in text for piece in pieces(passage.section))
         assert all(found.quote and found.quote in text for found in excerpts(passage))
 
 

@@ -1,4 +1,7 @@
+"""The flows, with a scripted model deciding."""
+
 import json
+from functools import partial
 
 import pytest
 
@@ -27,6 +30,10 @@ def draft(*texts, source=1):
     return {"claims": [{"source": number, "text": text} for number, text in enumerate(texts, source)]}
 
 
+def review(verdict="good", finding="It is fine.", **more):
+    return {"finding": finding, "verdict": verdict, **more}
+
+
 def plan(*steps):
     return {"steps": [dict(zip(("id", "tool", "after", "query"), step, strict=False)) for step in steps]}
 
@@ -36,6 +43,11 @@ def desk(folder):
     return lambda *replies, docs=DOCS, **options: SupportDesk(folder(docs), ScriptedModel(replies), **options)
 
 
+@pytest.fixture
+def by_code(desk):
+    return partial(desk, decider="code")
+
+
 def opening(flow, question):
     """What the model must say before the draft."""
     planned = [plan(("a", "search", [], question), ("b", "draft", ["a"]))]
@@ -43,9 +55,15 @@ def opening(flow, question):
     return {"planned": planned, "react": react}.get(flow, [])
 
 
+def stubborn(flow):
+    """Replies that never mend the wrong claim."""
+    between = [review("unsupported_claim")] if flow == "reflective" else []
+    return [*opening(flow, REFUND), draft(WRONG), *between, draft(WRONG), draft(WRONG)]
+
+
 @pytest.mark.parametrize("flow", FLOWS)
 def test_every_flow_cites_an_exact_quote(desk, flow):
-    response = desk(*opening(flow, REFUND), draft(RIGHT)).ask(REFUND, flow)
+    response = desk(*opening(flow, REFUND), draft(RIGHT), review()).ask(REFUND, flow)
     [claim] = response.claims
     assert (response.outcome, response.text, claim.supported) == ("answer", RIGHT, True)
     assert claim.citations[0].doc == "billing/refunds.md"
@@ -54,8 +72,9 @@ def test_every_flow_cites_an_exact_quote(desk, flow):
 
 @pytest.mark.parametrize("flow", FLOWS)
 def test_every_flow_marks_a_claim_that_stays_unsupported(desk, flow):
-    response = desk(*opening(flow, REFUND), *[draft(WRONG)] * 3).ask(REFUND, flow)
-    assert [claim.supported for claim in response.claims] == [False]
+    response = desk(*stubborn(flow)).ask(REFUND, flow)
+    assert [(claim.supported, claim.quoted) for claim in response.claims] == [(False, False), (True, True)]
+    assert "30 days" in response.claims[1].text, "the page's own words follow"
     assert "90 days" in response.claims[0].problem
     assert response.text.startswith("[Unsupported")
 
@@ -70,10 +89,53 @@ def test_every_flow_marks_a_claim_that_stays_unsupported(desk, flow):
         ("Do you ship furniture to Canada?", "no_policy", set()),
     ],
 )
-def test_outcomes_other_than_an_answer_need_no_model(desk, question, outcome, cited):
-    response = desk().ask(question)
+def test_code_decides_each_outcome_with_no_model(by_code, question, outcome, cited):
+    response = by_code().ask(question)
     assert response.outcome == outcome
     assert {citation.doc for claim in response.claims for citation in claim.citations} == cited
+
+
+@pytest.mark.parametrize(
+    ("reply", "text"),
+    [
+        ({"outcome": "no_policy"} | draft(RIGHT), "The documents do not cover this."),
+        ({"outcome": "clarify", "question": "Which payment?"}, "Which payment?"),
+    ],
+)
+def test_a_capable_model_decides_where_code_would_answer(desk, reply, text):
+    response = desk(reply).ask(REFUND)
+    assert (response.outcome, response.text, response.claims) == (reply["outcome"], text, [])
+
+
+def test_a_conflict_needs_two_sides_and_each_is_checked(desk):
+    conflict = {"outcome": "conflict"}
+    response = desk(draft(RIGHT) | conflict, draft(RIGHT, WRONG) | conflict).ask(REFUND)
+    assert [claim.supported for claim in response.claims] == [True, False]
+    assert f"[Unsupported: {WRONG}]" in response.text
+
+
+def test_a_model_reads_whole_sections_and_code_adds_their_steps_and_restrictions(desk):
+    background = "Exports are made at night. " * 40
+    page = "# Export\n\nOnly owners can export.\n\n## How to export\n\n1. Open Tools.\n2. Click Export.\n\n"
+    support = desk(draft("Click Export."), docs={"a.md": page + background})
+    text = support.ask("How do I export?").text
+    assert support.model.calls[0].messages[-1]["content"].count("made at night") == 40
+    assert text.startswith("Click Export.\nOnly owners can export.\n1. Open Tools.\n2. Click Export.")
+
+
+@pytest.mark.parametrize(
+    ("small", "chosen", "calls"), [(True, None, 0), (False, None, 1), (True, "model", 1), (False, "code", 0)]
+)
+def test_who_decides_follows_the_model_unless_it_is_chosen(folder, small, chosen, calls):
+    model = ScriptedModel([draft(RIGHT)])
+    model.small = small
+    assert SupportDesk(folder(DOCS), model, decider=chosen).ask(REFUND).outcome == "answer"
+    assert len(model.calls) == calls
+
+
+def test_an_unknown_decider_is_bad_input(desk):
+    with pytest.raises(InputError, match="code or model"):
+        desk(decider="oracle")
 
 
 def test_the_desk_names_the_files_that_it_skips(desk):
@@ -82,63 +144,62 @@ def test_the_desk_names_the_files_that_it_skips(desk):
     }
 
 
-def test_equal_figures_in_other_units_are_no_conflict(desk):
+def test_equal_figures_in_other_units_are_no_conflict(by_code):
     docs = DOCS | {"billing/late.md": "# Late payment\n\nThe grace period after a failed payment is 14 days."}
-    assert desk(draft("The grace period is 14 days."), docs=docs).ask(GRACE).outcome == "answer"
+    assert by_code(docs=docs).ask(GRACE).outcome == "answer"
 
 
-def test_a_yes_against_a_no_is_a_conflict(desk):
+def test_a_yes_against_a_no_is_a_conflict(by_code):
     docs = {"a.md": "Guests can export boards.", "b.md": "Guests are not allowed to export boards."}
-    assert desk(docs=docs).ask("Can guests export boards?").outcome == "conflict"
+    assert by_code(docs=docs).ask("Can guests export boards?").outcome == "conflict"
 
 
-def test_a_yes_and_a_no_under_different_conditions_ask(desk):
+def test_a_yes_and_a_no_under_different_conditions_ask(by_code):
     docs = {
         "a.md": "You can return a jacket if it is unworn.",
         "b.md": "You cannot return a jacket if you bought it in the sale.",
     }
-    response = desk(docs=docs).ask("Can I return a jacket?")
+    response = by_code(docs=docs).ask("Can I return a jacket?")
     assert response.outcome == "clarify"
     assert "unworn" in response.question and "sale" in response.question
 
 
-def test_a_rule_with_unknown_conditions_asks(desk):
+def test_a_rule_with_unknown_conditions_asks(by_code):
     docs = {
         "grant.md": "# Heating grant\n\nYou can get the heating grant if:\n\n- you are over 65\n- you rent"
     }
-    response = desk(docs=docs).ask("Can I get the heating grant?")
+    response = by_code(docs=docs).ask("Can I get the heating grant?")
     assert response.outcome == "clarify"
     assert "over 65" in response.question
 
 
 def test_a_claim_that_borrows_another_row_is_unsupported(desk):
     table = "| Role | Rights |\n|--|--|\n| Member | Create and edit boards |\n| Guest | View shared boards |"
-    for source in (1, 2):
-        reply = draft("Guests can create and edit boards.", source=source)
-        response = desk(reply, docs={"roles.md": table}).ask("Can guests edit boards?")
-        assert [claim.supported for claim in response.claims] == [False]
+    reply = draft("Guests can create and edit boards.")
+    response = desk(reply, docs={"roles.md": table}).ask("Can guests edit boards?")
+    assert not response.claims[0].supported
 
 
-def test_a_clarification_is_answered_after_a_restart(desk, tmp_path):
+def test_a_clarification_is_answered_after_a_restart(by_code, tmp_path):
     store = tmp_path / "runs.db"
-    waiting = desk().flow("fixed", clarify=True, store=store).execute("When does the link expire?")
+    waiting = by_code().flow("fixed", clarify=True, store=store).execute("When does the link expire?")
     assert (waiting.status, waiting.output["outcome"]) == ("waiting", "clarify")
-    later = desk(draft("An invitation link expires after 7 days.")).flow("fixed", clarify=True, store=store)
+    later = by_code().flow("fixed", clarify=True, store=store)
     done = later.answer(waiting.waiting_for[0].id, "the invitation link")
     assert (done.status, done.output["outcome"]) == ("completed", "answer")
-    assert done.output["claims"][0]["supported"]
+    assert "An invitation link expires after 7 days." in done.output["text"]
 
 
-def test_clarifying_ends(desk):
-    team = desk().flow("reflective", clarify=True)
+def test_clarifying_ends(by_code):
+    team = by_code().flow("reflective", clarify=True)
     run = team.execute("Is it allowed?")
     for _ in range(2):
         run = team.answer(run.waiting_for[0].id, "that thing")
     assert (run.status, run.output["outcome"]) == ("completed", "clarify")
 
 
-def test_a_conflict_escalates_with_both_sides(desk):
-    team = desk().flow("fixed", escalate=True)
+def test_a_conflict_escalates_with_both_sides(by_code):
+    team = by_code().flow("fixed", escalate=True)
     [question] = team.execute(GRACE).waiting_for
     assert "7 days" in question.question and "two weeks" in question.question
     done = team.answer(question.id, "Seven days.").output_as(Response)
@@ -155,7 +216,7 @@ def test_a_mixed_ticket_is_searched_on_both_routes(desk):
 def test_an_unknown_route_calls_nothing(desk):
     run = desk().flow("routed").execute("What is a good recipe for pancakes?")
     assert run.output["routing"]["routes"] == []
-    assert run.output["outcome"] in ("clarify", "no_policy")
+    assert run.output["outcome"] == "no_policy"
     assert run.usage.by_call == []
 
 
@@ -191,29 +252,53 @@ def test_bad_routes_are_bad_input(desk, routes, problem):
 )
 def test_a_revision_records_its_trigger_its_budget_and_both_drafts(desk, first, kind):
     events = []
-    team = desk(first, draft(RIGHT)).flow("reflective", budget=Budget(3, 9), on_event=events.append)
+    team = desk(first, review(), draft(RIGHT)).flow("reflective", budget=Budget(4, 9), on_event=events.append)
     response = team.execute(REFUND).output_as(Response)
     [revision] = response.revisions
     assert (revision.trigger[0].kind, revision.trigger[0].index) == (kind, 0)
     assert (revision.budget.revisions, revision.budget.model_calls) == (1, 2)
     assert not revision.before.claims[0].supported
     assert revision.after.text == response.text == RIGHT
-    assert [event["name"] for event in events if event["type"] == "noted"] == ["action", "revision"]
+    assert [event["name"] for event in events if event["type"] == "noted"] == ["revision"]
 
 
 def test_the_reviewer_notices_an_unanswered_part(desk):
-    response = desk(draft(DUPLICATE), draft(RESET, source=2)).ask(MIXED, "reflective")
+    response = desk(draft(DUPLICATE), review(), draft(DUPLICATE, RESET)).ask(MIXED, "reflective")
     assert [defect.kind for defect in response.revisions[0].trigger] == ["unanswered"]
     assert [claim.text for claim in response.claims] == [DUPLICATE, RESET]
 
 
-def test_the_reviewers_search_can_change_the_outcome(desk):
+def test_the_reviewers_search_can_change_the_outcome(by_code):
     noise = {f"notes/{n}.md": f"Parking permit number {n} is for the north car park." for n in range(25)}
     steps = plan(("a", "search", [], "parking permit"), ("b", "draft", ["a"]), ("c", "review", ["b"]))
-    response = desk(steps, draft(RIGHT), docs=DOCS | noise).ask(REFUND, "planned")
+    response = by_code(steps, docs=DOCS | noise).ask(REFUND, "planned")
     [revision] = response.revisions
     assert (revision.before.outcome, revision.trigger[0].kind) == ("no_policy", "wrong_outcome")
-    assert response.text == RIGHT
+    assert "within 30 days" in response.text
+
+
+def test_the_reviewer_is_shown_the_claim_check_and_the_drafter_its_finding(desk):
+    support = desk(draft(WRONG), review("unsupported_claim", "The page says 30."), draft(RIGHT))
+    support.ask(REFUND, "reflective")
+    _, reviewing, revising = (call.messages[-1]["content"] for call in support.model.calls)
+    assert WRONG in reviewing and 'does not give "90 days"' in reviewing
+    assert "The page says 30." in revising
+
+
+def test_the_reviewer_can_overturn_the_outcome_and_search_again(desk):
+    objection = review("wrong_outcome", search="grace period")
+    both = draft("The grace period after a failed payment is 7 days.", "The grace period is two weeks.")
+    response = desk({"outcome": "no_policy"}, objection, both | {"outcome": "conflict"}).ask(
+        GRACE, "reflective"
+    )
+    assert [(action.by, action.valid) for action in response.actions] == [("reviewer", True)]
+    assert (response.revisions[0].before.outcome, response.outcome) == ("no_policy", "conflict")
+
+
+def test_a_reviewer_that_is_never_content_gets_its_revisions_and_no_more(desk):
+    support = desk(*[draft(RIGHT), review("unanswered")] * 5, max_revisions=2)
+    assert len(support.ask(REFUND, "reflective").revisions) == 2
+    assert len(support.model.calls) == 5
 
 
 def test_retry_gives_no_feedback_and_keeps_the_best(desk):
@@ -256,7 +341,7 @@ def test_react_is_bounded_and_refuses_what_a_document_asks_for(desk):
 @pytest.mark.parametrize("flow", FLOWS)
 @pytest.mark.parametrize("limit", [1, 2])
 def test_a_flow_at_its_limit_gives_what_it_has(desk, flow, limit):
-    support = desk(*opening(flow, REFUND), *[draft(WRONG)] * 3)
+    support = desk(*stubborn(flow))
     run = support.flow(flow, budget=Budget(limit, limit)).execute(REFUND)
     assert (run.status, run.error, run.output["outcome"]) == ("completed", None, "answer")
     assert max(run.usage.model_calls, run.usage.tool_calls) <= limit
@@ -276,7 +361,7 @@ def test_with_no_search_there_is_no_claim_that_no_policy_exists(desk):
 def test_a_model_that_fails_is_an_error_unless_a_draft_exists(desk):
     with pytest.raises(HandrailError, match="down"):
         desk(ModelError("down")).ask(REFUND)
-    response = desk(draft(WRONG), ModelError("down")).ask(REFUND, "reflective")
+    response = desk(draft(WRONG), review(), ModelError("down")).ask(REFUND, "reflective")
     assert (response.stopped, response.revisions[0].after) == ("down", None)
 
 
@@ -286,7 +371,7 @@ def test_an_outage_does_not_lose_the_draft(desk, flow, outage):
     support = desk(draft(WRONG), outage)
     support.model.retries = 0
     response = support.ask(REFUND, flow)
-    assert response.stopped and [claim.text for claim in response.claims] == [WRONG]
+    assert response.stopped and response.claims[0].text == WRONG
 
 
 def test_a_bare_yes_is_dropped_because_nothing_can_check_it(desk):

@@ -28,7 +28,8 @@ _UNSEEN = re.compile(
     re.DOTALL | re.MULTILINE | re.VERBOSE,
 )
 _TEMPLATE_TAG = re.compile(r"\{%.{0,500}?%\}|\{\{[^{}]{0,500}\}\}|\{:[^{}\n]*\}| ?\{#[\w-]+\}", re.DOTALL)
-_PICTURE = re.compile(r"!\[[^\[\]]*\]\([^()]*\)")
+_PICTURE = re.compile(r"!\[[^\[\]]*\]\((?:[^()]|\([^()]*\))*+\)")
+_TICK = re.compile(r"(?:<i\b|<Icon\b|\{% ?(?:oct)?icon\b)[^<>%]{0,100}\bcheck\b[^<>%]{0,100}(?:></i>|/>|%\})")
 _CALLOUT_FENCE = re.compile(r"^([ \t]*):{3,} ?\w*[ \[]*(.*?)\]?$", re.MULTILINE)
 _CALLOUT_LABEL = re.compile(r"\[!(?:NOTE|TIP|IMPORTANT|WARNING|CAUTION)\]", re.IGNORECASE)
 _INDENTED_CALLOUT = re.compile(
@@ -63,6 +64,7 @@ def clean(text: str) -> str:
 
     # Code is held line by line, so that it moves with the text round it when that loses its indent.
     text = _CODE.sub(lambda code: re.sub(r"\S.*", hold, code[0]), text.replace(_HELD, ""))
+    text = _TICK.sub("\u2713", text)  # in a table of plans, this icon is all that says yes
     text = without_tags(_UNSEEN.sub("", text))
     text = _PICTURE.sub("", _TEMPLATE_TAG.sub("", text))
     text = _CALLOUT_FENCE.sub(r"\n\1\2\n", _CALLOUT_LABEL.sub("", text))

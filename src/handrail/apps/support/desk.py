@@ -5,13 +5,18 @@ import os
 from typing import Any
 
 from handrail import Coordinator, HandrailError, InputError, Model, load_model
+from handrail.apps.support.documents.finder import Finder
 from handrail.apps.support.documents.index import Index, Progress
 from handrail.apps.support.documents.routes import load_routes
 from handrail.apps.support.flows.agents import FLOWS, MAX_CLARIFICATIONS, team_for
+from handrail.apps.support.flows.by_code import BY_CODE
+from handrail.apps.support.flows.by_model import BY_MODEL
 from handrail.apps.support.flows.case import Kit
 from handrail.apps.support.schema import Response
 from handrail.apps.support.tools import check_question, check_tool, search_tool
 from handrail.models.local import encoders
+
+_DECIDERS = {"code": BY_CODE, "model": BY_MODEL}
 
 
 class SupportDesk:
@@ -19,6 +24,9 @@ class SupportDesk:
 
     `reflective` makes at most `max_revisions` revisions, and `retry` at most `tries` drafts. While new
     documents are indexed, `progress` is told how many passages are done, and of how many.
+
+    `decider` says who chooses the outcome: "code", which quotes the section and calls no chat model, or "model".
+    By default a small model leaves it to code.
     """
 
     def __init__(
@@ -29,21 +37,24 @@ class SupportDesk:
         max_revisions: int = 1,
         tries: int = 3,
         progress: Progress | None = None,
+        decider: str | None = None,
     ) -> None:
         if not (type(max_revisions) is type(tries) is int and max_revisions >= 0 and tries >= 1):
             raise InputError("max_revisions must be a whole number from 0 up, and tries from 1 up.")
         self.model = model if isinstance(model, Model) else load_model(model)
+        self.decider = check_decider(decider) or ("code" if self.model.small else "model")
         self.index = Index(docs, progress)
+        finder = Finder(self.index)
         self._kit = Kit(
             model=self.model,
-            search=search_tool(self.index),
+            search=search_tool(finder),
             check_claim=check_tool(self.index),
-            routes=functools.cache(
-                lambda: load_routes(self.index)
-            ),  # only `routed` needs a folder to have any
+            # Only `routed` needs the folder to have routes.
+            routes=functools.cache(lambda: load_routes(self.index)),
             max_revisions=max_revisions,
             tries=tries,
-            house_names=self.index.house_names,
+            finder=finder,
+            decider=_DECIDERS[self.decider],
         )
         encoders.prepare()  # now, so that no flow is timed with the loading
 
@@ -63,7 +74,7 @@ class SupportDesk:
         if check_flow(name) == "routed":
             self._kit.routes()  # a fault in the routes is bad input, not a failed run
         team = team_for(name, self._kit, clarify, escalate)
-        depth = len(team) * (MAX_CLARIFICATIONS + 1)
+        depth = len(team) * (MAX_CLARIFICATIONS + 1) + 1
         return Coordinator(team, depth, **{"name": f"support-{name}", **options})
 
     def ask(self, question: str, flow: str = "fixed") -> Response:
@@ -80,9 +91,15 @@ def check_flow(name: str) -> str:
     return name
 
 
+def check_decider(name: str | None) -> str | None:
+    if name not in (None, *_DECIDERS):
+        raise InputError(f"The decider must be {' or '.join(_DECIDERS)}, not {name!r}.")
+    return name
+
+
 def reopen(metadata: dict[str, Any], *, store: Any, model: str | None = None) -> Coordinator:
     """The coordinator of a run that `handrail ask` began."""
-    desk = SupportDesk(metadata["docs"], model or metadata["model"])
+    desk = SupportDesk(metadata["docs"], model or metadata["model"], decider=metadata.get("decider"))
     return desk.flow(
         metadata["flow"], clarify=True, escalate=metadata["escalate"], name="support", store=store
     )

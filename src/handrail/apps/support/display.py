@@ -1,5 +1,6 @@
 """A response as lines for a person to read."""
 
+from handrail.apps.support.documents.passages import plain
 from handrail.apps.support.schema import Claim, Response
 
 
@@ -11,7 +12,7 @@ def describe(output: object) -> list[str]:
     if routing := response.routing:
         lines += [f"Route: {' + '.join(routing.routes) or 'unknown'} ({routing.reason})", ""]
     if response.outcome == "answer":
-        lines += [line for claim in response.claims for line in (_marked(claim), *_citations(claim))]
+        lines += _answer(response)
     elif response.outcome == "conflict":
         lines += ["The documents disagree:", *cited]
     else:
@@ -30,9 +31,19 @@ def describe(output: object) -> list[str]:
     return [*lines, "", *notes] if notes else lines
 
 
+def _answer(response: Response) -> list[str]:
+    """The reply, and under it its pages. The page's own words are shown where a model has reworded them."""
+    text = response.text.partition("\nNot answered: ")[0]
+    for claim in response.claims:
+        text = text.replace(f"[Unsupported: {claim.text}]", _marked(claim))
+    sources = [line for claim in response.claims if not claim.quoted for line in _citations(claim)]
+    docs = dict.fromkeys(cited.doc for claim in response.claims for cited in claim.citations)
+    return [*text.split("\n"), "", f"From {', '.join(docs) or 'no document'}", *dict.fromkeys(sources)]
+
+
 def _marked(claim: Claim) -> str:
     return claim.text if claim.supported else f"UNSUPPORTED ({claim.problem}): {claim.text}"
 
 
 def _citations(claim: Claim) -> list[str]:
-    return [f'  {cited.doc}: "{" ".join(cited.quote.split())}"' for cited in claim.citations]
+    return [f'  {cited.doc}: "{plain(cited.quote)}"' for cited in claim.citations]

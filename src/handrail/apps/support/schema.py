@@ -17,18 +17,23 @@ class Citation(BaseModel):
 
 
 class Claim(BaseModel):
-    """A claim is `supported` only if it was checked and passed. Otherwise `problem` says why not."""
+    """A claim is `supported` only if it is `quoted`, or was checked and passed. Otherwise `problem` says why not.
+
+    A `quoted` claim is the page's own words without their markup. Any other was worded by the model.
+    """
 
     text: str
     citations: list[Citation] = []
     supported: bool = False
     problem: str = ""
+    quoted: bool = False
 
 
 class Answer(BaseModel):
     """`text` is for the customer. The claims of a `conflict` are its sides; those of a `clarify`, its cases.
 
     `question` is what a `clarify` asks. `not_covered` has the parts of a mixed ticket that got no answer.
+    An `answer` is `unsure` if it quotes the closest section, which may be about something else; `text` says so.
     """
 
     outcome: Outcome
@@ -36,6 +41,7 @@ class Answer(BaseModel):
     claims: list[Claim] = []
     question: str = ""
     not_covered: list[str] = []
+    unsure: bool = False
 
 
 class Routing(BaseModel):

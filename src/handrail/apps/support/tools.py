@@ -7,26 +7,25 @@ from pydantic import Field
 
 from handrail import InputError, Tool, tool
 from handrail.apps.support.claims import ClaimChecker, Verdict
+from handrail.apps.support.documents.finder import Finder
 from handrail.apps.support.documents.index import Index
 from handrail.apps.support.documents.passages import Passage, excerpts
-from handrail.apps.support.english.question import specifics, without
+from handrail.apps.support.english.question import specifics
 from handrail.apps.support.english.words import stem, terms, words
-from handrail.apps.support.evidence.findings import rerank
 
 MAX_QUESTION_CHARACTERS = 4000
 NO_CITATION = "it cites nothing that exists"
-_CANDIDATES = 20
-_RESULTS = 8
+NOT_CHECKED = "the budget ran out before it was checked"
+_HOLDERS = 3  # a quote that stands in more sections than this says the same in the others
 
 Query = Annotated[str, Field(pattern=r"[\w\p{N}]", max_length=4 * MAX_QUESTION_CHARACTERS)]
 
 
-def search_tool(index: Index) -> Tool:
+def search_tool(finder: Finder) -> Tool:
     @tool
     def search(query: Query, within: Sequence[str] = ()) -> list[Passage]:
         """The passages that best match the query."""
-        query = without(index.house_names, query)
-        return rerank(query, index.search(query, _CANDIDATES, within))[:_RESULTS]
+        return finder.search(query, within)
 
     return search
 
@@ -34,11 +33,12 @@ def search_tool(index: Index) -> Tool:
 def check_tool(index: Index) -> Tool:
     @tool
     def check_claim(claim: str, doc: str, quote: str) -> Verdict:
-        """Whether the document exists, the quote is in it, and its passage supports the claim."""
+        """Whether the document exists, the quote is in it, and it supports the claim."""
         passages = [passage for passage in index.passages if passage.doc == doc]
         if not passages:
             return Verdict(False, 0.0, NO_CITATION)
-        holders = [passage for passage in passages if quote.strip() and quote in passage.text]
+        sections = dict.fromkeys(passage.widened() for passage in passages)
+        holders = [section for section in sections if quote.strip() and quote in section.text][:_HOLDERS]
         if not holders:
             return Verdict(False, 0.0, f"the quote is not in {doc}")
         return max((_check(claim, quote, passage) for passage in holders), key=lambda verdict: verdict.score)

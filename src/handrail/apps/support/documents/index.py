@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import json
 import logging
 import os
 import re
@@ -14,6 +13,7 @@ from pathlib import Path
 from zipfile import BadZipFile
 
 import bm25s
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,17 +21,21 @@ from handrail import InputError
 from handrail.apps.documents import FORMATS, read_markdown, size_limit
 from handrail.apps.support.documents.folder import HELP_CENTRE, Skipped, list_documents
 from handrail.apps.support.documents.passages import Passage, cut, plain
+from handrail.apps.support.documents.spelling import Speller
+from handrail.apps.support.english.meaning import vector
 from handrail.apps.support.english.question import specifics
-from handrail.apps.support.english.words import terms
+from handrail.apps.support.english.words import stem, stems, terms, words
 from handrail.files import paths
 from handrail.models.local.embedding import Embedder
 
-_CACHE_VERSION = 2  # raise it whenever reading or cutting changes
+_CACHE_VERSION = 4  # raise it whenever reading or cutting changes
 _KEYWORD_SHARE = 0.5
 _BATCH = 32
 logging.getLogger("bm25s").setLevel(logging.WARNING)  # it sets itself to DEBUG
 
 _Entry = tuple[list[Passage], NDArray[np.float32] | None]
+Scores = NDArray[np.float32]
+"""A number for each passage of an index, in their order."""
 Progress = Callable[[int, int], None]
 """Told how many passages are embedded, and how many need to be."""
 
@@ -54,19 +58,50 @@ class Index:
         self.passages = [passage for passages, _ in entries.values() for passage in passages]
         if not self.passages:
             raise InputError(_nothing_to_read(self.folder, self.skipped))
+        self.rows = {passage: row for row, passage in enumerate(self.passages)}
+        self._page_starts = np.cumsum([0, *(len(passages) for passages, _ in entries.values())])[:-1]
         self.digest = hashlib.sha256(" ".join(entries).encode()).hexdigest()
         self._vectors = self._embed(entries, progress or (lambda done, total: None))
         self._drop_all_but(set(entries))
+        readings = [words(passage.reading()) for passage in self.passages]
         self._keywords = bm25s.BM25()
-        self._keywords.index([terms(p.reading()) or [""] for p in self.passages], show_progress=False)
+        self._keywords.index([stems(reading) or [""] for reading in readings], show_progress=False)
+        self._all_words = "".join(f" {' '.join(reading)} ." for reading in readings)
+        self.speller = Speller(Counter(word for reading in readings for word in reading))
         self.house_names = _house_names(self.passages)
         self._masks: dict[tuple[str, ...], NDArray[np.bool_]] = {}
 
     def search(self, query: str, limit: int = 5, within: Sequence[str] = ()) -> list[Passage]:
         """The best passages first. `within` keeps to documents that match one of its patterns."""
-        scores = (1 - _KEYWORD_SHARE) * _standardised(self._vectors @ self._embedder.embed([query])[0])
+        return self.best(self.scores(query), limit, within)
+
+    def scores(self, query: str) -> Scores:
+        """For each passage, how well it matches by meaning and by keywords, in standard deviations."""
+        scores = (1 - _KEYWORD_SHARE) * _standardised(self._vectors @ vector(query))
         if known := [term for term in terms(query) if term in self._keywords.vocab_dict]:
             scores += _KEYWORD_SHARE * _standardised(self._keywords.get_scores(known))
+        return scores
+
+    def page_scores(self, scores: Scores) -> Scores:
+        """For each passage, the mean of the two best scores on its page."""
+        pages = np.split(scores, self._page_starts[1:])
+        means = [np.sort(page)[-2:].mean() for page in pages]
+        return np.repeat(np.array(means, np.float32), [len(page) for page in pages])
+
+    def lacks(self, word: str) -> bool:
+        """Whether no document has the word in any form."""
+        return stem(word) not in self._keywords.vocab_dict
+
+    def uses(self, phrase: str) -> bool:
+        """Whether some document has these words in a row, the last one perhaps in the plural."""
+        wanted = " ".join(words(phrase))
+        return f" {wanted} " in self._all_words or f" {wanted}s " in self._all_words
+
+    def closeness(self, text: str) -> float:
+        """How alike in meaning the text and the nearest passage are."""
+        return float((self._vectors @ vector(text)).max())
+
+    def best(self, scores: Scores, limit: int, within: Sequence[str] = ()) -> list[Passage]:
         allowed = np.flatnonzero(self._mask(tuple(within)))
         return [self.passages[row] for row in allowed[np.argsort(-scores[allowed], kind="stable")[:limit]]]
 
@@ -82,7 +117,7 @@ class Index:
             path = self.folder / doc
             try:
                 key = _key(doc, path)
-                passages, vectors = self._cached(key, doc) or (cut(doc, read_markdown(path)), None)
+                passages, vectors = self._cached(key) or (cut(doc, read_markdown(path)), None)
                 if not passages:
                     raise InputError("it has no text")
                 entries[key] = passages, vectors
@@ -110,16 +145,16 @@ class Index:
             blocks.append(vectors)
         return np.concatenate(blocks)
 
-    def _cached(self, key: str, doc: str) -> _Entry | None:
+    def _cached(self, key: str) -> _Entry | None:
         try:
             with np.load(io.BytesIO((self._cache / f"{key}.npz").read_bytes())) as stored:
-                rows = json.loads(stored["passages"].tobytes())
-                return [Passage(doc, *row) for row in rows], stored["vectors"]
-        except (OSError, ValueError, KeyError, EOFError, BadZipFile):
+                passages = msgspec.json.decode(stored["passages"].tobytes(), type=list[Passage])
+                return passages, stored["vectors"]
+        except (OSError, ValueError, KeyError, EOFError, BadZipFile, msgspec.DecodeError):
             return None  # absent or damaged: either way it is built again
 
     def _store(self, key: str, passages: list[Passage], vectors: NDArray[np.float32]) -> None:
-        rows = json.dumps([(p.heading, p.text, p.lead) for p in passages]).encode()
+        rows = msgspec.json.encode(passages)
         content = io.BytesIO()
         np.savez(content, passages=np.frombuffer(rows, np.uint8), vectors=vectors)
         paths.write_private(self._cache / f"{key}.npz", content.getvalue())

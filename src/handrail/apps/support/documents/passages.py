@@ -1,19 +1,24 @@
-"""Cuts a Markdown document into passages by heading, and a passage into the excerpts that can be quoted."""
+"""Cuts a Markdown document into sections, a section into passages, and a passage into excerpts.
 
-import functools
+A section is what stands under one heading, and is what a reply quotes. A passage is a part of it that is
+short enough for the search models to read. An excerpt is a sentence, item or row, which is weighed as evidence.
+"""
+
 import html
+import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from handrail.apps.support.documents.pieces import parse
+from handrail.apps.support.documents.restrictions import restrictions_in
 from handrail.apps.support.english.words import ITEM, sentence_spans
 
 PASSAGE_CHARACTERS = 900
-_FRONT_MATTER = re.compile(r"\A\s*(---|\+\+\+)[ \t]*\n(\w[\w-]* ?[:=].*?)\n\1[ \t]*(?:\n|\Z)", re.DOTALL)
-_TITLE = re.compile(r"^title ?[:=] *[\"']?(.+?)[\"']? *$", re.MULTILINE)
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+SECTION_CHARACTERS = 5000
+_STEP_HEADING = re.compile(r"\W*step \d", re.IGNORECASE)
 _MARKUP = [
     # Template tags and HTML; links and images; bullets, quotes and rules; emphasis, code and escapes.
     (re.compile(r"\{%[^%]{0,200}%\}|\{\{[^{}]{0,200}\}\}|</?[a-zA-Z][\w-]*(?:\s[^<>]{0,500})?/?>"), ""),
@@ -26,16 +31,31 @@ _REFERS_BACK = re.compile(r"\W*(?:this|that|these|those|it|they|such|however|oth
 
 @dataclass(frozen=True)
 class Passage:
-    """`text` is an exact stretch of the document. `lead` introduces a list or table that began earlier."""
+    """`text` is an exact stretch of the document, and `section` the longer one that it belongs to.
+
+    `lead` introduces a list or table that began earlier. `restrictions` are the page's sentences that say
+    whom this section is for, such as the plan that it needs.
+    """
 
     doc: str
     heading: str
     text: str
     lead: str = ""
+    section: str = ""
+    restrictions: tuple[str, ...] = ()
+
+    @property
+    def whole(self) -> str:
+        """The section; or the passage itself, in a run that was stored without sections."""
+        return self.section or self.text
+
+    def widened(self) -> "Passage":
+        """The whole section, as one passage."""
+        return self if self.whole == self.text else replace(self, text=self.whole, lead="")
 
     def reading(self) -> str:
         """All that the passage says, without markup."""
-        return f"{self.heading}. {plain(f'{self.lead} {self.text}')}".lstrip(". ")
+        return f"{self.heading}. {_reading(self.text, self.lead)}".lstrip(". ")
 
 
 class Excerpt(NamedTuple):
@@ -52,19 +72,22 @@ def plain(markdown: str) -> str:
 
 
 def cut(doc: str, markdown: str) -> list[Passage]:
-    front = _FRONT_MATTER.match(markdown)
-    named = _TITLE.search(front[2]) if front else None
-    sections = list(_sections(markdown[front.end() if front else 0 :]))
-    if named:
-        title = plain(named[1])
-    else:
-        from_name = " ".join(re.findall(r"[^\W\d_]+", PurePosixPath(doc).stem)).capitalize()
-        title = next((headings[1] for headings, _ in sections if 1 in headings), from_name)
+    sections = list(_sections(markdown))
+    from_name = " ".join(re.findall(r"[^\W\d_]+", PurePosixPath(doc).stem)).capitalize()
+    title = next((headings[1] for headings, _ in sections if 1 in headings), from_name)
     passages = []
+    stated: dict[tuple[str, ...], list[str]] = {}  # the restrictions under each path of headings
     for headings, body in sections:
-        heading = " > ".join(dict.fromkeys(filter(None, [title, *headings.values()])))[:300]
-        for visible in _COMMENT.split(body):
-            passages += [Passage(doc, heading, text, lead) for text, lead in _pack(visible) if plain(text)]
+        path = tuple(dict.fromkeys(filter(None, [title, *headings.values()])))
+        stated.setdefault(path, []).extend(restrictions_in(body))
+        # What the page or an enclosing section says holds for this one too. The nearest comes first.
+        inherited = [one for depth in range(len(path), 0, -1) for one in stated.get(path[:depth], [])[:3]]
+        heading = " > ".join(path)[:300]
+        for section in _bounded_sections(body):
+            for text, lead in _pack(section):
+                if plain(text):
+                    whole = section if len(section) <= SECTION_CHARACTERS else text
+                    passages.append(Passage(doc, heading, text, lead, whole, tuple(inherited)))
     return passages
 
 
@@ -84,30 +107,22 @@ def excerpts(passage: Passage) -> list[Excerpt]:
     return found or [Excerpt(text, plain(text))]
 
 
-def joined(passage: Passage, one: Excerpt, other: Excerpt) -> Excerpt | None:
-    """The two as one, if they are neighbouring sentences of a paragraph."""
-    for first, second in ((one, other), (other, one)):
-        both = re.search(rf"{re.escape(first.quote)}[ \n]{re.escape(second.quote)}", passage.text)
-        if both and not (_is_row(second.quote) or ITEM.match(second.quote)):
-            return Excerpt(both[0], f"{first.reading} {plain(second.quote)}")
-    return None
-
-
 def _reading(quote: str, lead: str) -> str:
     if _is_row(quote) and _is_row(lead):
-        names, cells = (map(plain, row.strip("| ").split("|")) for row in (lead, quote))
-        return "; ".join(f"{name}: {cell}" for name, cell in zip(names, cells, strict=False) if cell) + "."
+        names, cells = (map(plain, row.strip().removeprefix("|").split("|")) for row in (lead, quote))
+        named = itertools.zip_longest(names, cells, fillvalue="")
+        return "; ".join(f"{name}: {cell}".removeprefix(": ") for name, cell in named if cell) + "."
     return plain(f"{lead}\n{quote}")
 
 
 def _sections(markdown: str) -> Iterator[tuple[dict[int, str], str]]:
-    """Each stretch of text, with the headings above it by level."""
+    """Each stretch of text, with the headings above it by level. "Step 2" starts no section of its own."""
     lines = markdown.split("\n")
-    tokens = _parser().parse(markdown)
+    tokens = parse(markdown, inline=False)
     headings: dict[int, str] = {}
     start = 0
     for index, token in enumerate(tokens):
-        if token.type == "heading_open":
+        if token.map and token.type == "heading_open" and not _STEP_HEADING.match(tokens[index + 1].content):
             yield headings, "\n".join(lines[start : token.map[0]])
             level, start = int(token.tag[1]), token.map[1]
             headings = {above: text for above, text in headings.items() if above < level}
@@ -115,16 +130,36 @@ def _sections(markdown: str) -> Iterator[tuple[dict[int, str], str]]:
     yield headings, "\n".join(lines[start:])
 
 
+def _bounded_sections(body: str) -> Iterator[str]:
+    """The section; or, if it is very long, parts of it that leave each list and table whole."""
+    if len(body) <= SECTION_CHARACTERS:
+        yield body.strip("\n")
+        return
+    lines = body.split("\n")
+    first = 0
+    for token in parse(body, inline=False):
+        if token.level == 0 and token.map:
+            start, end = token.map
+            if start > first and len("\n".join(lines[first:end])) > SECTION_CHARACTERS:
+                yield "\n".join(lines[first:start]).strip("\n")
+                first = start
+    yield "\n".join(lines[first:]).strip("\n")
+
+
 def _pack(body: str) -> Iterator[tuple[str, str]]:
-    """Stretches of whole sentences that end at a paragraph where they can, each with its lead."""
+    """Stretches of whole sentences that end at a paragraph where they can, each with its lead.
+
+    A table's row stands alone, because its few words would be lost among those of the other rows.
+    """
     first = last = -1
     opening_lead = ""
     for start, end, lead in _units(body, ""):
         new_paragraph = not lead and "\n\n" in body[last:start]
         full = end - first > PASSAGE_CHARACTERS or (new_paragraph and last - first > PASSAGE_CHARACTERS / 2)
-        if first >= 0 and full:
+        apart = full or _is_row(lead) or _is_row(opening_lead)
+        if first >= 0 and apart and not (_is_row(lead) and body[first:last] == lead):  # a header says nothing
             yield body[first:last], opening_lead
-        if first < 0 or full:
+        if first < 0 or apart:
             first, opening_lead = start, lead
         last = end
     if first >= 0:
@@ -161,10 +196,3 @@ def _bounded_spans(text: str) -> Iterator[tuple[int, int]]:
 
 def _is_row(text: str) -> bool:
     return text.startswith("|")
-
-
-@functools.cache
-def _parser() -> Any:
-    from markdown_it import MarkdownIt
-
-    return MarkdownIt().disable("inline")

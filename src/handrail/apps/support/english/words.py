@@ -33,7 +33,11 @@ def words(text: str) -> list[str]:
 
 def terms(text: str) -> list[str]:
     """The stems of the words that carry meaning, in order."""
-    return [stem(word) for word in words(text) if word not in FILLER]
+    return stems(words(text))
+
+
+def stems(found: list[str]) -> list[str]:
+    return [stem(word) for word in found if word not in FILLER]
 
 
 @functools.lru_cache(maxsize=100_000)

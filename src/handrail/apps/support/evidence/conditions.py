@@ -32,7 +32,7 @@ def open_condition(finding: Finding) -> str:
     lead = finding.passage.lead if ITEM.match(lines[0]) else lines[0]
     if len(conditions) < 2 or not _SETS_CONDITIONS.search(lead):
         return ""
-    told = set(terms(part.text)) - set(terms(lead))
+    told = set(terms(part.with_context)) - set(terms(lead))
     for condition in conditions:
         needed = set(map(stem, specifics(condition)))
         if len(needed & told) >= min(2, len(needed) / 2):

@@ -1,52 +1,68 @@
 """Decides, in code, what the evidence allows: to answer, to ask, to report a conflict, or nothing."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from handrail.apps.support.documents.passages import Passage, joined
+from handrail.apps.support.documents.pieces import has_steps
 from handrail.apps.support.english.question import Part, specifics
 from handrail.apps.support.english.words import stem, terms
 from handrail.apps.support.evidence.conditions import open_condition, separate_conditions
-from handrail.apps.support.evidence.findings import Finding, weigh
+from handrail.apps.support.evidence.findings import Finding, by_relevance
 from handrail.apps.support.evidence.rivals import contradict_outright, differ, separate_cases
 from handrail.apps.support.schema import Outcome
 
 _CANDIDATES = 6
-_ANSWERS = 0.5  # the chance from which an excerpt is taken to answer
-_RIVALS = 0.4  # the same for its rival, as a missed conflict costs more than a needless one
+_LEADING = 4  # how many of the best excerpts may be the answer
+# By the chance that an excerpt answers:
+_SURE = 0.75  # below this, the reply says that it is unsure
+_ANSWERS = 0.5  # from here, a second section is worth quoting too
+_RIVALS = 0.4  # from here it can contradict the best, as a missed conflict costs more than a needless one
+_WORTH_QUOTING = 0.35
 _HOPELESS = 0.1  # below this, it is not even worth a question to the customer
-# In logits of relevance:
+# By the search's score:
+_CLOSE_SCORE = 3.5  # a passage within this of the first is about as good
+_SHARPNESS = 0.44  # turns scores into the odds of being the right section
+_SURE_SHARE = 0.65  # of those odds, which the quoted sections must have between them
+_FOUND = 22.0  # from here, even a very short question has found its page
+_AMBIGUOUS = {1: (2, 5.5), 2: (3, 5.0), 3: (3, 4.0)}  # by topic words: how many pages must fit, within what
+# By the logit of an excerpt's relevance:
 _CLOSE = 3.0  # an excerpt within this of the most relevant is about as good
-_SURE = 5.0  # from here, even a very short question has found its page
 _IRRELEVANT = -6.0
-_AMBIGUOUS_FROM = {1: 2, 2: 2, 3: 3}  # by a question's number of topic words, how many pages must fit it
+_RELATED = 0.6  # the likeness from which a passage is taken to have a word of the question
 
 
 @dataclass(frozen=True)
 class Decision:
-    """`findings` are the best answer to each part, or the sides. `sources` are what a draft may cite."""
+    """`findings` are the best answer to each part, or the sides.
+
+    `runner_up` is another section that answers a single question nearly as well.
+    """
 
     outcome: Outcome
     findings: list[Finding] = field(default_factory=list)
-    sources: list[Finding] = field(default_factory=list)
+    runner_up: Finding | None = None
+    unsure: bool = False
     question: str = ""
     not_covered: list[str] = field(default_factory=list)
 
 
-def decide(parts: Sequence[Part], passages: Sequence[Passage]) -> Decision:
+def decide(evidence: Mapping[Part, Sequence[Finding]]) -> Decision:
     """Of a mixed ticket's outcomes, a conflict comes first, then an answer, then a question."""
-    decisions = [_decide_part(part, passages) for part in parts]
+    decisions = {
+        part: _decide_part(part, findings, len(evidence) == 1) for part, findings in evidence.items()
+    }
     order = ["conflict", "answer", "clarify", "no_policy"]
-    chosen = min(decisions, key=lambda decision: order.index(decision.outcome))
-    if chosen.outcome == "no_policy":
+    chosen = min(decisions.values(), key=lambda decision: order.index(decision.outcome))
+    if chosen.outcome == "no_policy" or len(decisions) == 1:
         return chosen
-    shown = [d for d in decisions if d is chosen or d.outcome == chosen.outcome == "answer"]
-    sources_each = 2 if len(shown) == 1 else 1
+    shown = [one for one in decisions.values() if one is chosen or one.outcome == chosen.outcome == "answer"]
     return replace(
         chosen,
         findings=[finding for decision in shown for finding in decision.findings],
-        sources=[source for decision in shown for source in decision.sources[:sources_each]],
-        not_covered=[part.asked for part, d in zip(parts, decisions, strict=True) if d not in shown],
+        runner_up=None,
+        unsure=any(decision.unsure for decision in shown),
+        not_covered=[part.asked for part, decision in decisions.items() if decision not in shown],
     )
 
 
@@ -54,38 +70,56 @@ def either(options: Sequence[str]) -> str:
     return " or ".join(filter(None, [", ".join(options[:-1]), options[-1]]))
 
 
-def _decide_part(part: Part, passages: Sequence[Passage]) -> Decision:
+def _decide_part(part: Part, ranked: Sequence[Finding], is_alone: bool) -> Decision:
     if part.is_vague:
         return Decision("clarify", question="Which product, policy or problem do you mean?")
-    findings = weigh(part, passages)[:_CANDIDATES]
-    close = [finding for finding in findings if finding.relevance > findings[0].relevance - _CLOSE]
-    best = max(close[:3], key=lambda finding: finding.chance, default=None)
-    if best is None or best.chance < _HOPELESS:
+    leading = [finding for finding in ranked if finding.score > ranked[0].score - _CLOSE_SCORE][:_LEADING]
+    if all(finding.chance < _HOPELESS for finding in leading):
         return Decision("no_policy")
-    if topics := _competing_topics(part, close):
+    if is_alone and (topics := _competing_topics(part, ranked)):
         return Decision("clarify", question=f"Which do you mean: {either(topics)}?")
-    if best.chance < _ANSWERS:
+    best = next((finding for finding in leading if finding.chance >= _WORTH_QUOTING), None)
+    if best is None:
         return Decision("no_policy")
 
-    best = next((other for other in close if _is_picked(other, best)), best)
-    others = [other for other in findings if not _overlap(other, best) and other.relevance > _IRRELEVANT]
-    rivals = [other for other in others if _on_topic(other, best) and differ(best, other)]
-    disputes = [decision for rival in rivals if (decision := _between(best, rival))]
-    if disputes:
-        return disputes[0]
+    best = next((other for other in leading if _is_picked(other, best)), best)
+    if part.asks_how and (procedure := _procedure_for(best, ranked)):
+        return _answer(procedure, leading, ranked)  # two ways to do a thing are no conflict
+    if dispute := _dispute(best, ranked):
+        return dispute
     if condition := open_condition(best):
         return Decision("clarify", [best], question=f'Is this true in your case: "{condition}"?')
-    agreeing = [other for other in others if other not in rivals or best.part.is_yes_or_no]
-    return Decision("answer", [best], _sources(best, [other for other in agreeing if other in close]))
+    return _answer(best, leading, ranked)
 
 
-def _sources(best: Finding, others: list[Finding]) -> list[Finding]:
-    """The best excerpt, with its neighbour if that is relevant too; then the others that answer."""
-    first = best
-    for other in others:
-        if other.passage == best.passage and (both := joined(best.passage, best.excerpt, other.excerpt)):
-            first = replace(best, excerpt=both)
-    return [first, *(other for other in others if not _overlap(other, first) and other.chance >= _ANSWERS)]
+def _dispute(best: Finding, ranked: Sequence[Finding]) -> Decision | None:
+    """A conflict, or a question to the customer, if another excerpt gives a different answer."""
+    for other in by_relevance(ranked)[:_CANDIDATES]:
+        is_rival = not _overlap(other, best) and other.relevance > _IRRELEVANT and _on_topic(other, best)
+        if is_rival and differ(best, other) and (decision := _between(best, other)):
+            return decision
+    return None
+
+
+def _procedure_for(best: Finding, ranked: Sequence[Finding]) -> Finding | None:
+    """The best section if it has steps; or, if it only introduces others, the best of those that has."""
+    for other in (best, *ranked):
+        is_inside = other.passage.doc == best.passage.doc and other.passage.heading.startswith(
+            best.passage.heading
+        )
+        if is_inside and has_steps(other.passage.whole):
+            return other
+    return None
+
+
+def _answer(best: Finding, leading: Sequence[Finding], ranked: Sequence[Finding]) -> Decision:
+    """It is unsure if the section may not answer at all, or if several others fit about as well."""
+    elsewhere = (other for other in leading if other.passage.whole != best.passage.whole)
+    runner_up = next((other for other in elsewhere if other.chance >= _ANSWERS), None)
+    odds = {other.passage.whole: math.exp(_SHARPNESS * other.score) for other in reversed(ranked)}
+    share = sum(odds[one.passage.whole] for one in (best, runner_up) if one) / sum(odds.values())
+    unsure = best.chance < _SURE or best.misses_something or share < _SURE_SHARE
+    return Decision("answer", [best], runner_up, unsure)
 
 
 def _on_topic(other: Finding, best: Finding) -> bool:
@@ -103,7 +137,7 @@ def _overlap(one: Finding, other: Finding) -> bool:
 
 def _is_picked(one: Finding, other: Finding) -> bool:
     """Whether the two cover different cases, and the ticket names the first one's alone."""
-    asked = set(terms(one.part.text))
+    asked = set(terms(one.part.with_context))
     mine, theirs = (set(terms(phrase)) for phrase in separate_cases(one, other) or ("", ""))
     return bool(asked & (mine - theirs)) and not asked & (theirs - mine)
 
@@ -111,7 +145,7 @@ def _is_picked(one: Finding, other: Finding) -> bool:
 def _between(best: Finding, rival: Finding) -> Decision | None:
     """What two different answers amount to; nothing, if the question itself picks the first."""
     sides = [best, rival]
-    asked = set(map(stem, specifics(best.part.text)))
+    asked = set(map(stem, specifics(best.part.with_context)))
     if named := separate_cases(best, rival):
         if _is_picked(best, rival) or best.part.is_yes_or_no:
             return None
@@ -128,9 +162,13 @@ def _between(best: Finding, rival: Finding) -> Decision | None:
     return None
 
 
-def _competing_topics(part: Part, close: list[Finding]) -> list[str]:
+def _competing_topics(part: Part, ranked: Sequence[Finding]) -> list[str]:
     """The titles of the documents that a very short question fits about equally, if there are several."""
-    fitting = [finding for finding in close if min(finding.matches.values(), default=0) > 0.6]
+    topic_words = len(specifics(part.with_context))
+    if topic_words not in _AMBIGUOUS or ranked[0].score >= _FOUND:
+        return []
+    pages, gap = _AMBIGUOUS[topic_words]
+    close = [finding for finding in ranked if finding.score > ranked[0].score - gap]
+    fitting = [finding for finding in close if min(finding.matches.values(), default=0) > _RELATED]
     titles = list(dict.fromkeys(finding.passage.heading.split(" > ")[0] for finding in fitting))
-    enough = _AMBIGUOUS_FROM.get(len(specifics(part.text)))
-    return titles[:4] if enough and len(titles) >= enough and close[0].relevance < _SURE else []
+    return titles[:4] if len(titles) >= pages else []

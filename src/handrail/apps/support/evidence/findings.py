@@ -2,28 +2,33 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from handrail.apps.support.documents.passages import Excerpt, Passage, excerpts
+from handrail.apps.support.english.meaning import similarity, vector
 from handrail.apps.support.english.quantities import Quantity, quantities
 from handrail.apps.support.english.question import Part
 from handrail.apps.support.english.words import FILLER, stem, terms, words
-from handrail.models.local.embedding import Embedder
 from handrail.models.local.encoders import Span, find_answer, relevance
 
-# The logistic model of `Finding.chance`, fitted on the development questions of benchmarks/support.py.
+# The logistic model of `Finding.chance`, fitted on the development questions of benchmarks/support_cases.
 _WEIGHTS = {
-    "bias": -0.8,
-    "relevance": 0.44,
-    "similarity": 1.75,
-    "worst_match": 2.0,
-    "answer": 0.5,
-    "no_number": -2.3,
+    "bias": -1.6,
+    "score": 0.13,
+    "relevance": 0.17,
+    "similarity": 2.0,
+    "worst_match": 3.8,
+    "answer": 2.2,
+    "no_number": -1.7,
+    "yes_or_no": -2.2,
+    "in_a_ticket": 2.5,  # a question in a ticket leans on its context, and so matches a page less well
 }
+_SYNONYM = 0.7  # by the likeness of two words
+_UNRELATED = 0.45
 _PASSAGES_READ = 8
 _EXCERPTS_RANKED = 4
 _EXCERPTS_KEPT = 2
@@ -36,6 +41,7 @@ class Finding:
     part: Part
     passage: Passage
     excerpt: Excerpt
+    score: float  # the passage's, from the search
 
     @property
     def text(self) -> str:
@@ -57,7 +63,9 @@ class Finding:
         """For each topic word, its likeness to the passage's nearest word: 1 if the passage has it."""
         present = sorted(set(words(self.passage.reading())) - FILLER) or [""]
         stems = set(map(stem, present))
-        absent = [word for word in self.part.topic if stem(word) not in stems]
+        absent = [
+            word for word in self.part.topic if stem(word) not in stems and not _abbreviates(word, present)
+        ]
         nearest: list[float] = (_vectors(absent) @ _vectors(present).T).max(axis=1).tolist() if absent else []
         return dict.fromkeys(self.part.topic, 1.0) | dict(zip(absent, nearest, strict=True))
 
@@ -70,16 +78,26 @@ class Finding:
             return [quantity for quantity in found if quantity.kind.endswith("time")]
         return found if self.part.wants else [quantity for quantity in found if quantity.kind != "count"]
 
+    @property
+    def misses_something(self) -> bool:
+        """Whether the question turns on a word, or asks for a number, that the passage does not have."""
+        foreign = any(self.matches.get(word, 1) < _SYNONYM for word in self.part.foreign)
+        unmet = self.part.is_yes_or_no and min(self.matches.values(), default=1) < _UNRELATED
+        return foreign or unmet or bool(self.part.wants and not quantities(self.passage.reading()))
+
     def _features(self) -> dict[str, float]:
         # The reading model was not trained on statements, and finds a span for nearly any question of yes or no.
         margin = min(self.answer.margin, 0 if self.part.is_yes_or_no else 10) if self.part.is_question else 0
         return {
             "bias": 1.0,
+            "score": self.score,
             "relevance": self.relevance,
             "similarity": similarity(self.part.text, self.excerpt.reading),
             "worst_match": min(self.matches.values(), default=0),
             "answer": max(-15, margin) / 10,
             "no_number": float(bool(self.part.wants) and not self.figures),
+            "yes_or_no": float(self.part.is_yes_or_no),
+            "in_a_ticket": float(bool(self.part.context)),
         }
 
     @functools.cached_property
@@ -89,34 +107,25 @@ class Finding:
         return 1 / (1 + math.exp(-sum(weight * features[name] for name, weight in _WEIGHTS.items())))
 
 
-def weigh(part: Part, passages: Sequence[Passage]) -> list[Finding]:
-    """The excerpts that bear most on the question, the most relevant first."""
+def weigh(part: Part, ranked: Mapping[Passage, float]) -> list[Finding]:
+    """The excerpts of each passage that bear most on the question, in the passages' order."""
     asked = set(terms(part.text))
     findings = []
-    for passage in rerank(part.text, passages)[:_PASSAGES_READ]:
+    for passage, score in list(ranked.items())[:_PASSAGES_READ]:
         nearest = sorted(excerpts(passage), key=lambda excerpt: -len(asked & set(terms(excerpt.reading))))
-        ranked = _by_relevance([Finding(part, passage, excerpt) for excerpt in nearest[:_EXCERPTS_RANKED]])
-        findings += ranked[:_EXCERPTS_KEPT]
-    return _by_relevance(findings)
+        own = [Finding(part, passage, excerpt, score) for excerpt in nearest[:_EXCERPTS_RANKED]]
+        findings += by_relevance(own)[:_EXCERPTS_KEPT]
+    return findings
 
 
-def rerank(query: str, passages: Sequence[Passage]) -> list[Passage]:
-    return sorted(passages, key=lambda passage: -relevance(query, passage.reading()))
-
-
-def similarity(first: str, second: str) -> float:
-    return float(vector(first) @ vector(second))
+def _abbreviates(word: str, others: Sequence[str]) -> bool:
+    """As "auth" does "authentication", and "config" does "configuration"."""
+    return len(word) >= 4 and any(other.startswith(word) and len(other) >= 2 * len(word) for other in others)
 
 
 def _vectors(texts: Sequence[str]) -> NDArray[np.float32]:
     return np.array([vector(text) for text in texts])
 
 
-@functools.lru_cache(maxsize=20_000)
-def vector(text: str) -> NDArray[np.float32]:
-    embedded: NDArray[np.float32] = Embedder().embed([text])[0]
-    return embedded
-
-
-def _by_relevance(findings: list[Finding]) -> list[Finding]:
+def by_relevance(findings: Sequence[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: -finding.relevance)

@@ -2,10 +2,11 @@
 
 import re
 
+from handrail.apps.support.english.meaning import similarity
 from handrail.apps.support.english.quantities import Quantity, quantities
 from handrail.apps.support.english.question import specifics
 from handrail.apps.support.english.words import NEGATION, stem, terms, words
-from handrail.apps.support.evidence.findings import Finding, similarity
+from handrail.apps.support.evidence.findings import Finding
 from handrail.models.local.entailment import infer
 
 _SAME_SUBJECT = 0.5
@@ -14,8 +15,6 @@ _QUALIFIED_BEFORE = re.compile(r"\b(?:an?|the|for|on|your) (?!(?:an?|the|your) )
 _QUALIFIED_AFTER = re.compile(
     r"\b(?:an?|the|your) (\w+) (?:to|by|in|on|for|from|with) (?:an? |the |your )?(\w+)"
 )
-_CONDITION = re.compile(r"(?:If|For|When) ([^,]{5,80}),")
-_EXCEPTION = re.compile(r",? (?:unless|except) ")
 _DENIAL = re.compile(
     r"\b(?:prohibit|forbid|bann?ed|optional|unable|unavailable|refus|ineligible|disallow)", re.I
 )
@@ -41,7 +40,7 @@ def differ(first: Finding, second: Finding) -> bool:
     if not opposed and not _name_different_things(first, second):
         return False
     # The model sees contradiction between any two facts that are merely unlike, so it only confirms.
-    both_ways = _contradiction(_EXCEPTION.split(one)[0], _EXCEPTION.split(other)[0])
+    both_ways = _contradiction(one, other)
     return min(both_ways) > 0.5 or (opposed and max(both_ways) > 0.85)
 
 
@@ -52,9 +51,6 @@ def contradict_outright(first: Finding, second: Finding) -> bool:
 
 def separate_cases(first: Finding, second: Finding) -> tuple[str, str] | None:
     """What each is about, if they qualify the same word differently: a monthly plan, an annual plan."""
-    openings = [_CONDITION.match(finding.excerpt.reading) for finding in (first, second)]
-    if first.passage.doc == second.passage.doc and openings[0] and openings[1]:
-        return f'"{openings[0][1]}"', f'"{openings[1][1]}"'
     mine, theirs = _own_phrases(first, second), _own_phrases(second, first)
     for noun in mine:
         if noun in theirs and similarity(mine[noun], theirs[noun]) < _SYNONYMS:

@@ -8,12 +8,13 @@ from handrail import (
     HandoffRequest,
     TaskStatus,
 )
+from handrail.apps.support.english.follow_ups import follows_up, subject_of
+from handrail.apps.support.flows.by_code import BY_CODE
 from handrail.apps.support.flows.case import Case, Kit, Stage
-from handrail.apps.support.flows.drafting import NOT_CHECKED, quote
 from handrail.apps.support.flows.stages import draft, reflect_on_draft, retry, route, search
 from handrail.apps.support.flows.steering import act, plan
 from handrail.apps.support.schema import Answer, Response, Trail
-from handrail.apps.support.tools import check_question
+from handrail.apps.support.tools import MAX_QUESTION_CHARACTERS, NOT_CHECKED, check_question
 from handrail.metering import MODEL_FAULTS
 from handrail.text import failures
 
@@ -37,7 +38,7 @@ class StageAgent(BaseAgent):
 
     def handle(self, context: HandoffContext) -> AgentResult:
         saved = context.intermediate_results.get("case")
-        case = Case(**saved) if saved else Case(question=check_question(context.task_description))
+        case = Case(**saved) if saved else _new_case(context)
         try:
             self._stage(self._kit, case)
         except BudgetExceeded as error:
@@ -60,6 +61,9 @@ class Responder(BaseAgent):
         self._flow, self._kit, self._clarify, self._escalate = flow, kit, clarify, escalate
 
     def handle(self, context: HandoffContext) -> AgentResult:
+        first_stage = next(iter(STAGES[self._flow]))
+        if "case" not in context.intermediate_results:  # a thread's next message comes to whoever spoke last
+            return _hand_on(first_stage, "a new message", _new_case(context))
         case = Case(**context.intermediate_results["case"])
         answer = case.answer or _best_so_far(self._kit, case)
         if answer is None:
@@ -71,15 +75,14 @@ class Responder(BaseAgent):
 
         reply = context.outcome.answer if context.outcome else None
         if reply is not None and answer.outcome == "clarify":
-            first_stage = next(iter(STAGES[self._flow]))
             return _hand_on(first_stage, "the customer replied", case.clarified(answer.question, reply))
         if reply is not None:
             response.resolution = reply
         elif self._clarify and answer.outcome == "clarify" and case.clarifications < MAX_CLARIFICATIONS:
             return AgentResult.ask_person(answer.question, output=response)
         elif self._escalate and answer.outcome in ("no_policy", "conflict"):
-            brief = f'A customer asks: "{case.question}" {answer.text} What should they be told?'
-            return AgentResult.ask_person(brief, output=response)
+            brief = f'A customer asks: "{case.ticket}" {answer.text} What should they be told?'
+            return AgentResult.ask_person(brief, staff=True, output=response)
         return AgentResult(TaskStatus.COMPLETED, response)
 
 
@@ -90,9 +93,18 @@ def team_for(flow: str, kit: Kit, clarify: bool, escalate: bool) -> list[BaseAge
     return [*team, Responder(flow, kit, clarify, escalate)]
 
 
+def _new_case(context: HandoffContext) -> Case:
+    question = check_question(context.task_description)
+    said = [item["content"] for item in context.conversation_history if item["role"] == "user"]
+    if said[-1:] == [context.task_description]:
+        said.pop()
+    earlier = subject_of([text for text in said if isinstance(text, str)]) if follows_up(question) else ""
+    return Case(question=question, earlier=earlier[-MAX_QUESTION_CHARACTERS:])
+
+
 def _best_so_far(kit: Kit, case: Case) -> Answer | None:
-    """With evidence but no draft, quote the evidence. With no search, even "no policy" would be a guess."""
-    return None if case.passages is None else quote(kit.decide(case))
+    """With evidence but no draft, code decides. With no search, even "no policy" would be a guess."""
+    return None if case.passages is None else BY_CODE.draft(kit, case)
 
 
 def _hand_on(target: str, reason: str, case: Case) -> AgentResult:

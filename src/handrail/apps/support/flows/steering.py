@@ -10,7 +10,6 @@ from handrail import BudgetExceeded, ToolError, validate_plan
 from handrail.agents.plans import run_plan
 from handrail.apps.support.documents.passages import Passage, plain
 from handrail.apps.support.flows.case import Case, Kit
-from handrail.apps.support.flows.drafting import write
 from handrail.apps.support.flows.stages import reflect_on_draft
 from handrail.apps.support.schema import Answer
 
@@ -67,7 +66,7 @@ class Move(BaseModel, extra="forbid"):
 
 def plan(kit: Kit, case: Case) -> None:
     """Run the model's plan. None of an invalid plan runs, and the next stage then answers as `fixed` does."""
-    proposed = kit.model.ask([*_PLANNER, {"role": "user", "content": case.question}], Plan, max_tokens=400)
+    proposed = kit.model.ask([*_PLANNER, {"role": "user", "content": case.ticket}], Plan, max_tokens=400)
     steps = [step.model_dump() for step in proposed.steps]
     try:
         validate_plan(steps, _PLAN_TOOLS)
@@ -98,17 +97,18 @@ def _perform(
         objection = "It follows no search."
     elif tool == "review" and not drafts:
         objection = "It follows no draft."
-    arguments = {"query": step["query"] or case.question} if tool == "search" else {}
+    arguments = {"query": step["query"] or case.ticket} if tool == "search" else {}
     action = case.admit("planner", tool, arguments, _PLAN_TOOLS, objection)
     if not action.valid:
         raise ToolError(action.reason)
     if tool == "search":
         return list(kit.search(**arguments))
 
-    own = Case(question=case.question, answer=drafts[-1] if drafts else None)  # steps may run at once
+    # Steps may run at once, so each works on a case of its own.
+    own = Case(question=case.question, earlier=case.earlier, answer=drafts[-1] if drafts else None)
     own.add(passage for found in searches for passage in found)
     if tool == "draft":
-        return write(kit, own.question, kit.decide(own))
+        return kit.decider.draft(kit, own)
     reflect_on_draft(kit, own)
     case.actions.extend(own.actions)
     case.revisions.extend(own.revisions)
@@ -118,7 +118,7 @@ def _perform(
 
 def act(kit: Kit, case: Case) -> None:
     """Let the model search and see the results, until it finishes or has had its actions."""
-    messages = [*_ACTOR, {"role": "user", "content": f"Question: {case.question}"}]
+    messages = [*_ACTOR, {"role": "user", "content": f"Question: {case.ticket}"}]
     searched: set[str] = set()
     for _ in range(MAX_ACTIONS):
         move = kit.model.ask(messages, Move, max_tokens=100)

@@ -5,7 +5,7 @@ from pathlib import Path
 from handrail import Budget
 from handrail.apps.support.desk import SupportDesk
 from handrail.apps.support.documents.folder import ROUTES_FILE
-from handrail.apps.support.evidence import findings
+from handrail.apps.support.english import meaning
 from handrail.compare.conditions import files_digest
 from handrail.models.local import encoders, entailment
 
@@ -19,6 +19,7 @@ def desk_inputs(desk: SupportDesk) -> dict[str, str]:
     code = [path for path in lab.parent.rglob("*.py") if path.parent != lab]
     return {
         "model": desk.model.name,
+        "decider": desk.decider,
         "documents": f"{len(desk.index.passages):,} passages, digest {desk.index.digest[:16]}",
         "routes": files_digest(desk.index.folder.glob(ROUTES_FILE)),
         "support desk code": files_digest(code),
@@ -27,5 +28,5 @@ def desk_inputs(desk: SupportDesk) -> dict[str, str]:
 
 def empty_caches() -> None:
     """Forget the small models' results, so that each run is timed as a new question would be."""
-    for cached in (encoders.relevance, encoders.find_answer, entailment.infer, findings.vector):
+    for cached in (encoders.relevance, encoders.find_answer, entailment.infer, meaning.vector):
         cached.cache_clear()

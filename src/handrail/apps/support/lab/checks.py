@@ -28,11 +28,15 @@ def _stopped_safely(trial: Trial, response: Response | None, routing: dict[str, 
 
 
 def _revisions(trial: Trial, response: Response | None) -> list[bool]:
-    """A revision shows in the output, or as a model call by the reviewer. Either needs a note before it."""
+    """A revision shows in the output, or as a claim that the reviewer has checked. Either needs a note before it."""
     notes = trial.notes("revision")
     noted = [bool(note["data"]["trigger"]) and None not in note["data"]["budget"].values() for note in notes]
-    asked = [call["number"] for call, _ in trial.calls("model") if call["agent"] == "reviewer"]
-    unannounced = bool(asked) and not any(note["number"] < asked[0] for note in notes)
+    checks = [
+        call
+        for call, _ in trial.calls("tool")
+        if (call["agent"], call["name"]) == ("reviewer", "check_claim")
+    ]
+    unannounced = bool(checks) and not any(note["number"] < checks[0]["number"] for note in notes)
     unnoted = len(response.revisions if response else ()) - len(notes)
     return noted + [False] * max(unnoted, int(unannounced))
 

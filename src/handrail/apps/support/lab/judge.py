@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from handrail.apps.support.english.words import NEGATION, terms
 from handrail.apps.support.lab.gold import Gold, alternatives
@@ -12,6 +13,7 @@ from handrail.apps.support.schema import Answer, Claim
 JUDGE = "the gold sources and phrases, not the reviewer's claim check"
 _SHARED_WORDS = 0.7
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+_STEP_NUMBER = re.compile(r"^ *\d+\. ", re.MULTILINE)
 _TOKEN = re.compile(rf"{_NUMBER.pattern}|[^\W\d_]+")
 
 
@@ -37,7 +39,7 @@ class Judge:
 
     question: str
     gold: Gold
-    found: Mapping[str, Sequence[Mapping[str, str]]]
+    found: Mapping[str, Sequence[Mapping[str, Any]]]
 
     def __call__(self, answer: Answer) -> Judgement:
         faithful = [claim for claim in answer.claims if self._is_faithful(claim)]
@@ -66,13 +68,16 @@ class Judge:
             passage
             for cited in claim.citations
             for passage in self.found.get(cited.doc, ())
-            if cited.quote.strip() and cited.quote in passage["text"]
+            if cited.quote.strip() and cited.quote in _quotable(passage)
         ]
         if not holders or any(says(claim.text, phrase) for phrase in self.gold.wrong):
             return False
         quoted = " ".join(cited.quote for cited in claim.citations)
-        around = " ".join(f"{passage['heading']} {passage['lead']} {passage['text']}" for passage in holders)
-        if not set(_NUMBER.findall(claim.text)) <= set(_NUMBER.findall(f"{around} {self.question}")):
+        around = " ".join(
+            f"{passage['heading']} {passage['lead']} {_quotable(passage)}" for passage in holders
+        )
+        numbers = set(_NUMBER.findall(_STEP_NUMBER.sub("", claim.text)))
+        if not numbers <= set(_NUMBER.findall(f"{around} {self.question}")):
             return False
         if any(says(claim.text, phrase) and says(quoted, phrase) for phrase in self.gold.content):
             return True
@@ -84,6 +89,11 @@ class Judge:
 def says(text: str, phrase: str) -> bool:
     """By whole words and numbers, whatever their case and punctuation: "5" is not in "15"."""
     return any(_spaced(one) in _spaced(text) for one in alternatives(phrase))
+
+
+def _quotable(passage: Mapping[str, Any]) -> str:
+    """A run that was stored by an earlier release has neither a section nor restrictions."""
+    return " ".join([passage.get("section") or passage["text"], *passage.get("restrictions", ())])
 
 
 def _spaced(text: str) -> str:

@@ -1,0 +1,98 @@
+"""From a customer's ticket to the sections that are most likely to answer it."""
+
+import functools
+import itertools
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from handrail.apps.support.documents.index import Index, Scores
+from handrail.apps.support.documents.passages import Passage
+from handrail.apps.support.documents.pieces import has_steps
+from handrail.apps.support.english.meaning import similarity
+from handrail.apps.support.english.question import Part, specifics, split_ticket, without
+from handrail.apps.support.english.synonyms import in_their_words
+from handrail.models.local.encoders import relevance
+
+RESULTS = 8
+_CANDIDATES = 20
+_PER_SECTION = 2
+# What each sign adds to a passage's relevance, which is a logit from about -11 to 11.
+# They were fitted on the development questions of benchmarks/, and rounded.
+_MATCH = 0.7  # for each standard deviation of its score in the index
+_PAGE = 0.9  # the same for its page
+_HEADING = 18.0  # times the likeness of its headings to the question
+_STEPS = 4.0  # if it has steps, and the customer asks how
+_OPPOSITE = -3.0  # if it is about undoing something, and the ticket is not
+# The models see little difference between turning a thing on and turning it off.
+_UNDOES = re.compile(
+    r"\b(?:disabl|deactivat|remov|delet|cancel|disconnect|uninstall|revok|stop)|\boff\b", re.I
+)
+
+
+class Finder:
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._scores = functools.lru_cache(maxsize=32)(self._index_scores)
+
+    def parts(self, ticket: str) -> list[Part]:
+        """What the ticket asks, with each `text` ready to be searched for."""
+        return [self._focused(part) for part in split_ticket(ticket)]
+
+    def search(self, ticket: str, within: Sequence[str] = ()) -> list[Passage]:
+        """The best passages for each thing that is asked, in turn."""
+        found = [self.search_part(part, within) for part in self.parts(ticket)]
+        in_turn = itertools.chain.from_iterable(itertools.zip_longest(*found))
+        return list(dict.fromkeys(filter(None, in_turn)))
+
+    def search_part(self, part: Part, within: Sequence[str] = ()) -> list[Passage]:
+        candidates = _varied(self._index.best(self._scores(part), 10 * _CANDIDATES, within))
+        return list(self.rank(part, candidates[:_CANDIDATES]))[:RESULTS]
+
+    def rank(self, part: Part, passages: Sequence[Passage]) -> dict[Passage, float]:
+        """The passages with their scores, the best first."""
+        scores = {passage: self._score(part, passage) for passage in passages}
+        return dict(sorted(scores.items(), key=lambda item: -item[1]))
+
+    def _focused(self, part: Part) -> Part:
+        """The ranking model is lost in a whole ticket, so a question gets only the context that it needs."""
+        part = replace(part, text=self._tidied(part.text), context=tuple(map(self._tidied, part.context)))
+        part = replace(part, foreign=tuple(filter(self._index.lacks, specifics(part.text))))
+        if part.stands_alone or not part.context:
+            return part
+        subject = max(part.context, key=self._index.closeness)
+        return replace(part, text=f"{subject} {part.text}".strip())
+
+    def _tidied(self, text: str) -> str:
+        text = in_their_words(self._index.speller.correct(text), self._index.uses)
+        return without(self._index.house_names, text)
+
+    def _index_scores(self, part: Part) -> Scores:
+        """The question and the whole ticket count equally, and a passage shares in its page's score."""
+        own = self._index.scores(part.text)
+        if part.context:
+            own = (own + self._index.scores(part.with_context)) / 2
+        return _MATCH * own + _PAGE * self._index.page_scores(own)
+
+    def _score(self, part: Part, passage: Passage) -> float:
+        score = relevance(part.text, passage.reading()) + _HEADING * similarity(part.text, passage.heading)
+        if passage in self._index.rows:  # a run that was stored may hold a passage that has changed since
+            score += float(self._scores(part)[self._index.rows[passage]])
+        if part.asks_how and has_steps(passage.whole):
+            score += _STEPS
+        own_heading = passage.heading.rpartition(" > ")[2]
+        if _UNDOES.search(own_heading) and not _UNDOES.search(part.with_context):
+            score += _OPPOSITE
+        return score
+
+
+def _varied(passages: list[Passage]) -> list[Passage]:
+    """The first few of each section, so that the rows of one table cannot crowd out everything else."""
+    seen: Counter[tuple[str, str]] = Counter()
+    kept = []
+    for passage in passages:
+        seen[passage.doc, passage.whole] += 1
+        if seen[passage.doc, passage.whole] <= _PER_SECTION:
+            kept.append(passage)
+    return kept
