@@ -42,12 +42,15 @@ def tools():
             for name in ("read_slowly", "read_secret", "read_mind")
         ),
         {"name": "hinted", "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": True}},
+        {"name": "read_half_an_emoji", "inputSchema": {"type": "object"}},
         {"name": "read_and_change", "inputSchema": {"type": "object"}},
         {"name": "shifting", "inputSchema": takes_text if Path("changed").exists() else with_key},
     ]
 
 
 def read(name, progress):
+    if name == "read_half_an_emoji":
+        return text("cut \ud83d")
     if name == "read_slowly":
         send(method="notifications/progress", params={"progressToken": progress, "progress": 1, "total": 2})
         until("never")

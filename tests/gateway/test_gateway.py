@@ -70,6 +70,7 @@ def test_resources_and_prompts_come_from_their_own_server(gateway):
     assert listed == ["ledger+note://about", "other+note://about"]
     for uri in ("other+note://about", "other://7"):
         assert gateway.ask("resources/read", uri=uri)["contents"] == [{"uri": uri, "text": "other"}]
+    assert gateway.ask("resources/unsubscribe", uri="other://7") == {}
     assert gateway.ask("prompts/get", name="greet_other")["messages"][0]["content"]["text"] == "other"
 
 
@@ -79,6 +80,10 @@ def test_a_read_passes_without_the_servers_secret_and_is_recorded(gateway):
     row = eventually(lambda: next((row for row in records.runs() if "read_secret" in row.task), None))
     assert {"page": 7} in [event.get("request") for event in records.events(row.run_id)]
     assert "read_secret" in [call.name for call in records.result(row.run_id).usage.by_call]
+
+
+def test_an_answer_that_is_not_valid_unicode_still_comes(gateway):
+    assert words(gateway.call("read_half_an_emoji")) == "cut ?"
 
 
 def test_a_reads_progress_and_cancellation_are_handed_on(gateway):

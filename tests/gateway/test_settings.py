@@ -44,11 +44,22 @@ def test_a_file_of_vs_code_reads_in_any_unicode(read, encoding, monkeypatch):
     assert read(json.dumps({"servers": {"one": entry}}), encoding).command == ["a", "café", "b", "7"]
 
 
+def test_a_key_in_a_urls_path_is_not_shown_to_the_approver(read):
+    destination = read({"url": "https://mcp.example/s/4f1d9c0a7b3e4f1d9c0a7b3e4f1d/mcp"}).destination
+    assert destination.startswith("https://mcp.example/s/***/mcp ")
+
+
+def test_a_password_that_is_a_word_leaves_names_alone(read):
+    secrets = read({"command": "a", "env": {"DB_PASSWORD": "postgres", "AUTH_PROVIDER": "github"}}).secrets
+    assert secrets.hide("postgres_query on github, with postgres") == "postgres_query on github, with ***"
+
+
 @pytest.mark.parametrize(
     "entry",
     [
         {"command": "a", "env": {"GITHUB_PERSONAL_ACCESS_TOKEN": "SECRET"}},
         {"command": "a", "env": {"DATABASE_URL": "postgres://me:SECRET@localhost/db"}},
+        {"command": "a", "env": {"SSH_PASS": "SECRET"}},
         {"command": "a", "args": ["--api-key", "SECRET"]},
         {"command": "a", "args": ["--token=SECRET"]},
         {"command": "a", "args": ["--header", "Authorization: Bearer SECRET"]},

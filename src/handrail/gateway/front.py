@@ -9,6 +9,7 @@ from typing import Any
 from mcp import MCPError, types
 from mcp.server import NotificationOptions, Server, ServerRequestContext
 from mcp.server.caching import CacheHint
+from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from handrail import extras
 from handrail.gateway import answers
@@ -86,11 +87,15 @@ class Front(Server[Any]):
 
     async def _answer(self, handler: Handler, context: ServerRequestContext[Any], _: object) -> Json:
         try:
-            return {"resultType": "complete", **await handler(self._caller_of(context), _for_server(context))}
+            result = await handler(self._caller_of(context), _for_server(context))
         except HandrailError as error:
-            if context.method == "tools/call":
-                return {"resultType": "complete", **answers.error(failures.describe(error))}
-            raise MCPError(types.INTERNAL_ERROR, failures.describe(error)) from None
+            if context.method != "tools/call":
+                raise MCPError(types.INTERNAL_ERROR, failures.describe(error)) from None
+            result = answers.error(failures.describe(error))
+        # The server may be of the other era, which must have this field or must not.
+        if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
+            return {"resultType": "complete"} | result
+        return {name: value for name, value in result.items() if name != "resultType"}
 
     async def _list(self, kind: Kind, caller: Caller, params: Json) -> Json:
         return await self._catalogue.listing(kind)

@@ -1,6 +1,7 @@
 """The gateway for many clients, over HTTP, behind tokens."""
 
 import asyncio
+import resource
 import signal
 import socket
 from collections.abc import Callable
@@ -23,6 +24,7 @@ from handrail.gateway.running import Gateway, Plan
 from handrail.gateway.transports import LOOPBACK
 
 PATH = "/mcp"
+MOST_CONNECTIONS = 10_000
 LARGEST_REQUEST = 16_000_000
 Identify = Callable[[str], tuple[str, dict[str, Any]] | None]
 """From a bearer token to its name and its scope, or `None` if it may not call."""
@@ -31,6 +33,7 @@ _EXCHANGE = "handrail.exchange"
 
 def serve(plan: Plan, listener: socket.socket, identify: Identify, on_ready: Callable[[], object]) -> None:
     """Serve until a signal comes."""
+    _allow_many_connections()
     # Uvicorn raises the signal again once it has stopped. Dying of it would leave the servers running.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     with suppress(KeyboardInterrupt):
@@ -55,6 +58,14 @@ async def _serve(
             on_ready()
             await uvicorn.Server(config).serve([listener])
             await asyncio.sleep(0)  # the signal cancels this task here, and not in the middle of stopping
+
+
+def _allow_many_connections() -> None:
+    """Each held call keeps one open, and a process is often allowed only 256 or 1,024 files unless it asks."""
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 < allowed < MOST_CONNECTIONS:
+        wanted = MOST_CONNECTIONS if most == resource.RLIM_INFINITY else min(most, MOST_CONNECTIONS)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
 
 
 def _security(listener: socket.socket) -> TransportSecuritySettings | None:

@@ -16,7 +16,7 @@ HIDDEN = "***"
 _SHORTEST = 6
 """A shorter value would blank out ordinary words and numbers."""
 _SECRET_NAME = re.compile(
-    r"(KEY|TOKEN|SECRETS?|PASS(WORD|WD|PHRASE)?|CREDENTIALS?|AUTH(ORIZATION)?|COOKIE|(^|[_-])(PAT|SIG))([_-]|$)",
+    r"(KEY|TOKEN|SECRETS?|PASS(WORD|WD|PHRASE)|CREDENTIALS?)([_-]|$)|(^|[_-])(PASS|AUTH|AUTHORIZATION|COOKIE|PAT|SIG)$",
     re.IGNORECASE,
 )
 _NAMES_A_PLACE = re.compile(
@@ -40,7 +40,8 @@ class Secrets:
             return value
         if isinstance(value, str):
             for spelling in self._spellings:
-                value = value.replace(spelling, HIDDEN)
+                if spelling in value:
+                    value = re.sub(_pattern(spelling), HIDDEN, value)
         elif isinstance(value, list):
             return [self.hide(item) for item in value]
         elif isinstance(value, dict):
@@ -74,6 +75,12 @@ def in_command(words: Sequence[str]) -> Iterator[str]:
             yield from in_settings({named[1]: named[2]})
         elif word.startswith("-") and not following.startswith("-"):
             yield from in_settings({word: following})
+
+
+def _pattern(secret: str) -> str:
+    """A password that is a plain word, such as `postgres`, is left in the names that contain it."""
+    is_word = secret.isalpha() and secret.islower()
+    return rf"\b{secret}\b" if is_word else re.escape(secret)
 
 
 def _spellings(secret: str) -> set[str]:

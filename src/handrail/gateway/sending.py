@@ -193,12 +193,16 @@ class Sender:
         call = await background.call(
             Cooperative(), self._journal, partial(self._records.read, run_id, call_of)
         )
-        if call is None or call.origin.get("destination") not in self._servers:
+        destination = call.origin.get("destination", "") if call else ""
+        if call is None or destination not in self._servers:
+            self._warn_if_nearly_ours(run_id, destination)
             return float("inf")
-        server = self._servers[call.origin["destination"]]
+        server = self._servers[destination]
         if server.problem:  # an approved write keeps until its server can be started
             return SWEEP_SECONDS
         await server.connected()
+        if server.settings.url:  # only asking shows that a remote server is there
+            await self._catalogue.current(server, TOOLS)
         gate = await self.gate_of(call.tool, Origin(**call.origin))
         async with self._places[server]:
             if self._is_stopping:
@@ -207,6 +211,13 @@ class Sender:
         if run.status is TaskStatus.IN_PROGRESS and run.error:  # it has rules, and we were given none
             return _REST_SECONDS
         return 0
+
+    def _warn_if_nearly_ours(self, run_id: str, destination: str) -> None:
+        """After a change of settings, no gateway may be left to send it."""
+        if destination.rpartition(" (")[0] in (ours.rpartition(" (")[0] for ours in self._servers):
+            logger.warning(
+                "Run %s is for this server with other settings, so this gateway leaves it.", run_id
+            )
 
     async def stop(self, patience: float) -> None:
         """Begin nothing more, and give the writes that are on their way some seconds to be answered."""

@@ -22,11 +22,15 @@ UNNAMED = "server"
 """The name of the server that is given as a command."""
 _ALWAYS_INHERITED = ("HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER")
 _OF_THE_SESSION = re.compile(
-    r"_|(OLD)?PWD|SHLVL|PATH|TMPDIR|HOSTNAME|COLUMNS|LINES|COLORTERM|DISPLAY|WINDOWID|STY|XAUTHORITY|TERM(_.*)?"
-    r"|(SSH|DBUS|WAYLAND|XPC|XDG_SESSION|SYSTEMD|ITERM|KITTY|GNOME|KONSOLE|VSCODE|CURSOR|ELECTRON|CLAUDE_CODE|PYTEST)_.*"
-    r"|TMUX.*|INVOCATION_ID|JOURNAL_STREAM|.*_PID|.*SESSION_?ID"
+    r"""_ | (OLD)?PWD | SHLVL | PATH | TMPDIR | HOSTNAME | COLUMNS | LINES | COLORTERM | TERM(_.*)? | TMUX.* | STY
+    | DISPLAY | WINDOWID | XAUTHORITY | INVOCATION_ID | JOURNAL_STREAM | SECURITYSESSIONID | SHELL_SESSION_ID | .*_PID
+    | SSH_(AUTH_SOCK | CLIENT | CONNECTION | TTY)
+    | (DBUS | WAYLAND | XPC | XDG_SESSION | ITERM | KITTY | GNOME | KONSOLE | VSCODE | CURSOR | CLAUDE_CODE | PYTEST)_.*""",
+    re.VERBOSE,
 )
 """Variables that differ from one terminal or launch to the next, and so are no part of a server's settings."""
+_LIKE_A_KEY = re.compile(r"(?<=/)(?=[^/]*\d)[^/]{24,}")
+"""Some services put their key in the URL's path."""
 _VARIABLE = re.compile(r"\$\{(?:env:)?([^}:]+(?::(?!-)[^}]*)?)(?::-([^}]*))?\}")
 
 
@@ -57,6 +61,8 @@ class ServerSettings:
     command: Sequence[str] = ()
     folder: str = ""
     env: Mapping[str, str] = field(default_factory=dict)
+    session_env: Mapping[str, str] = field(default_factory=dict)
+    """Variables that it gets as well, but that say nothing of where its writes go."""
     url: str = ""
     headers: Mapping[str, str] = field(default_factory=dict)
     uses_sse: bool = False
@@ -64,7 +70,9 @@ class ServerSettings:
 
     @cached_property
     def secrets(self) -> secrets.Secrets:
-        in_settings = [*secrets.in_settings(self.env), *secrets.in_settings(self.headers)]
+        # Ours count too, because `${NAME}` may have put one anywhere.
+        named = (os.environ, self.env, self.headers)
+        in_settings = [secret for settings in named for secret in secrets.in_settings(settings)]
         return secrets.Secrets([*in_settings, *secrets.in_command(self.command), *secrets.in_url(self.url)])
 
     @cached_property
@@ -72,24 +80,28 @@ class ServerSettings:
         """Where its writes go, for the approver. It ends in a fingerprint of the settings, secrets included."""
         if self.url:
             parts = urlsplit(self.url)
-            place = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+            place = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{_LIKE_A_KEY.sub(secrets.HIDDEN, parts.path)}"
         else:
             place = f"{shlex.join(self.command)} in {self.folder}"
-        lasting = {name: value for name, value in self.env.items() if not _OF_THE_SESSION.fullmatch(name)}
-        everything = json.dumps([self.command, self.folder, lasting, self.url, self.headers], sort_keys=True)
+        everything = json.dumps([self.command, self.folder, self.env, self.url, self.headers], sort_keys=True)
         # A slow hash, because the journal's readers could otherwise try passwords against it quickly.
         fingerprint = hashlib.pbkdf2_hmac("sha256", everything.encode(), b"handrail gateway", 20_000)
         return f"{self.secrets.hide(place)} (settings {fingerprint.hex()[:12]})"
 
     def environment(self) -> dict[str, str]:
-        inherited = {name: os.environ[name] for name in _ALWAYS_INHERITED if name in os.environ}
-        return inherited | dict(self.env)
+        return {**self.session_env, **self.env}
 
 
 def of_command(command: Sequence[str], trust: Trust) -> ServerSettings:
     """It gets our whole environment, because the client's `env` was meant for it. Handrail's own stays behind."""
-    env = {name: value for name, value in os.environ.items() if not name.startswith("HANDRAIL_")}
-    return ServerSettings(UNNAMED, trust, list(command), str(Path.cwd()), env)
+    env: dict[str, str] = {}
+    session_env: dict[str, str] = {}
+    for name, value in os.environ.items():
+        if _OF_THE_SESSION.fullmatch(name):
+            session_env[name] = value
+        elif not name.startswith("HANDRAIL_"):
+            env[name] = value
+    return ServerSettings(UNNAMED, trust, list(command), str(Path.cwd()), env, session_env)
 
 
 class _Entry(msgspec.Struct, rename="camel"):
@@ -147,7 +159,9 @@ def _server(name: str, entry: _Entry, trust: Trust) -> ServerSettings:
     if "gateway" in command[1:] and any(Path(word).name == "handrail" for word in command):
         raise ValueError("it is the gateway itself. Keep the servers in a file apart from the client's own")
     env = {variable: _expanded(value) for variable, value in entry.env.items()}
-    return ServerSettings(name, trust, command, str(Path(_expanded(entry.cwd)).expanduser().resolve()), env)
+    inherited = {variable: os.environ[variable] for variable in _ALWAYS_INHERITED if variable in os.environ}
+    folder = Path(_expanded(entry.cwd)).expanduser().resolve()
+    return ServerSettings(name, trust, command, str(folder), env, inherited)
 
 
 def _expanded(value: Any) -> str:

@@ -1,6 +1,7 @@
 """The streams of messages to and from a server, as the SDK's client takes them."""
 
 import asyncio
+import json
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
@@ -49,7 +50,7 @@ class MessageWriter:
 @asynccontextmanager
 async def to_child(child: Child, on_end: Callable[[], object]) -> AsyncIterator[Any]:
     """`on_end` is called when the server has gone. Leaving the context stops it."""
-    incoming, messages = anyio.create_memory_object_stream[SessionMessage | Exception](100)
+    incoming, messages = anyio.create_memory_object_stream[SessionMessage | Exception]()
     pipe = LineWriter(child.input)
     reading = asyncio.create_task(_read_messages(child, incoming))
     # Its own children may keep its output open after it has died.
@@ -76,11 +77,22 @@ async def _read_messages(child: Child, incoming: ObjectSendStream[SessionMessage
         async with incoming:
             async for line in lines_of(child.output):
                 try:
-                    message = types.jsonrpc_message_adapter.validate_json(line, by_name=False)
-                except ValueError:
+                    message = _parsed(line)
+                except (ValueError, RecursionError):
                     logger.warning("A server wrote a line of %d bytes that is no MCP message.", len(line))
                 else:
                     await incoming.send(SessionMessage(message))
+
+
+def _parsed(line: bytes) -> types.JSONRPCMessage:
+    try:
+        return types.jsonrpc_message_adapter.validate_json(line, by_name=False)
+    except ValueError:
+        # JavaScript cuts text between the halves of an emoji. Dropping such an answer would leave its call hanging.
+        mended = json.dumps(json.loads(line.decode(errors="replace")), ensure_ascii=False).encode(
+            errors="replace"
+        )
+        return types.jsonrpc_message_adapter.validate_json(mended, by_name=False)
 
 
 @asynccontextmanager
