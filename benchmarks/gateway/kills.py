@@ -3,8 +3,9 @@
     python benchmarks/gateway/kills.py
 
 The client calls again for as long as it is told to, and starts the gateway again when it dies. The script is also the
-person, in the inbox of `handrail serve`: it lets the client retry, checks that nothing is written, and approves. It settles
-an unknown write by looking. What reaches the server is counted on the way in. `real_servers.py` says what to install.
+person, in the inbox of `handrail serve`: it lets the client retry, checks that nothing is written, and approves.
+It settles an unknown write by looking. What reaches the server is counted on the way in.
+`real_servers.py` says what to install.
 """
 
 import asyncio

@@ -106,8 +106,6 @@ class Front(Server[Any]):
             return await self._read(
                 caller, offer.server, params | {"name": offer.own_name}, offer.name, arguments
             )
-        if offer.server.problem:  # nobody should be asked to approve what cannot be sent
-            await offer.server.connected()
         return await self._writes.call(caller, offer, arguments)
 
     async def _get_prompt(self, caller: Caller, params: Json) -> Json:

@@ -35,6 +35,7 @@ def serve(plan: Plan, listener: socket.socket, identify: Identify, on_ready: Cal
     """Serve until a signal comes."""
     _allow_many_connections()
     # Uvicorn raises the signal again once it has stopped. Dying of it would leave the servers running.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     with suppress(KeyboardInterrupt):
         asyncio.run(_serve(plan, listener, identify, on_ready))

@@ -25,7 +25,8 @@ _OF_THE_SESSION = re.compile(
     r"""_ | (OLD)?PWD | SHLVL | PATH | TMPDIR | HOSTNAME | COLUMNS | LINES | COLORTERM | TERM(_.*)? | TMUX.* | STY
     | DISPLAY | WINDOWID | XAUTHORITY | INVOCATION_ID | JOURNAL_STREAM | SECURITYSESSIONID | SHELL_SESSION_ID | .*_PID
     | SSH_(AUTH_SOCK | CLIENT | CONNECTION | TTY)
-    | (DBUS | WAYLAND | XPC | XDG_SESSION | ITERM | KITTY | GNOME | KONSOLE | VSCODE | CURSOR | CLAUDE_CODE | PYTEST)_.*""",
+    | (DBUS | WAYLAND | XPC | XDG_SESSION | ITERM | KITTY | GNOME | KONSOLE)_.*
+    | (VSCODE | CURSOR | CLAUDE_CODE | PYTEST)_.*""",
     re.VERBOSE,
 )
 """Variables that differ from one terminal or launch to the next, and so are no part of a server's settings."""

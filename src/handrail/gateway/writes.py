@@ -19,6 +19,7 @@ from handrail.gateway import answers
 from handrail.gateway.caller import Caller, Identity, Json
 from handrail.gateway.catalogue import Offer
 from handrail.gateway.sending import Sender
+from handrail.gateway.upstream import Unavailable
 from handrail.host.gateway_runs import APP, Origin, ServerGate
 from handrail.journal import background, terms
 from handrail.journal.base import Journal, RunFilter
@@ -68,15 +69,17 @@ class Writes:
             )
             gate = await self._sender.gate_of(offer.name, origin)
             # Shielded, because a cancelled caller will try again, and must then find its proposal whole.
-            run_id = await asyncio.shield(self._join_or_propose(gate, call, label, caller.identity))
-        except InputError as error:
+            run_id = await asyncio.shield(self._join_or_propose(offer, gate, call, label, caller.identity))
+        except (InputError, Unavailable) as error:
             return answers.error(f"Nothing has happened. {error}")
         run = await self._hold(gate, run_id, caller, began + self._wait)
         if answers.is_outcome(run):
             caller.after_answer(partial(self._deliver, label, run_id))
         return answers.answer_to(run, offer, call.arguments, began)
 
-    async def _join_or_propose(self, gate: ServerGate, call: Call, label: str, caller: Identity) -> str:
+    async def _join_or_propose(
+        self, offer: Offer, gate: ServerGate, call: Call, label: str, caller: Identity
+    ) -> str:
         async with self._turns.setdefault(label, asyncio.Lock()):
             if delivering := self._delivering.get(label):
                 await delivering
@@ -85,6 +88,8 @@ class Writes:
             )
             if earlier and earlier.delivered_at is None:
                 return earlier.run_id
+            if offer.server.problem:  # nobody should be asked to approve what cannot be sent
+                await offer.server.connected()
             start = msgspec.structs.replace(
                 gate._start_event(call, caller.name, caller.metadata), label=label
             )
