@@ -84,7 +84,9 @@ def main():
     parser.add_argument("--replay", metavar="SCHEDULE", help="take these steps, and show what each leads to")
     parser.add_argument("--journal", choices=JOURNALS, default="memory", help="for --replay")
     options = parser.parse_args()
-    gc.freeze()  # so that collecting each schedule's garbage does not walk everything that was imported
+    # Schedules leave much garbage, so collect it seldom, and without walking everything that was imported.
+    gc.freeze()
+    gc.set_threshold(20_000)
     with without(options.without) if options.without else nullcontext():
         if options.replay:
             return show_replay(options.replay, options.journal)
