@@ -115,7 +115,7 @@ GUARDS = {
         "runtime.rulings:objection", "rule := verdict.denied_by", "rule := None", RULES, 133
     ),
     "inherited": Guard("runtime.decisions.on_proposals:_Proposing.judge", "inherited + ", "", RULES, 0),
-    "no_repeat_alone": Guard("runtime.rulings:_case", "elif write.repeats:", "elif False:", RULES, 327),
+    "no_repeat_alone": Guard("runtime.rulings:_case", "elif write.repeats and", "elif False and", RULES, 327),
     "limit": Guard("journal.shares:full_limit", "> bound.amount", "> bound.amount + 1", LIMIT, 0),
     # Threads.
     "floor": Guard(
@@ -126,7 +126,7 @@ GUARDS = {
         16,
     ),
     "same_message": Guard(
-        "runtime.thread:Thread._admit", "if found.same_message:", "if False:", MESSAGES, 207
+        "runtime.thread:Thread._take_in", "if found.same_message:", "if False:", MESSAGES, 207
     ),
     "owner": Guard("runtime.thread:Thread._identity", "self._by != rows[0].by", "False", CUSTOMER, 16),
     "proposed_once": Guard(

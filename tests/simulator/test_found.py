@@ -33,6 +33,14 @@ FOUND = {
     "a proposal expires before its rule has decided it": (
         "deploy rules=allow; start A1 r1; go A1 used; wait 4000; crash A"
     ),
+    "an undo records an expiry that gives an agent a turn": "start A1 r1 job=twice; go A1; wait 4000; undo A2 r1",
+    "the clock steps before a late receipt": (
+        f"leases; {PROPOSED}; approve A2 r1.p1; go A2 send; lose_lease A; resume C3 r1; go C3 claimed; go C3 1; "
+        "step_clock 7200"
+    ),
+    "a message is interrupted just after it is recorded": "say A1 m1; go A1 release; interrupt A1; say B2 m2",
+    "an async message is cancelled just after it is recorded": "say D1 m1; go D1 release; interrupt D1; say B2 m2",
+    "an async run is cancelled while it is being recorded": "start D1 r1; go D1 run_started; interrupt D1",
 }
 
 

@@ -338,6 +338,8 @@ class WriteEnded(Event, frozen=True):
     goes_on: bool = False
     final: bool = False
     """For `unknown`: `receipt` is the destination's own error. The branch fails with it, and needs no person."""
+    late: bool = False
+    """Whether it was recorded by a sender that no longer drove the run, so that its time is not the run's."""
 
 
 class Expired(Event, frozen=True):

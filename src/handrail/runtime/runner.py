@@ -56,18 +56,30 @@ class Runner:
             log = RunLog(journal, run_id or os.urandom(6).hex(), self.observer)
             # Claimed before anyone can see it, which saves recording the claim.
             release = None if self.dispatcher else await background.claim(pace, journal, log.run.id)
-            begun = False
             try:
                 begun = await log.begin(pace, start)
-            finally:
-                if release and not begun:
+            except asyncio.CancelledError:  # the run is recorded all the same
+                await self.give_up(pace, log, release)
+                raise
+            except BaseException:
+                if release:
                     await background.call(pace, journal, release)
+                raise
             if begun:
                 return log, release
+            if release:
+                await background.call(pace, journal, release)
             if run_id:
                 log = await self.records.open(pace, run_id, self.observer)
                 _check_same(log.run, start)
                 return log, None
+
+    async def give_up(self, pace: Pace, log: RunLog, release: Release | None) -> None:
+        """Let go of a run that the caller will not drive after all. If it has work, that puts it in the inbox."""
+        if release:
+            await background.call(pace, log.journal, release)
+        with suppress(HandrailError):  # it is then as after a crash, and `ready` lists it
+            await _record_abandoned(pace, log)
 
     async def decide(self, pace: Pace, decision: Decision) -> RunLog:
         """Record the decision, and leave the run where that puts it."""
@@ -128,8 +140,7 @@ class Runner:
         try:
             await work
         except asyncio.CancelledError:
-            with suppress(HandrailError):  # it is then as after a crash, and `ready` lists it
-                await _record_abandoned(pace, log)
+            await self.give_up(pace, log, None)
             raise
 
     def _warn_if_not_durable(self, log: RunLog) -> None:

@@ -108,14 +108,26 @@ class Thread:
         while (release := await background.claim(pace, self._journal, name)) is None:
             await pace.sleep(0.003)
         try:
-            found = await background.call(pace, self._journal, partial(self._look, start.task, message_id))
-            if found.same_message:
-                return await self._runner.records.open(pace, found.same_message, self._runner.observer), None
-            if found.question and (log := await self._answer(pace, found, start.task, message_id)):
-                return log, None
-            return await self._begin(pace, replace(start, by=found.by, metadata=found.metadata), message_id)
-        finally:
+            admitted = await self._take_in(pace, start, message_id)
+        except BaseException:
             await background.call(pace, self._journal, release)
+            raise
+        try:
+            await background.call(pace, self._journal, release)
+        except BaseException:  # a claim on the run that was kept would hold up every later message
+            await self._runner.give_up(pace, *admitted)
+            raise
+        return admitted
+
+    async def _take_in(
+        self, pace: Pace, start: e.RunStarted, message_id: str | None
+    ) -> tuple[RunLog, Release | None]:
+        found = await background.call(pace, self._journal, partial(self._look, start.task, message_id))
+        if found.same_message:
+            return await self._runner.records.open(pace, found.same_message, self._runner.observer), None
+        if found.question and (log := await self._answer(pace, found, start.task, message_id)):
+            return log, None
+        return await self._begin(pace, replace(start, by=found.by, metadata=found.metadata), message_id)
 
     async def _answer(self, pace: Pace, found: _Found, text: str, message_id: str | None) -> RunLog | None:
         assert found.question

@@ -23,6 +23,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
+from msgspec.structs import replace
+
 from handrail.concurrency import clock
 from handrail.concurrency.jobs import Job
 from handrail.concurrency.pace import Blocking, Pace, call_plainly, finish, is_async
@@ -209,7 +211,8 @@ class Writer:
             return
 
         def unless_known(run: Run) -> e.WriteEnded | None:
-            return None if run.writes[outcome.write].state in ("written", "undone") else outcome
+            is_known = run.writes[outcome.write].state in ("written", "undone")
+            return None if is_known else replace(outcome, late=True)
 
         late = RunLog(self._log.journal, self._log.run.id)
         try:

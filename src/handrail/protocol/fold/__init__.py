@@ -62,7 +62,8 @@ def apply(run: Run, event: e.Event) -> None:
     run.clock_steps += event.clock_step
     kind, at = type(event), event.at - run.clock_steps
     # Time counts between a driver's events. What lies before a claim was a wait or a crash.
-    if kind in _WORK and run.main.active and at > run.clock:
+    by_driver = kind in _WORK and not (isinstance(event, e.WriteEnded) and event.late)
+    if by_driver and run.main.active and at > run.clock:
         run.seconds += at - run.clock
         run.clock = at
     run.returning = ()

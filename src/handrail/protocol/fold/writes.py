@@ -89,7 +89,11 @@ def expired(run: Run, event: e.Expired) -> None:
     proposal = run.proposals[event.proposal]
     proposal.state = "expired"
     decline_all(run, proposal)
+    had_stopped = not run.main.active
     _close(run.owners[proposal.id], proposal, TaskStatus.EXPIRED)
+    # `undo` and `prune` record expiries too, and do not drive the agent that goes on afterwards.
+    if had_stopped and run.main.active:
+        run.driverless = True
 
 
 def edited(run: Run, event: e.Edited) -> None:
