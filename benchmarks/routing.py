@@ -1,4 +1,4 @@
-"""Accuracy, refusals and speed of the public Router with default settings. See docs/routing.md."""
+"""Accuracy, refusals and speed of the public Router with default settings. See benchmarks/README.md."""
 
 import argparse
 import csv

@@ -1,9 +1,13 @@
 """What is public is promised for good, so a change to it must be deliberate, and documented."""
 
+import re
 from importlib import import_module
 from pathlib import Path
 
 import public_surface
+import typer
+
+from handrail.cli import build
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -19,13 +23,24 @@ def test_the_reference_has_every_public_name():
     assert [name for name in names if f"`{name}" not in page] == []
 
 
-def test_the_reference_has_every_command_and_flag():
-    rows = (DOCS / "cli.md").read_text().splitlines()
-    (_, common), *commands = public_surface.commands()
-    assert [flag for flag in common if not any(f"`{flag}" in row for row in rows)] == []
-    for name, words in commands:
-        row = next((row for row in rows if row.startswith(f"| `{name.removeprefix('handrail ')}")), "")
-        assert row, name
-        assert [
-            word for word in words if word.startswith("--") and word not in common and word not in row
-        ] == []
+def test_the_reference_has_every_command():
+    page = (DOCS / "cli.md").read_text()
+    assert [name for name in typer.main.get_command(build()).commands if f"`{name}`" not in page] == []
+
+
+def test_the_help_lists_every_command_once(capsys):
+    root = typer.main.get_command(build())
+    root.main(["--help"], standalone_mode=False)
+    listed = re.findall(r"^  (\w+)  +\w", capsys.readouterr().out, re.MULTILINE)
+    assert sorted(listed) == sorted(root.commands)
+
+
+def unexplained_options(command):
+    options = [one for one in command.params if one.opts[0].startswith("--")]
+    yield from (f"{command.name} {one.opts[0]}" for one in options if not one.help)
+    for below in getattr(command, "commands", {}).values():
+        yield from unexplained_options(below)
+
+
+def test_the_help_explains_every_option():
+    assert list(unexplained_options(typer.main.get_command(build()))) == []

@@ -1,6 +1,5 @@
 """The `handrail` command."""
 
-import inspect
 import logging
 import os
 import pkgutil
@@ -13,30 +12,26 @@ import typer
 
 from handrail import extras
 from handrail.cli import commands
+from handrail.cli.help import CommandsByJob
 from handrail.cli.session import Session, with_session
 from handrail.cli.terminal import warn
 from handrail.protocol.errors import HandrailError, InputError, StoreError
 from handrail.text import failures
 
-_FIRST = ("ask", "compare", "run", "study")
-
 
 def build() -> typer.Typer:
     """Each module in `commands` adds its own with `register(cli)`, and imports heavy things inside them."""
-    cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    cli = typer.Typer(cls=CommandsByJob, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     cli.callback(invoke_without_command=True)(with_session(_root))
     for module in pkgutil.iter_modules(commands.__path__):
         import_module(f"{commands.__name__}.{module.name}").register(cli)
-    for command in cli.registered_commands:  # a summary that is given is folded, and one that is not is cut
-        command.short_help = (command.help or inspect.getdoc(command.callback) or "").partition("\n")[0]
-    cli.registered_commands.sort(key=lambda command: getattr(command.callback, "__name__", "") not in _FIRST)
     return cli
 
 
 def _root(
     session: Session, version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False
 ) -> None:
-    """Teams of agents that act on real systems. Nothing is written until you approve it."""
+    """Let agents act on real systems. No write is sent until a person or a rule approves it."""
     if version:
         print(f"handrail {extras.version()}")
         raise typer.Exit
