@@ -3,10 +3,10 @@
 The language of a fenced block says how it is checked:
 
 - `python` is run, in a namespace that the whole page shares. What it prints must be in its `# >` comments, or in a
-  `text` block straight after it. If its first line is a comment such as `# desk.py`, it is saved under that name instead.
+  `text` block straight after it. If its first line is a comment such as `# desk.py`, it is saved, and not run.
 - `console` is a transcript. Its commands are run, and must print what it shows, where `...` stands for any text.
 - `py` is a fragment of a larger program, so it is only compiled.
-- `sh` has commands that need a server or a model. Each `handrail` command must exist, and have the options that it is given.
+- `sh` has commands that need a server or a model. Their `handrail` commands and options must exist.
 """
 
 import ast

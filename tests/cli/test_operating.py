@@ -141,7 +141,7 @@ def test_cancel_withdraws_a_proposal(shell):
     [
         (("run", "  "), "empty"),
         (("approve", "nonsense"), "nonsense"),
-        (("runs", "../\x1b[2J"), "Nothing in this store"),
+        (("runs", "../\x1b[2J"), "Nothing in this journal"),
         (("run", "tea", "--app", "no_such_module:desk"), "no_such_module"),
         (("run", "tea", "--app", "os:sep"), "not a Coordinator"),
         (("pending", "--store", "."), "is a folder"),

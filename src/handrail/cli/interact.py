@@ -79,6 +79,8 @@ def report(session: Session, run: RunResult, show: ShowOutput = show_output) -> 
         )
         if not is_old_news and (outcome := outcomes.of_proposal(proposal, run)):
             say(f"Proposal {proposal.id} {proposal.state}. {outcome}")
+            if proposal.state == "rejected" and proposal.decision and proposal.decision.rules:
+                say(f"It was denied by {proposal.decision.by}. {proposal.decision.reason}".strip())
     if run.status is TaskStatus.CANCELLED:
         say(f"Run {run.run_id} is cancelled.")
     if run.error and not any(isinstance(wait, Write) for wait in run.waiting_for):

@@ -30,10 +30,10 @@ from handrail.text.secrets import redact
 from handrail.timeline import words as timeline_words
 
 _COMMON_OPTIONS = {
-    "store": (str | None, None, "PATH|URL", "The journal. [env: HANDRAIL_STORE]"),
+    "store": (str | None, None, "PATH|URL", "The journal's file or URL. [env: HANDRAIL_STORE]"),
     "app": (str | None, None, "MODULE:ATTRIBUTE", "Your own coordinator. [env: HANDRAIL_APP]"),
     "model": (str | None, None, "NAME", "local[:small|:large] or provider:name. [env: HANDRAIL_MODEL]"),
-    "temporal": (str | None, None, "HOST:PORT", "Hand --app's runs to workers. [env: HANDRAIL_TEMPORAL]"),
+    "temporal": (str | None, None, "HOST:PORT", "Leave the runs to workers. [env: HANDRAIL_TEMPORAL]"),
     "json": (bool, False, None, "Print one JSON value, and never prompt."),
     "debug": (bool, False, None, "Show tracebacks."),
 }

@@ -78,7 +78,7 @@ class Host:
         wanted = replace(within or RunFilter(), run_id=run_id)
         if found := RUN_ID.fullmatch(run_id) and self.journal.runs(wanted):
             return found[0]
-        raise NotFound(f"Nothing in this store has the id {any_id[:100]!r}.")
+        raise NotFound(f"Nothing in this journal has the id {any_id[:100]!r}.")
 
     def can_decide(self, app: str) -> bool:
         return app in self.apps or app in apps.BUILT_IN or app == gateway_runs.APP

@@ -167,7 +167,7 @@ class Records:
         run_id = run_id_of(any_id.strip()) if isinstance(any_id, str) else ""
         found = self.journal.runs(RunFilter(run_id=run_id)) if RUN_ID.fullmatch(run_id) else []
         if not found:
-            raise NotFound(f"Nothing in this store has the id {any_id!r}.")
+            raise NotFound(f"Nothing in this journal has the id {any_id!r}.")
         if self._app not in (None, found[0].app):
             raise NotFound(f"Run {run_id} belongs to the coordinator {found[0].app!r}, not to {self._app!r}.")
         return found[0]

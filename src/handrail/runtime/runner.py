@@ -50,7 +50,7 @@ class Runner:
     ) -> tuple[RunLog, Release | None]:
         """Record the run, without driving it. The caller gets its claim if it is new and is to be driven here."""
         if run_id is not None and not (isinstance(run_id, str) and RUN_ID.fullmatch(run_id)):
-            raise InputError(f"A run id has up to 100 letters, digits, '-' and '_', and {run_id!r} does not.")
+            raise InputError(f"{run_id!r} is not a valid run id. Use up to 100 letters, digits, '-' and '_'.")
         journal = self.records.journal
         while True:
             log = RunLog(journal, run_id or os.urandom(6).hex(), self.observer)

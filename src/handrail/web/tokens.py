@@ -73,9 +73,7 @@ class Tokens:
     ) -> str:
         """Return the new token's secret, which cannot be read again."""
         if not _NAME.fullmatch(name):
-            raise InputError(
-                f"A token's name has up to 64 letters, digits and '._@+-', and {name!r} does not."
-            )
+            raise InputError(f"{name!r} cannot be a token's name. Use up to 64 letters, digits and '._@+-'.")
         person = Person(name, rights, groups, scope)
         if not person.rights:
             raise InputError(f"A token needs one or more of the rights {', '.join(RIGHTS)}.")

@@ -51,7 +51,7 @@ def audit(
         Format, typer.Option("--format", case_sensitive=False, help="CSV and JSON Lines have every field.")
     ] = Format.TABLE,
 ) -> None:
-    """List each write: who asked, what was shown, who or which rule decided, and what came of it."""
+    """List each write, who decided it, and what came of it."""
     if session.json and form is not Format.TABLE:
         raise InputError(f"Give --json or --format {form}, not both.")
     period = _period(since, until)

@@ -25,7 +25,7 @@ def chat(
         typer.Option(metavar="KEY=VALUE", help="The thread's trusted metadata. Repeat it for more."),
     ] = None,
 ) -> None:
-    """Talk to your own coordinator, named with --app, and approve its writes as they come."""
+    """Talk to the coordinator that --app names, and approve its writes."""
     if session.own_app is None:
         raise InputError("Name your coordinator with --app MODULE:ATTRIBUTE, or in HANDRAIL_APP.")
     if session.json:

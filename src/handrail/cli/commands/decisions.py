@@ -42,7 +42,7 @@ def approve(
 def reject(
     session: Session,
     proposal_id: Id,
-    reason: Annotated[str, typer.Option(help="Why. The agent may use it to propose again.")] = "",
+    reason: Annotated[str, typer.Option(help="Say why. The agent may then propose again.")] = "",
 ) -> None:
     """Reject a proposal, so that none of it is written."""
     desk = session.coordinator_of(proposal_id)
@@ -79,10 +79,10 @@ def resume(
     ] = False,
     budget: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=LIMIT", help="A new total, as in model_calls=200 or cost=none."),
+        typer.Option(metavar="NAME=LIMIT", help="Set a new total, as in model_calls=200 or cost=none."),
     ] = None,
 ) -> None:
-    """Go on with a run after a crash, a refused write or a spent budget.
+    """Go on after a crash, a refused write or a spent budget.
 
     Give a write's id in place of RUN to try or skip that write alone.
     """
@@ -101,9 +101,12 @@ def resume(
 def resolve(
     session: Session,
     write_id: Annotated[str, typer.Argument(metavar="WRITE")],
-    happened: Annotated[bool, typer.Option("--happened/--not-happened", help="What the destination shows.")],
+    happened: Annotated[
+        bool, typer.Option("--happened/--not-happened", help="Whether the destination has the write.")
+    ],
     sent_at: Annotated[
-        float | None, typer.Option(help="Refuse if it has been sent again since this attempt.")
+        float | None,
+        typer.Option(help="The write's last_sent_at when you looked. Refuse if it has been sent since."),
     ] = None,
     receipt: Annotated[
         str | None,
@@ -119,7 +122,7 @@ def resolve(
 
 
 def undo(session: Session, run_id: RunId) -> None:
-    """Take a run's writes back, last first, after asking."""
+    """Propose to take a run's writes back, last first."""
     desk = session.coordinator_of(run_id)
     _ask(session, desk, outcomes.latest_undo(desk.undo(run_id, via=VIA)))
 

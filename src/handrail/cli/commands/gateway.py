@@ -37,11 +37,12 @@ def gateway(
         list[str] | None, typer.Option(metavar="NAME", help="A tool that needs no approval. Takes wildcards.")
     ] = None,
     trust_hints: Annotated[
-        bool, typer.Option("--trust-hints", help="Take a tool that its server marks read-only for a read.")
+        bool, typer.Option("--trust-hints", help="Treat a tool as a read if its server marks it read-only.")
     ] = False,
     rules: Annotated[Path | None, typer.Option(metavar="FILE", help="Approval rules, in TOML.")] = None,
     repeatable: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A tool whose repeats a rule may allow.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A tool whose identical calls a rule may allow again."),
     ] = None,
     wait: Annotated[
         float,
@@ -52,7 +53,8 @@ def gateway(
         typer.Option(metavar="SECONDS", min=0.1, max=86_400, help="How long a server may take to answer."),
     ] = 600,
     port: Annotated[
-        int | None, typer.Option(min=0, max=65535, help="Serve HTTP, behind tokens. 0 takes any free one.")
+        int | None,
+        typer.Option(min=0, max=65535, help="Serve HTTP on this port, with tokens. 0 takes any free port."),
     ] = None,
     host: Annotated[str, typer.Option(help="With --port, the address to listen on.")] = "127.0.0.1",
     notify: NotifyOption = None,

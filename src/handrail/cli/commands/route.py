@@ -30,7 +30,7 @@ def route(
     ] = None,
     ask_model: Annotated[bool, typer.Option("--ask-model", help="Ask the model about close calls.")] = False,
 ) -> None:
-    """Route a request by examples, or report accuracy, refusals and confusions."""
+    """Route a request by examples, or measure a router's accuracy."""
     if (request is None) == (check is None):
         raise InputError("Give either a request in quotes, or --check FILE with labelled requests.")
     model = load_model(session.model) if ask_model else None

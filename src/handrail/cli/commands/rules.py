@@ -38,7 +38,10 @@ def rules(
         bool, typer.Option("--replay", help="Tell what they would have done to the journal's proposals.")
     ] = False,
 ) -> None:
-    """Check a file of approval rules. With --app, check the tools that they name too."""
+    """Check a file of approval rules, or try it on past proposals.
+
+    With --app, check the tools that the rules name too.
+    """
     rulebook = Rulebook(file, tools_may_change=session.own_app is None)
     if session.own_app:
         rulebook.check_tools(session.own_app._team.write_tools())

@@ -20,7 +20,7 @@ def run(
         str | None, typer.Option("--type", help="Route by this type. Without it, the first agent starts.")
     ] = None,
 ) -> None:
-    """Run a task on your own coordinator, named with --app."""
+    """Give a task to the coordinator that --app names."""
     if session.own_app is None:
         raise InputError("Name your coordinator with --app MODULE:ATTRIBUTE, or in HANDRAIL_APP.")
     desk = session.attach(session.own_app)

@@ -25,7 +25,9 @@ def register(cli: typer.Typer) -> None:
 def runs(
     session: Session,
     run_id: Annotated[str | None, typer.Argument(metavar="[RUN]")] = None,
-    status: Annotated[TaskStatus | None, typer.Option(case_sensitive=False, help="List only these.")] = None,
+    status: Annotated[
+        TaskStatus | None, typer.Option(case_sensitive=False, help="List only runs with this status.")
+    ] = None,
     limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many to list.")] = 20,
     before: Annotated[str | None, typer.Option(metavar="RUN", help="List those older than this run.")] = None,
     step: Annotated[int | None, typer.Option(help="Print RUN's context as it was after this step.")] = None,
@@ -56,7 +58,7 @@ def runs(
 
 
 def pending(session: Session) -> None:
-    """List what is waiting for you: proposals, questions and writes that need attention."""
+    """List the proposals, questions and writes that wait for you."""
     everything = RunFilter(app=session.own_app.name if session.own_app else None)
     waiting, stalled = needs.inbox(session.host, everything), needs.stalled(session.host, everything)
     oldest_first = sorted(waiting.needs + stalled.needs, key=lambda need: need.summary.started_at)
@@ -106,10 +108,10 @@ def _in_brief(need: needs.Need) -> str:
 def prune(
     session: Session,
     days: Annotated[
-        float, typer.Option(min=0, max=36500, help="Keep the runs that ended more recently.")
+        float, typer.Option(min=0, max=36500, help="Keep the runs that ended within this many days.")
     ] = 30,
 ) -> None:
-    """Delete finished runs and their proposal files. Waiting runs always stay."""
+    """Delete old finished runs and their proposal files."""
     pruned = set(session.records.prune(timedelta(days=days)))
     for path in proposals.folder().glob("*.json"):
         if run_id_of(path.name) in pruned:

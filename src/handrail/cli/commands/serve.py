@@ -25,19 +25,27 @@ def register(cli: typer.Typer) -> None:
 
 def serve(
     session: Session,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = DEFAULT_PORT,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="The port to listen on. 0 takes any free port.")
+    ] = DEFAULT_PORT,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     url: Annotated[str | None, typer.Option(help="The address that people use, if behind a proxy.")] = None,
     workers: Annotated[int, typer.Option(min=1, max=1000, help="How many runs are driven at once.")] = 8,
     to: Annotated[
-        str | None, typer.Option(metavar="DESTINATION", help="For new runs, as in `study`.")
+        str | None, typer.Option(metavar="DESTINATION", help="Where new study plans go, as in `study`.")
     ] = None,
-    docs: Annotated[Path | None, typer.Option(metavar="DIR", help="For new runs, as in `ask`.")] = None,
-    flow: Annotated[str, typer.Option(metavar="NAME", help="For new runs, as in `ask`.")] = "fixed",
-    escalate: Annotated[bool, typer.Option("--escalate", help="For new runs, as in `ask`.")] = False,
+    docs: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The support desk's documents, as in `ask`.")
+    ] = None,
+    flow: Annotated[
+        str, typer.Option(metavar="NAME", help="The support desk's flow, as in `ask`.")
+    ] = "fixed",
+    escalate: Annotated[
+        bool, typer.Option("--escalate", help="Let the support desk wait for a person, as in `ask`.")
+    ] = False,
     notify: NotifyOption = None,
 ) -> None:
-    """Serve the approval inbox and the HTTP API, for the built-in apps or for --app."""
+    """Serve the inbox and the HTTP API, for --app or the built-in apps."""
     require_web()
     from handrail.web import server
     from handrail.web.access import Access

@@ -33,7 +33,7 @@ def register(cli: typer.Typer) -> None:
 
 
 def tasks(session: Session) -> None:
-    """Show your study tasks; tick them off, change them, and log your time."""
+    """Show and change your study tasks, and log your time."""
     if not session.context.invoked_subcommand:
         rows.show_tasks(session, rows.open_list())
 
@@ -42,7 +42,7 @@ def add(
     session: Session,
     title: Annotated[str, typer.Argument(metavar="TITLE")],
     hours: Annotated[str, typer.Option(help="Such as 1.5, 1:30 or 90m.")],
-    due: Annotated[str, typer.Option(metavar="DATE")],
+    due: Annotated[str, typer.Option(metavar="DATE", help="When it is due.")],
     topic: Annotated[str, typer.Option(help="Tasks of one topic are audited as one plan.")] = "",
 ) -> None:
     """Add a task of your own."""
@@ -75,7 +75,12 @@ def edit(
         str | None, typer.Option(help="For a log entry, a task's id or what you studied.")
     ] = None,
     hours: Annotated[str | None, typer.Option(help="Such as 1.5, 1:30 or 90m.")] = None,
-    day: Annotated[str | None, typer.Option("--due", "--on", "--date", metavar="DATE")] = None,
+    day: Annotated[
+        str | None,
+        typer.Option(
+            "--due", "--on", "--date", metavar="DATE", help="The new due date, or a log entry's day."
+        ),
+    ] = None,
 ) -> None:
     """Change a task, such as 3, or a log entry, such as L3."""
     from handrail.apps.study.readings import read_hours
@@ -115,9 +120,9 @@ def log(
     session: Session,
     what: Annotated[str | None, typer.Argument(metavar="[TASK|TOPIC]", show_default=False)] = None,
     hours: Annotated[str | None, typer.Argument(metavar="[TIME]", show_default=False)] = None,
-    on: Annotated[str, typer.Option("--on", "--date", metavar="DATE")] = "today",
+    on: Annotated[str, typer.Option("--on", "--date", metavar="DATE", help="When you studied.")] = "today",
 ) -> None:
-    """Log time, as in `log 3 45m` or `log chess 1.5`. Alone, show the log."""
+    """Log time, as in `log 3 45m` or `log chess 1.5`. With no arguments, show the log."""
     from handrail.apps.study.readings import read_hours
     from handrail.apps.study.tasklist import Entry
     from handrail.apps.study.timelog import check_entry
@@ -136,7 +141,7 @@ def import_log(
     session: Session,
     file: Annotated[Path, typer.Argument(metavar="FILE")],
     dates: Annotated[Order | None, typer.Option(help="How to read 03/04/2026.")] = None,
-    unit: Annotated[Unit | None, typer.Option(help="Of a duration column that names none.")] = None,
+    unit: Annotated[Unit | None, typer.Option(help="The unit of a duration column that names none.")] = None,
 ) -> None:
     """Add a CSV or JSON file to the time log. Importing it again adds nothing."""
     from handrail.apps.study.timelog import read_time_log
@@ -156,9 +161,11 @@ def import_log(
 def export(
     session: Session,
     file: Annotated[Path | None, typer.Argument(metavar="[FILE]", show_default=False)] = None,
-    kind: Annotated[Format | None, typer.Option("--format", help="By default, as FILE ends, or csv.")] = None,
+    kind: Annotated[
+        Format | None, typer.Option("--format", help="By default, FILE's ending decides, or else it is csv.")
+    ] = None,
     todos: Annotated[
-        bool, typer.Option("--todos", help="In a calendar, to-dos instead of sessions.")
+        bool, typer.Option("--todos", help="Fill a calendar with to-dos instead of sessions.")
     ] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
 ) -> None:

@@ -25,7 +25,7 @@ def register(cli: typer.Typer) -> None:
 
 
 def tokens(session: Session) -> None:
-    """List, create and revoke the tokens of the inbox and the HTTP API."""
+    """List, create and revoke access tokens."""
     if session.context.invoked_subcommand:
         return
     found = Tokens().all()
@@ -41,7 +41,9 @@ def create(
     session: Session,
     name: Name,
     rights: Annotated[str, typer.Option(help="Any of view, start, approve and vouch, with commas.")] = "view",
-    groups: Annotated[str, typer.Option(help="For approval rules, with commas.", show_default=False)] = "",
+    groups: Annotated[
+        str, typer.Option(help="Its groups for approval rules, with commas.", show_default=False)
+    ] = "",
     scope: Annotated[
         list[str] | None,
         typer.Option(metavar="KEY=VALUE", help="Confine it to the runs with this trusted metadata."),

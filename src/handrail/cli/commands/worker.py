@@ -30,11 +30,15 @@ def worker(
     session: Session,
     concurrency: Annotated[int, typer.Option(metavar="RUNS", help="How many runs to drive at once.")] = 20,
     grace: Annotated[
-        float, typer.Option(metavar="SECONDS", help="How long the runs in hand may take after SIGTERM.")
+        float,
+        typer.Option(
+            metavar="SECONDS",
+            help="How long its runs may go on after SIGTERM. A second signal ends it at once.",
+        ),
     ] = 20,
     notify: NotifyOption = None,
 ) -> None:
-    """Drive the runs of --app that Temporal hands out, until stopped."""
+    """Drive the runs of --app from Temporal's queue, until stopped."""
     if not 1 <= concurrency <= _MOST_RUNS:
         raise InputError(f"--concurrency must be from 1 to {_MOST_RUNS}, not {concurrency}.")
     if not 0 <= grace <= _LONGEST_GRACE:

@@ -55,7 +55,9 @@ class Resolve(Decision):
         if write.state != "unknown":
             raise DecisionError(f"Write {write.id} is {write.state}. Only an unknown write can be resolved.")
         if self.sent_at not in (None, write.last_sent_at):
-            raise DecisionError(f"Write {write.id} has been sent again since. Check the destination again.")
+            raise DecisionError(
+                f"Write {write.id} has been sent again since you looked. Check the destination again."
+            )
         # To say that it did not happen is to have it sent, so that takes whoever approving it took.
         quorum = run.proposal_of(write.id).quorum(write.not_happened)
         partial = not self.happened and self.leaves_unmet(quorum, f"Write {write.id} stays unknown")
@@ -80,7 +82,7 @@ class Resume(Decision):
         # Without `retry`, everything that has stopped is set going, so the person must have seen all of it.
         if seen is not None and self.retry is None and run.last_stop > seen:
             raise DecisionError(
-                f"More of run {run.id} has stopped since it was shown to you. Look at it again."
+                f"Something else in run {run.id} has stopped since you were shown it. Look at it again."
             )
 
     def event(self, run: Run, team: Team) -> e.Resumed | None:
