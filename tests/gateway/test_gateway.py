@@ -206,3 +206,14 @@ def test_the_command_line_approves_with_no_app(gateway):
     command = ["-m", "handrail", "approve", proposal.id, "--digest", proposal.digest, "--store", "runs.db"]
     subprocess.run([sys.executable, *command], cwd=gateway.folder, check=True)
     assert words(outcome(gateway, "append", text="by-hand")) == "done"
+
+
+def test_an_identical_call_is_new_once_the_earlier_ones_are_pruned(gateway):
+    for _ in range(2):
+        assert words(outcome(gateway, "again", text="pruned")) == "done"
+    records = gateway.host.records
+    latest = next(row for row in records.runs() if "pruned" in row.task)
+    eventually(lambda: records.events(latest.run_id)[-1]["type"] == "noted")
+    assert latest.run_id in records.prune(0)
+    assert words(outcome(gateway, "again", text="pruned")) == "done"
+    assert len(gateway.landed("pruned")) == 3

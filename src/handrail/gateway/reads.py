@@ -103,5 +103,5 @@ def _as_call(number: int, read: Read) -> tuple[e.CallReserved, e.CallSettled]:
     failure = None if read.error is None else e.Failure(HandrailError.__module__, "HandrailError", read.error)
     return (
         e.CallReserved(number, MAIN, read.server, "tool", read.name, key, arguments, at=read.began),
-        e.CallSettled(number, failure=failure, at=read.ended),
+        e.CallSettled(number, None if failure else "(not kept)", failure, at=read.ended),
     )

@@ -127,7 +127,7 @@ def read_config(path: Path, trust: Trust) -> list[ServerSettings]:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not JSON: {error}.") from None
+        raise InputError(f"{path} is not JSON, which has no comments or trailing commas: {error}.") from None
     entries = content.get("mcpServers", content.get("servers")) if isinstance(content, dict) else None
     if not isinstance(entries, dict):
         raise InputError(f'{path} needs its servers by name, under "mcpServers".')

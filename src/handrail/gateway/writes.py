@@ -153,7 +153,11 @@ class Writes:
     async def _record_delivery(self, run_id: str) -> None:
         def note(run: Run) -> e.Noted | None:
             root = run.main.root
-            return None if DELIVERED in root.notes else e.Noted(MAIN, root.agent, DELIVERED, DELIVERED)
+            return (
+                None
+                if DELIVERED in root.notes
+                else e.Noted(MAIN, root.agent, DELIVERED, DELIVERED, f"to {run.by}")
+            )
 
         try:
             log = await self._records.open(Cooperative(), run_id)

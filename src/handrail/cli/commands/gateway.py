@@ -17,6 +17,7 @@ from handrail.cli.session import Session, with_session
 from handrail.cli.terminal import say, say_json, warn
 from handrail.host.gateway_runs import APP
 from handrail.runtime.decisions.base import login_name
+from handrail.runtime.team import as_seconds
 
 if TYPE_CHECKING:
     from handrail.gateway.running import Plan
@@ -67,6 +68,7 @@ def gateway(
     from handrail.gateway.child import start_early
     from handrail.gateway.settings import Trust
 
+    wait, timeout = as_seconds(wait), as_seconds(timeout)  # "nan" is within any range
     servers = _servers(command, config, Trust(read or (), repeatable or (), trust_hints))
     rulebook = None if rules is None else Rulebook(rules, tools_may_change=True)
     session.records.runs(limit=1)  # so that a store that cannot be used is refused now
