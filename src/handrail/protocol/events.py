@@ -83,6 +83,8 @@ class Propose(Tagged, frozen=True):
     notes: list[str] = []
     by_rule: bool = False
     """Whether the rules deny or allow it, so that the driver is to decide it and no person is asked."""
+    quiet: bool = False
+    """Whether what a model said beside its calls is kept from the customer, because no output guard has seen it."""
 
 
 class Ask(Tagged, frozen=True):

@@ -44,6 +44,7 @@ class Proposing:
     then: str | None
     reason: str
     expires_in: timedelta | float | None
+    quiet: bool = False
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,8 @@ def _is_report_of_branches(output: Any) -> bool:
 
 def _words_beside_calls(branch: Branch) -> str | None:
     """What a model said in the reply that made a proposal. The results of that reply's reads may follow it."""
+    if branch.is_quiet:
+        return None
     history = branch.memory.history
     newest, _ = history.between(max(history.length - 50, 0), history.length)
     last = next((item for item in reversed(newest) if item["role"] != "tool"), None)

@@ -116,6 +116,8 @@ class Branch:
     # The pause in hand.
     then: str | None = None
     waits_on: Proposal | Question | None = None
+    is_quiet: bool = False
+    """Whether the words beside its proposal are kept from the customer."""
     settled_writes: int = 0
     """How many writes at the start of the approved proposal need nothing more."""
     children: list[Branch] = field(default_factory=list)

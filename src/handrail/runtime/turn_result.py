@@ -153,7 +153,7 @@ class Ending:
         proposal = proposals.make_proposal(
             self.run, writes, time.time() + lifetime, reason, pause.then, verdict
         )
-        return replace(proposal, by_rule=bool(verdict.denied_by or verdict.allowed_by))
+        return replace(proposal, by_rule=bool(verdict.denied_by or verdict.allowed_by), quiet=pause.quiet)
 
     def _plan(self, request: WriteRequest) -> e.PlannedWrite:
         tool = self.team.tool_of(self.branch.agent, request.tool)

@@ -1,7 +1,7 @@
 """One turn of a model-driven agent: ask the model and act on its reply, until a reply ends the turn."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from handrail.agents.agent.conversation import Conversation
@@ -18,7 +18,7 @@ from handrail.protocol.context import HandoffContext
 from handrail.protocol.errors import InputError, ModelError
 from handrail.protocol.history import Item
 from handrail.protocol.report import describe_chain
-from handrail.protocol.results import AgentResult
+from handrail.protocol.results import AgentResult, Proposing
 
 
 @dataclass(kw_only=True)
@@ -47,6 +47,8 @@ class ModelTurn:
             result = await self._until_it_ends()
         if self._text_answer and (listener := current_listener.get()):
             listener.text(self._text_answer)
+        if isinstance(result.pause, Proposing):  # guards see answers only, so not the words beside a call
+            result.pause = replace(result.pause, quiet=True)
         return result
 
     async def _until_it_ends(self) -> AgentResult:

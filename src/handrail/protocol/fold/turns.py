@@ -87,6 +87,7 @@ def turn_ended(run: Run, event: e.TurnEnded) -> None:
     elif isinstance(step, e.Finish):
         branches.finish(branch, step.status, output, step.error)
     elif isinstance(step, e.Propose):
+        branch.is_quiet = step.quiet
         writes.open_proposal(run, branch, step)
     else:
         _ask(run, branch, step, escalation=step.staff)
