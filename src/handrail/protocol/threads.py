@@ -72,7 +72,8 @@ class ThreadPart:
     """What it had spent then."""
     interrupted: bool = False
     """Whether other runs have spoken since its last turn."""
-    summarised: bool = False
+    summary: Item | None = None
+    """The item that it put in place of the thread's older history."""
     messages: dict[str, str] = field(default_factory=dict)
     """The text of each message that it took, by its id."""
 

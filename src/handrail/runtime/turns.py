@@ -19,6 +19,7 @@ from handrail.protocol.errors import RunStopped, Unrecordable
 from handrail.protocol.interfaces import current_turn
 from handrail.protocol.report import branch_result
 from handrail.protocol.results import AgentResult, BranchResult, Proposing, TaskStatus, WriteRequest
+from handrail.protocol.speech import is_answering
 from handrail.protocol.state import Branch, Run
 from handrail.runtime import recovery
 from handrail.runtime.attempt import Attempt
@@ -140,7 +141,8 @@ class Turn(MeteredWork):
         self._changes: list[Edit] | None = None
         self._copy = branch.copy_context(team.history_limit)
         if (thread := attempt.log.run.thread) and thread.joined:
-            context, interrupted = self._copy.context, thread.interrupted and branch.parent is None
+            context = self._copy.context
+            interrupted = thread.interrupted and is_answering(attempt.log.run, branch)
             context._standing = context._standing._replace(
                 interrupted=interrupted, last_agent=thread.joined.last_agent
             )

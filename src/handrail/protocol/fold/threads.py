@@ -18,7 +18,7 @@ def begin(run: Run, start: e.RunStarted) -> None:
 
 
 def joined(run: Run, event: e.Joined) -> None:
-    """The main branch's history becomes the thread's, and then whatever the run has not yet shared."""
+    """The history of whoever answers becomes the thread's, and then whatever the run has not yet shared."""
     part, root = run.thread, run.main.root
     assert part
     part.joined, part.farewell = event, None
@@ -29,9 +29,20 @@ def joined(run: Run, event: e.Joined) -> None:
     root.memory.say([run.past[number] for number in numbers_in(event.shown) if number in run.past])
     root.memory.earlier_items = 0 if part.visits else root.memory.history.length
     root.memory.say(old.between(part.shared_items, old.length)[0])
+    for nested in _answering_line(run)[1:]:
+        nested.memory.history = root.memory.history.fork()
+        nested.memory.earlier_items = root.memory.earlier_items
     if event.agent and root.phase is not Phase.DONE:
         root.agent = root.chain[0] = event.agent
     _apply_allowance(run, part)
+
+
+def _answering_line(run: Run) -> list[Branch]:
+    """The main branch, and each nested team that has its task or ended it. The last one speaks to the customer."""
+    line = [run.main.root]
+    while (branch := line[-1]).children and branch.children[0].team == (*branch.team, branch.agent):
+        line.append(branch.children[0])
+    return line
 
 
 def _apply_allowance(run: Run, part: ThreadPart) -> None:
@@ -51,13 +62,11 @@ def _apply_allowance(run: Run, part: ThreadPart) -> None:
 
 def summarised(run: Run, event: e.Summarised) -> None:
     assert run.thread
-    run.thread.summarised = True
     memory = run.main.root.memory
     kept, _ = memory.history.between(event.items, memory.history.length)
     memory.history = SharedHistory()
-    memory.say(
-        [{"role": "user", "content": f"A summary of the conversation before this: {event.text}"}, *kept]
-    )
+    run.thread.summary = {"role": "user", "content": f"A summary of the conversation before this: {event.text}"}
+    memory.say([run.thread.summary, *kept])
     memory.earlier_items = memory.history.length
 
 
@@ -70,12 +79,10 @@ def answered(run: Run, branch: Branch, question: Question, event: e.Answered) ->
     if run.thread is None or question.escalation:
         return
     _hear(run.thread, event.text, event.message_id)
-    if branch is not run.main.root:  # only the main branch's history goes to the thread
-        exchange = [
-            {"role": "assistant", "content": question.question},
-            {"role": "user", "content": event.text},
-        ]
-        run.main.root.memory.say(exchange)
+    exchange = [{"role": "assistant", "content": question.question}, {"role": "user", "content": event.text}]
+    for other in _answering_line(run):  # a delegate's history does not go to the thread
+        if other is not branch:
+            other.memory.say(exchange)
 
 
 def _hear(part: ThreadPart, text: str, message_id: str | None) -> None:
@@ -90,12 +97,15 @@ def left(run: Run, event: e.Left) -> None:
     has_spoken = run.turns_ended > part.shared_turns
     answer = speech.answer_of(run) if has_spoken else None
     reply = None if answer is None else {"role": "assistant", "content": speech.as_words(answer)}
+    speaker = _answering_line(run)[-1]
+    if speaker is not root:  # what a nested team has added or hidden counts as the run's
+        root.memory.history = speaker.memory.history.fork()
+    earlier = set(map(id, (*run.past.values(), part.summary)))
     if _was_turned_away(root):
         # What a guard has refused must not reach the model with the next message.
-        known = set(map(id, run.past.values()))
-        shared = [item for item in root.memory.items if id(item) in known]
+        shared = [item for item in speaker.memory.items if id(item) in earlier]
     else:
-        shared = _history_to_share(root, part, reply)
+        shared = _history_to_share(speaker, part, reply, earlier)
     is_heard = has_spoken and run.status not in (TaskStatus.FAILED, TaskStatus.CANCELLED)
     part.farewell = Farewell(
         shared, [*part.said, reply] if reply else part.said, root.agent if is_heard else None
@@ -116,14 +126,18 @@ def _was_turned_away(root: Branch) -> bool:
     return root.tree.was_stopped or (rejected and root.last_proposal is None)
 
 
-def _history_to_share(root: Branch, part: ThreadPart, reply: Item | None) -> list[Item]:
-    """A model-driven agent puts the message and its answer in the history. For other agents, that is done here."""
-    memory = root.memory
+def _history_to_share(speaker: Branch, part: ThreadPart, reply: Item | None, earlier: set[int]) -> list[Item]:
+    """A model-driven agent puts the message and its answer in the history. For other agents, that is done here.
+
+    `earlier` has the `id` of each item that came from the thread.
+    """
+    memory = speaker.memory
     items = memory.items
     if not part.visits and not any(history.says(item, memory.task) for item in items[memory.earlier_items :]):
         items.insert(memory.earlier_items, {"role": "user", "content": memory.task})
-    last = next((item for item in reversed(items) if item["role"] != "tool"), None)
-    by_model = last is not None and last["role"] == "assistant" and last.get("name") == root.agent
+    added = (item for item in reversed(items) if id(item) not in earlier)
+    last = next((item for item in added if item["role"] != "tool"), None)
+    by_model = last is not None and last["role"] == "assistant" and last.get("name") == speaker.agent
     if reply and not by_model and last != reply:
         items.append(reply)
     return items

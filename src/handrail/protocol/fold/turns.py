@@ -10,6 +10,7 @@ from handrail.protocol.edits import Edit
 from handrail.protocol.fold import branches, threads, writes
 from handrail.protocol.memory import RESULTS, Memory
 from handrail.protocol.proposals import Question
+from handrail.protocol.speech import is_answering
 from handrail.protocol.state import MAIN, Branch, Phase, Run, Tree, TurnRecord
 from handrail.protocol.status import TaskStatus
 
@@ -67,7 +68,7 @@ def turn_ended(run: Run, event: e.TurnEnded) -> None:
     branch.memory.apply(event.changes)
     run.driverless = False
     run.turns_ended += 1
-    if run.thread and branch is run.main.root:
+    if run.thread and is_answering(run, branch):
         run.thread.interrupted = False
     status = _STATUS_OF_STEP.get(type(step)) or cast(e.Finish, step).status
     _end_attempt(branch, TurnRecord(event.agent, status, output))

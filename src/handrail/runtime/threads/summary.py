@@ -55,7 +55,7 @@ def _model_for(run: Run, team: Team, given: Model | None) -> Model | None:
     if (
         not part
         or not part.message.summariser
-        or part.summarised
+        or part.summary
         or root.attempts
         or root.phase is not Phase.TURN
     ):
