@@ -39,8 +39,8 @@ def test_words_beside_a_write_are_not_shown_under_an_output_guard(store, is_guar
 
 def test_a_summary_outlives_a_message_that_a_guard_refuses(store):
     model, summariser = Script(*["ok"] * 5), Script("They said a and b.", name="summariser")
-    guard = lambda task: SendBack("No.") if task == "rude" else None  # noqa: E731
-    helper = Agent("helper", "Help.", model=model, input_guards=[guard])
+    guards = [lambda task: SendBack("No.") if task == "rude" else None]
+    helper = Agent("helper", "Help.", model=model, input_guards=guards)
     chat = Coordinator([helper], store=store, max_history_items=8).thread("t", summarise=summariser)
     for text in ("a", "b", "c", "d", "rude", "e"):
         chat.send(text)
@@ -71,7 +71,9 @@ def test_what_a_nested_teams_filter_hid_stays_hidden(store, depth):
     def triage(context):
         return to("back", keep=redact if "4242" in context.task_description else None)
 
-    desk = Coordinator([agent("triage", triage), agent("back", lambda c: done(" / ".join(contents(c)) or "ok"))])
+    desk = Coordinator(
+        [agent("triage", triage), agent("back", lambda c: done(" / ".join(contents(c)) or "ok"))]
+    )
     for level in range(depth):
         desk = Coordinator([desk], name=f"level{level}", store=store)
     desk.thread("t").send("my card is 4242")
@@ -102,3 +104,121 @@ def test_a_question_in_a_nested_team_is_in_the_history_once(store):
     desk = Coordinator([Coordinator([agent("lead", lead), agent("ask", ask)])], name="outer", store=store)
     desk.thread("t").send("Hi")
     assert desk.thread("t").send("That one").output == ["Hi", "Which?", "That one"]
+
+
+def test_a_task_that_a_run_spawned_can_use_the_thread_afterwards(store):
+    shop, tasks = Shop(), []
+
+    async def approve_later(has_returned):
+        await has_returned.wait()
+        proposal = desk.pending()[0]
+        await desk.aapprove(proposal.id, digest=proposal.digest)
+        await alices(desk).asend("Thanks")
+
+    def on_event(event):
+        if event["type"] == "turn_ended" and not tasks:
+            tasks.append(asyncio.create_task(approve_later(has_returned)))
+
+    async def main():
+        await alices(desk).asend("Refund me")
+        has_returned.set()
+        await tasks[0]
+
+    has_returned = asyncio.Event()
+    desk = shop.desk(store, Script(act("refund", cents=900), "Refunded.", "Welcome."), on_event=on_event)
+    asyncio.run(main())
+    assert words(alices(desk)) == ["Refund me", "Refunded.", "Thanks", "Welcome."]
+
+
+def test_a_run_that_a_later_message_sets_going_follows_that_message(store):
+    def decide(request):
+        assert approve(desk).status == "in_progress"
+        return "Approved."
+
+    desk = Shop().desk(store, Script(act("refund", cents=900), decide, "Refunded."))
+    for text in ("Refund me", "Go on"):
+        alices(desk).send(text)
+    assert words(alices(desk)) == ["Refund me", "Go on", "Approved.", "Refunded."]
+
+
+def test_an_agent_is_not_offered_a_persons_undo_to_withdraw(store):
+    @tool(writes=True)
+    def charge(cents: int) -> str:
+        return "charged"
+
+    refund = Shop(undo=charge).refund
+
+    def clerk(context):
+        if context.conversation_history:
+            return done(waiting_proposals())
+        return AgentResult.propose(refund.propose(cents=900))
+
+    desk = Coordinator([agent("clerk", clerk, tools=[refund])], store=store)
+    alices(desk).send("Refund me")
+    desk.undo(approve(desk).run_id)
+    assert alices(desk).send("What waits?").output == {}
+
+
+def test_withdrawing_one_proposal_leaves_an_approved_one_of_the_same_run(store):
+    shop, approvers = Shop(), []
+
+    def lead(context):
+        if not context.conversation_history:
+            return spread("clerk", "clerk")
+        approvers.append(threading.Thread(target=approve, args=[desk]))
+        approvers[0].start()
+        until(lambda: len(desk.pending()) == 1)
+        withdraw(desk.pending()[0].id)
+        return done()
+
+    def clerk(context):
+        return AgentResult.propose(shop.refund.propose(cents=1 + context.intermediate_results["n"]))
+
+    desk = Coordinator([agent("lead", lead), agent("clerk", clerk, tools=[shop.refund])], store=store)
+    first = alices(desk).send("Refund both")
+    alices(desk).send("Not the other")
+    approvers[0].join()
+    assert states(desk.result(first.run_id)) == ["written", "declined"]
+
+
+async def cancelled_at(step, coroutine):
+    """Cancel the coroutine at its wait with this number. `False` if it ends sooner."""
+
+    class Counting:
+        def __await__(self):
+            for count in range(1, step + 1):
+                try:
+                    awaited = coroutine.send(None)
+                except StopIteration:
+                    return False
+                if count < step:
+                    yield awaited
+            if awaited is not None:
+                awaited.cancel()
+            try:
+                yield coroutine.throw(asyncio.CancelledError())
+                while True:
+                    yield coroutine.send(None)
+            except asyncio.CancelledError:
+                return True
+
+    return await Counting()
+
+
+def test_a_sender_who_gives_up_at_any_moment_leaves_the_thread_usable(store):
+    async def reply(request):
+        return "ok"
+
+    desk = Coordinator([Agent("helper", "Help.", model=FunctionModel(reply))], store=store)
+
+    async def main():
+        for step in itertools.count(1):
+            chat = desk.thread(f"t{step}")
+            if not await cancelled_at(step, chat.asend("one")):
+                return step
+            in_sight = [row.run_id for row, _ in desk.inbox()]
+            assert all(run.status == "completed" or run.run_id in in_sight for run in chat.runs())
+            await asyncio.wait_for(chat.asend("two"), 20)
+            assert words(chat) in (["two", "ok"], ["one", "ok", "two", "ok"])
+
+    assert asyncio.run(main()) > 10

@@ -22,12 +22,13 @@ _LONGEST_TELLING = 1000
 
 
 async def waiting_in(pace: Pace, journal: Journal, thread: ThreadKey, apart_from: str) -> list[e.Waiting]:
-    """The proposals whose writes have not all been made, oldest first."""
+    """The proposals whose writes have not all been made, oldest first. An undo is a person's, and is left out."""
 
     def find() -> list[e.Waiting]:
         runs = runs_of(journal, RunFilter(thread.app, thread=thread.id, unfinished=True), apart_from)
         found = (proposal for run in runs for proposal in reversed(_unfinished_proposals(run)))
-        return [_as_told(proposal) for proposal in islice(found, _MOST_TOLD)][::-1]
+        by_agents = (proposal for proposal in found if not proposal.writes[0].undoes)
+        return [_as_told(proposal) for proposal in islice(by_agents, _MOST_TOLD)][::-1]
 
     return await background.call(pace, journal, find)
 

@@ -13,7 +13,8 @@ from handrail.runtime import proposals, rulings
 from handrail.runtime.driver import Driver
 from handrail.runtime.run_log import Fenced, RunLog
 from handrail.runtime.team import Team
-from handrail.runtime.threads.floor import Floor, held_floors
+from handrail.runtime.threads.floor import Floor
+from handrail.runtime.threads.holding import holding, leave_to_holder
 from handrail.runtime.threads.summary import summarise_if_due
 
 
@@ -24,6 +25,18 @@ async def own_and_drive(
 
     `release` is the claim on a run that this process has just started.
     """
+    put_off: list[str] = []
+    is_done = await _drive_while_active(log, team, pace, release, summariser, put_off)
+    for run_id in dict.fromkeys(put_off):
+        other = RunLog(log.journal, run_id, log.observer)
+        await other.refresh(pace)
+        await own_and_drive(other, team, pace)
+    return is_done
+
+
+async def _drive_while_active(
+    log: RunLog, team: Team, pace: Pace, release: Release | None, summariser: Model | None, put_off: list[str]
+) -> bool:
     floor = Floor(log, team, pace, partial(_drive_other, log, team, pace)) if log.run.thread else None
     while True:
         is_new = release is not None
@@ -32,8 +45,7 @@ async def own_and_drive(
             await proposals.expire(pace, log)
             if not log.run.main.active and not (floor and await floor.is_ours()):
                 return True
-            # Code that runs under a thread's floor cannot wait for it. The run goes on with the next message.
-            if floor and floor.key in held_floors.get():
+            if floor and leave_to_holder(floor.key, log.run.id):
                 return True
             release = await background.claim(pace, log.journal, log.run.id)
             if release is None:
@@ -43,7 +55,7 @@ async def own_and_drive(
                 return True
             if is_new or await log.record(pace, partial(_claimed, team)):
                 log.own()
-            await _drive(log, team, pace, floor, summariser)
+            await _drive(log, team, pace, floor, summariser, put_off)
         except Fenced:
             return False
         finally:
@@ -74,7 +86,9 @@ async def _abandon(log: RunLog, pace: Pace, reason: str) -> None:
     await log.record(pace, lambda run: event if run.main.active and run.why_driverless != reason else None)
 
 
-async def _drive(log: RunLog, team: Team, pace: Pace, floor: Floor | None, summariser: Model | None) -> None:
+async def _drive(
+    log: RunLog, team: Team, pace: Pace, floor: Floor | None, summariser: Model | None, put_off: list[str]
+) -> None:
     """A run that had no work to claim is not driven, though it may still have to give up its thread's floor."""
     if floor is None:
         if log.epoch is not None:
@@ -82,14 +96,11 @@ async def _drive(log: RunLog, team: Team, pace: Pace, floor: Floor | None, summa
         return
     if not await floor.take():
         return
-    token = held_floors.set((*held_floors.get(), floor.key))
-    try:
+    with holding(floor.key, put_off):
         if log.epoch is not None:
             await summarise_if_due(pace, log, team, summariser)
             await Driver(log, team, pace, MAIN).drive()
         await floor.leave()
-    finally:
-        held_floors.reset(token)
 
 
 async def _drive_other(log: RunLog, team: Team, pace: Pace, run_id: str) -> bool:

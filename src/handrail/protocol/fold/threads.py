@@ -65,7 +65,10 @@ def summarised(run: Run, event: e.Summarised) -> None:
     memory = run.main.root.memory
     kept, _ = memory.history.between(event.items, memory.history.length)
     memory.history = SharedHistory()
-    run.thread.summary = {"role": "user", "content": f"A summary of the conversation before this: {event.text}"}
+    run.thread.summary = {
+        "role": "user",
+        "content": f"A summary of the conversation before this: {event.text}",
+    }
     memory.say([run.thread.summary, *kept])
     memory.earlier_items = memory.history.length
 
@@ -148,7 +151,7 @@ def withdrawn(run: Run, event: e.Withdrawn) -> None:
     proposal.state = "cancelled"
     proposal.decision = Decision(event.by, event.via, event.at, proposal.digest, "withdrawn")
     writes.decline_all(run, proposal)
-    if len(run.main.waiting) > 1:
+    if len(run.main.waiting) > 1 or run.main.active:
         branches.finish(branch, TaskStatus.CANCELLED, None)
         return
     # The conversation has moved on, so no agent of this run has anything more to say.

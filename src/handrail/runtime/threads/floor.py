@@ -9,7 +9,6 @@ thread with a mark that frees the floor. Whoever finds the first step without th
 """
 
 from collections.abc import Awaitable, Callable
-from contextvars import ContextVar
 from functools import partial
 from typing import TypeVar
 
@@ -30,8 +29,6 @@ from handrail.runtime.run_log import POLL, RunLog
 from handrail.runtime.team import Team
 
 T = TypeVar("T")
-held_floors: ContextVar[tuple[ThreadKey, ...]] = ContextVar("handrail_held_floors", default=())
-"""The threads whose floor the code that is running holds, and so must not wait for."""
 _SUMMARY_BACKLOG = 4
 """Windows of history that are kept for a summary, which a process without the model cannot make."""
 

@@ -1,12 +1,14 @@
 """An agent takes back a proposal that an earlier message of its thread has left waiting."""
 
 from handrail.concurrency.pace import Blocking, Pace, finish
+from handrail.journal.base import ThreadKey
 from handrail.protocol import events as e
 from handrail.protocol.errors import DecisionError
 from handrail.protocol.state import Run
 from handrail.runtime.attempt import Attempt, current_attempt
 from handrail.runtime.proposals import open_proposal
 from handrail.runtime.run_log import RunLog
+from handrail.runtime.threads.holding import leave_to_holder
 
 
 def waiting_proposals() -> dict[str, str]:
@@ -44,3 +46,7 @@ async def withdraw_for(pace: Pace, attempt: Attempt, proposal_id: str) -> None:
     other = RunLog(attempt.log.journal, proposal_id.partition(".")[0], attempt.log.observer)
     await other.refresh(pace)
     await other.record(pace, decide)
+    if (
+        other.run.thread and other.run.main.active
+    ):  # as when that was the last branch that a fan-out waited for
+        leave_to_holder(ThreadKey(other.run.app, other.run.thread.message.id), other.run.id)
