@@ -1,7 +1,6 @@
 """Threads together with guards, summaries, undo, nested teams, fan-outs and callers who give up."""
 
 import asyncio
-import itertools
 import threading
 
 import pytest
@@ -13,6 +12,7 @@ from handrail import (
     AgentResult,
     Coordinator,
     FunctionModel,
+    InputError,
     Reply,
     SendBack,
     tool,
@@ -212,13 +212,38 @@ def test_a_sender_who_gives_up_at_any_moment_leaves_the_thread_usable(store):
     desk = Coordinator([Agent("helper", "Help.", model=FunctionModel(reply))], store=store)
 
     async def main():
-        for step in itertools.count(1):
-            chat = desk.thread(f"t{step}")
-            if not await cancelled_at(step, chat.asend("one")):
-                return step
+        step = 1
+        while await cancelled_at(step, (chat := desk.thread(f"t{step}")).asend("one")):
             in_sight = [row.run_id for row, _ in desk.inbox()]
             assert all(run.status == "completed" or run.run_id in in_sight for run in chat.runs())
             await asyncio.wait_for(chat.asend("two"), 20)
             assert words(chat) in (["two", "ok"], ["one", "ok", "two", "ok"])
+            step += 1
+        return step
 
     assert asyncio.run(main()) > 10
+
+
+def test_a_plain_call_does_not_wait_for_a_run_on_the_loop_that_it_blocks(store):
+    async def slowly():
+        has_begun.set()
+        await may_end.wait()
+        return "Soon."
+
+    async def reply(request):
+        return await slowly() if request.messages[-1]["content"] == "Any news?" else replies.pop(0)
+
+    async def main():
+        await alices(desk).asend("Refund me")
+        moving = asyncio.create_task(alices(desk).asend("Any news?"))
+        await has_begun.wait()
+        with pytest.raises(InputError, match="Use asend"):
+            alices(desk).send("Hello?")
+        assert approve(desk).status == "in_progress"
+        may_end.set()
+        await moving
+
+    has_begun, may_end, replies = asyncio.Event(), asyncio.Event(), [act("refund", cents=900), "Refunded."]
+    desk = Shop().desk(store, FunctionModel(reply))
+    asyncio.run(main())
+    assert words(alices(desk)) == ["Refund me", "Any news?", "Soon.", "Refunded."]

@@ -4,7 +4,7 @@ from functools import partial
 
 from handrail.concurrency.pace import Pace
 from handrail.journal import background
-from handrail.journal.base import Release
+from handrail.journal.base import Release, ThreadKey
 from handrail.models.base import Model
 from handrail.protocol import events as e
 from handrail.protocol.errors import InputError
@@ -14,7 +14,7 @@ from handrail.runtime.driver import Driver
 from handrail.runtime.run_log import Fenced, RunLog
 from handrail.runtime.team import Team
 from handrail.runtime.threads.floor import Floor
-from handrail.runtime.threads.holding import holding, leave_to_holder
+from handrail.runtime.threads.holding import holding, leave_to_holder, needing_loop
 from handrail.runtime.threads.summary import summarise_if_due
 
 
@@ -26,7 +26,10 @@ async def own_and_drive(
     `release` is the claim on a run that this process has just started.
     """
     put_off: list[str] = []
-    is_done = await _drive_while_active(log, team, pace, release, summariser, put_off)
+    if log.run.thread is None:
+        return await _drive_while_active(log, team, pace, release, summariser, put_off)
+    with needing_loop(pace, ThreadKey(log.run.app, log.run.thread.message.id), put_off):
+        is_done = await _drive_while_active(log, team, pace, release, summariser, put_off)
     for run_id in dict.fromkeys(put_off):
         other = RunLog(log.journal, run_id, log.observer)
         await other.refresh(pace)
@@ -45,7 +48,7 @@ async def _drive_while_active(
             await proposals.expire(pace, log)
             if not log.run.main.active and not (floor and await floor.is_ours()):
                 return True
-            if floor and leave_to_holder(floor.key, log.run.id):
+            if floor and leave_to_holder(pace, floor.key, log.run.id):
                 return True
             release = await background.claim(pace, log.journal, log.run.id)
             if release is None:

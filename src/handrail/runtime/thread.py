@@ -25,7 +25,7 @@ from handrail.runtime.other_runs import runs_of
 from handrail.runtime.run_log import RunLog
 from handrail.runtime.runner import Runner
 from handrail.runtime.starting import checked_metadata, checked_name, start_event
-from handrail.runtime.threads.holding import is_held_here
+from handrail.runtime.threads.holding import check_may_send
 from handrail.runtime.threads.transcript import transcript
 
 
@@ -96,10 +96,7 @@ class Thread:
 
     async def _admit(self, pace: Pace, text: str, message_id: str | None) -> tuple[RunLog, Release | None]:
         """Record the message. Messages are admitted one at a time, so that two cannot both be the first or answer."""
-        if is_held_here(self._key):
-            raise InputError(
-                f"A run of thread {self.id!r} cannot send to it: the message would wait for that run."
-            )
+        check_may_send(pace, self._key)
         message_id = checked_name(message_id, "message_id")
         start = start_event(
             self._key.app, self._runner.team, self._message_budget, _only_text(text), None, {}

@@ -49,4 +49,4 @@ async def withdraw_for(pace: Pace, attempt: Attempt, proposal_id: str) -> None:
     if (
         other.run.thread and other.run.main.active
     ):  # as when that was the last branch that a fan-out waited for
-        leave_to_holder(ThreadKey(other.run.app, other.run.thread.message.id), other.run.id)
+        leave_to_holder(pace, ThreadKey(other.run.app, other.run.thread.message.id), other.run.id)
