@@ -3,8 +3,7 @@
 import json
 import threading
 import time
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from handrail import Coordinator, DecisionError, HandoffContext, InputError, NotFound, apps, forks
@@ -12,6 +11,7 @@ from handrail.host import gateway_runs
 from handrail.host.drivers import Drivers
 from handrail.host.sweeper import Routine, Sweeper
 from handrail.journal.base import Journal, RunFilter, RunSummary
+from handrail.protocol.data import digest_of
 from handrail.protocol.proposals import run_id_of
 from handrail.runtime import live
 from handrail.runtime.records import RUN_ID, Records
@@ -72,12 +72,14 @@ class Host:
         if self.drivers:
             self.drivers.stop(patience)
 
-    def find(self, any_id: str, within: RunFilter | None = None) -> RunSummary:
-        """The row of the run that this id belongs to, which is far cheaper to read than the run."""
+    def find(self, any_id: str, app: str | None = None, scope: Mapping[str, Any] | None = None) -> RunSummary:
+        """The row of the run that this id belongs to, if it is of that app and in that scope."""
         run_id = run_id_of(any_id.strip())
-        wanted = replace(within or RunFilter(), run_id=run_id)
-        if found := RUN_ID.fullmatch(run_id) and self.journal.runs(wanted):
-            return found[0]
+        for run in self.journal.runs(RunFilter(app, run_id=run_id)) if RUN_ID.fullmatch(run_id) else ():
+            # Compared here, because the index would list every run in the scope first.
+            shared = {key: run.metadata[key] for key in scope or () if key in run.metadata}
+            if digest_of(shared) == digest_of(scope or {}):
+                return run
         raise NotFound(f"Nothing in this journal has the id {any_id[:100]!r}.")
 
     def can_decide(self, app: str) -> bool:

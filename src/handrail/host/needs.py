@@ -120,7 +120,7 @@ def count(host: Host, wanted: RunFilter) -> int:
     """How many runs wait for a person, on all pages."""
     waiting = replace(wanted, needs_person=True, before=None, limit=None)
     # Until a sweep has recorded that a proposal has expired, its run is filed as waiting.
-    overdue = host.journal.runs(replace(waiting, expires_before=time.time(), limit=MOST_STALLED))
+    overdue = _rare_runs(host, replace(waiting, expires_before=time.time(), limit=MOST_STALLED))
     still_waiting = {need.run.run_id for need in _read(host, overdue).needs}
     return host.journal.count(waiting) - len(overdue) + len(still_waiting)
 
@@ -128,7 +128,14 @@ def count(host: Host, wanted: RunFilter) -> int:
 def stalled(host: Host, wanted: RunFilter) -> Inbox:
     """The runs that are filed as working, but have a write that hangs or nobody to drive them."""
     working = replace(wanted, status=TaskStatus.IN_PROGRESS, needs_person=False, before=None, limit=None)
-    return _read(host, sorted(host.journal.runs(working), key=lambda run: run.updated_at)[:MOST_STALLED])
+    return _read(host, sorted(_rare_runs(host, working), key=lambda run: run.updated_at)[:MOST_STALLED])
+
+
+def _rare_runs(host: Host, wanted: RunFilter) -> list[RunSummary]:
+    """For a kind of run of which there is usually none, which is quicker to learn without searching by terms."""
+    if not host.journal.runs(replace(wanted, scope=None, words=None, tool=None, limit=1)):
+        return []
+    return host.journal.runs(wanted)
 
 
 def _read(host: Host, rows: list[RunSummary]) -> Inbox:

@@ -25,7 +25,7 @@ class Service:
         self._within = RunFilter(app=host.own.name if host.own else None, scope=person.scope)
 
     def summary(self, any_id: str) -> RunSummary:
-        return self.host.find(any_id, self._within)
+        return self.host.find(any_id, self._within.app, self.person.scope)
 
     def result(self, any_id: str) -> RunResult:
         return self.host.records.result(self.summary(any_id).run_id)
