@@ -164,9 +164,10 @@ def test_a_second_click_on_the_same_spot_approves_nothing_more(site, visit, with
     spot = box["x"] + 20, box["y"] + 20
     with tab.expect_navigation():
         tab.mouse.dblclick(*spot)
-    if with_script:  # long after the page has settled, the outcome still covers the spot
-        tab.wait_for_timeout(1200)
+    if with_script:
+        expect(tab.locator("#latest")).to_be_focused()
         tab.mouse.click(*spot)
+        tab.wait_for_timeout(300)  # long enough for that click to have been sent, had it reached a button
     else:
         expect(tab.locator("#live")).to_have_css("animation-name", "settle")
     expect(tab.locator("#latest")).to_contain_text(re.compile("pproved by ops. Written: 1 of 1"))

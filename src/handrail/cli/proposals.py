@@ -56,7 +56,9 @@ def show(desk: Coordinator, proposal: Proposal) -> None:
         say(f"Destination: {destination}" + ("" if destination == tool else f" ({tool})"))
     for number, write in enumerate(proposal.writes, 1):
         if write.repeats:
-            say(f"Caution: write {number} is the same as {write.repeats}.")
+            say(
+                f"Caution: write {number} is the same as {write.repeats}, which had been proposed or written already."
+            )
     say(f"Saved as:    {path}")
     say(f"Expires:     {local_time(proposal.expires_at)}")
     say(f"Digest:      {proposal.digest}")

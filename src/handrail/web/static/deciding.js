@@ -1,6 +1,9 @@
 // Makes working through cards safe and quick. Each decision loads the page again, and nothing may be lost by that.
 
+const COVER_MS = 1500;
 const STEPS = { j: 1, k: -1 };
+
+let isUsingKeys = false;
 
 function draftFields(card) {
   return [...card.querySelectorAll("input:not([type=hidden], [type=submit]), textarea")];
@@ -29,7 +32,7 @@ function countTicks(card) {
   button.disabled = !ticked;
 }
 
-// The outcome covers the part of the screen where its card was, so a second click there finds no button.
+// For a moment the outcome covers the spot that was clicked, so that a second click there finds no button.
 export function keepPlace() {
   const place = JSON.parse(sessionStorage.getItem("place"));
   const latest = document.getElementById("latest");
@@ -37,11 +40,21 @@ export function keepPlace() {
   if (!place || !latest || place.page !== location.pathname) return;
   history.replaceState(null, "", location.pathname + location.search); // or the browser would scroll to #latest
   latest.focus({ preventScroll: true });
-  const top = Math.max(place.top, place.pressed - 160);
-  latest.style.minHeight = `${place.pressed - top}px`;
+  const top = Math.max(place.top, 80);
+  latest.style.minHeight = `${Math.max(place.clicked - top, 0)}px`;
   scrollBy(0, latest.getBoundingClientRect().top - top);
-  latest.style.minHeight = `${Math.max(place.pressed - latest.getBoundingClientRect().top, 0)}px`;
+  if (!place.clicked) return;
+  latest.style.minHeight = `${Math.max(place.clicked - latest.getBoundingClientRect().top, 0)}px`;
+  setTimeout(uncover, COVER_MS);
 }
+
+// The next card slides up, and like anything that has just moved, ignores clicks for a moment.
+function uncover() {
+  document.getElementById("latest")?.style.removeProperty("min-height");
+  document.querySelector("main").classList.add("settling");
+}
+
+document.addEventListener("pointerdown", () => (isUsingKeys = false));
 
 document.addEventListener("input", ({ target }) => {
   const card = target.closest("[data-draft]");
@@ -57,14 +70,15 @@ document.addEventListener("submit", (event) => {
   document.body.classList.add("sent");
   const card = form.closest("article");
   if (!card) return;
-  const pressed = (event.submitter ?? form).getBoundingClientRect().bottom + 24;
-  sessionStorage.setItem("place", JSON.stringify({ page: location.pathname, top: card.getBoundingClientRect().top, pressed }));
+  const clicked = isUsingKeys ? 0 : (event.submitter ?? form).getBoundingClientRect().bottom + 24;
+  sessionStorage.setItem("place", JSON.stringify({ page: location.pathname, top: card.getBoundingClientRect().top, clicked }));
 });
 
 // A page that the Back button brings out of the browser's cache must take presses again.
 addEventListener("pageshow", () => document.body.classList.remove("sent"));
 
 document.addEventListener("keydown", (event) => {
+  isUsingKeys = true;
   const isTyping = event.target.matches("textarea, select, input:not([type=checkbox])");
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.key === "/" && document.getElementById("search")) {
