@@ -11,6 +11,7 @@ from contextlib import closing
 from pathlib import Path
 
 import httpx
+import psutil
 from inbox_desk import desk, start_server
 
 from handrail import Budget
@@ -74,24 +75,25 @@ def measure(home: Path, store: str, runs: int, requests: int) -> bool:
     try:
         with httpx.Client(base_url=url, timeout=60) as client:
             client.get("/static/icon.svg")  # waits until the server has started
-            print(f"{'path':28}{'first':>8}{'median':>8}{'p95':>8}  ms")
-            slowest = max(time_of(client, *one, requests) for one in asked)
-            wide = time_of(client, "a run of 1,000 branches", "/runs/wide", everyone, 10)
+            print(f"{'path':28}{'first':>8}{'median':>8}{'p95':>8}{'CPU':>8}  ms")
+            slowest = max(time_of(client, server.pid, *one, requests) for one in asked)
+            wide = time_of(client, server.pid, "a run of 1,000 branches", "/runs/wide", everyone, 10)
     finally:
         server.terminate()
         server.wait()
     return slowest < LIMIT_MS and wide < WIDE_LIMIT_MS
 
 
-def time_of(client: httpx.Client, name: str, path: str, token: str, requests: int) -> float:
-    """Print its times, and return the 95th percentile."""
-    times = []
+def time_of(client: httpx.Client, server: int, name: str, path: str, token: str, requests: int) -> float:
+    """Print its times and the server's CPU time for one request, and return the 95th percentile."""
+    times, cpu_before = [], sum(psutil.Process(server).cpu_times()[:2])
     for _ in range(requests):
         began = time.perf_counter()
         client.get(path, headers={"Authorization": f"Bearer {token}"}).raise_for_status()
         times.append((time.perf_counter() - began) * 1000)
+    cpu = (sum(psutil.Process(server).cpu_times()[:2]) - cpu_before) * 1000 / requests
     p95 = statistics.quantiles(times, n=20, method="inclusive")[-1]
-    print(f"{name:28}{times[0]:8.1f}{statistics.median(times):8.1f}{p95:8.1f}", flush=True)
+    print(f"{name:28}{times[0]:8.1f}{statistics.median(times):8.1f}{p95:8.1f}{cpu:8.1f}", flush=True)
     return p95
 
 

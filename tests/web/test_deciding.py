@@ -8,6 +8,7 @@ from web import shop
 
 from handrail.approval import Require
 from handrail.host import drivers, needs
+from handrail.web import cards, pages
 
 
 def page(client, url="/"):
@@ -62,11 +63,9 @@ def test_hanging_writes_are_shown_and_stop_no_other_run(serve, monkeypatch):
         api.post(f"/api/proposals/{proposal.id}/approve", json={"digest": proposal.digest})
     until(lambda: orders() == ["A"])
     until(lambda: len(page(api).select("article")) == 2)
-    cards = page(api).select("article")
-    assert "is still being sent" in words(cards[0]) and "2 runs waiting" in words(
-        page(api).find(id="heading")
-    )
-    assert [button.text for button in cards[0].select("button")] == ["Cancel the run"]
+    card = page(api).article
+    assert "is still being sent" in words(card) and "2 runs waiting" in words(page(api).find(id="heading"))
+    assert [button.text for button in card.select("button")] == ["Cancel the run"]
     assert api.get("/api/pending").json() == []
 
 
@@ -100,6 +99,19 @@ def test_cards_say_what_the_rules_require_and_whom_they_need(serve):
     assert ("refund A" in words(page(ana, "/?mine=1")), orders()) == (False, [])
     press(bea, page(bea, "/?mine=1").select("article")[1], "Approve")
     until(lambda: orders() == ["A"])
+
+
+def test_needs_me_reads_on_past_runs_that_need_someone_else(serve, monkeypatch):
+    monkeypatch.setattr(cards, "MOST_READ", 4)
+    monkeypatch.setattr(pages, "INBOX_PAGE", 2)
+    site = serve(approval=[Require("refund", among=["finance"])])
+    for task in ("ask first", "refund A", "ask second", "refund B", "refund C", "refund D"):
+        site.desk.execute(task)
+    sam = site.client("sam")
+    newest = page(sam, "/?mine=1")
+    older = page(sam, newest.select_one("[rel=next]")["href"])
+    assert ["ask second" in words(one.article) for one in (newest, older)] == [True, False]
+    assert "ask first" in words(older.article) and "waiting" not in words(newest.find(id="heading"))
 
 
 def test_search_and_filters_keep_true_counts(site, api):

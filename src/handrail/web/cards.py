@@ -104,10 +104,18 @@ def cards_for(service: Service, found: list[Need]) -> list[Card]:
 def only_theirs(service: Service, wanted: RunFilter) -> tuple[Inbox, int | None]:
     """A page of what this person can decide, and how many such runs there are, if that is known.
 
-    No index knows who may approve what, so this reads a bounded number of runs.
+    No index knows who may approve what, so this reads a bounded number of runs: all of them if they are few, and
+    otherwise only as many as fill the page.
     """
-    page = needs.inbox(service.host, replace(wanted, limit=MOST_READ))
-    theirs = [need for need in page.needs if Card(need, service).needs_them]
+    are_few = service.host.journal.count(replace(wanted, needs_person=True, limit=MOST_READ + 1)) <= MOST_READ
+    step = MOST_READ if are_few else wanted.limit or MOST_READ
+    page, theirs = Inbox(older=wanted.before), []
+    for _ in range(MOST_READ // step):
+        read = needs.inbox(service.host, replace(wanted, before=page.older, limit=step))
+        theirs += [need for need in read.needs if Card(need, service).needs_them]
+        page.damaged, page.older = page.damaged | read.damaged, read.older
+        if not read.older or len(theirs) >= step:
+            break
     run_ids = list(dict.fromkeys(need.run.run_id for need in theirs))
     count = None if page.older or wanted.before else len(run_ids)
     shown = run_ids[: wanted.limit]
