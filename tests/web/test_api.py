@@ -220,4 +220,4 @@ def test_schemathesis_finds_no_server_error(site, tmp_path, missing):
         [program, "run", f"{site.url}/openapi.json", *options], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout
-    assert "Tested: 13" in done.stdout
+    assert "Tested: 16" in done.stdout

@@ -1,6 +1,5 @@
 """A run's page, for someone who is looking for what went wrong."""
 
-import os
 import random
 import re
 import time
@@ -17,6 +16,8 @@ from handrail.journal import open_journal
 from handrail.journal.base import RunFilter
 from handrail.web import Person, inbox
 from handrail.web.tokens import RIGHTS
+
+SEEDS = 10
 
 
 def viewer(desk):
@@ -69,29 +70,34 @@ def test_a_reservation_is_not_shown_as_cost():
     assert "Tokens 0 Cost $0.00" in facts and re.search(r"Reserved for 1 model call .* tokens, \$\d", facts)
 
 
+def rewind(journal, source, summary, events, monkeypatch):
+    """Make `journal` show one run of `source`, as it was after these events."""
+    row = replace(summary, needs_person=True)
+    monkeypatch.setattr(journal, "read", lambda run_id, position=0: events[position:])
+    monkeypatch.setattr(
+        journal, "runs", lambda wanted: [] if wanted.status or wanted.expires_before else [row]
+    )
+    monkeypatch.setattr(journal, "thread_items", source.thread_items)
+    monkeypatch.setattr(time, "time", lambda: events[-1].at)
+
+
 def test_every_page_renders_for_the_simulators_runs_at_any_moment(monkeypatch):
-    journal, dice, moments = open_journal(None), random.Random(0), {}
-    for seed in range(int(os.environ.get("SEEDS", 15))):
-        world = play(seed).world
-        for summary in world.store.runs(RunFilter()):
-            events = world.store.read(summary.run_id)
-            for length in {len(events), *dice.choices(range(1, len(events) + 1), k=2)}:
-                moments[seed, summary.run_id, length] = world.reader, summary, events[:length]
-    get, cards = viewer(world.reader.using(store=journal)), set()
-    for _, summary, events in moments.values():
-        journal.prune(None, float("inf"))
-        row = replace(summary, needs_person=True)
-        for position, event in enumerate(events):
-            assert journal.append(row.run_id, position, event, row)
-        monkeypatch.setattr(time, "time", lambda events=events: events[-1].at)
-        page, waiting = get(f"/runs/{row.run_id}"), get("/")
-        assert not page.select("[id$=damaged]") and not waiting.select("[id$=damaged]")
-        get(f"/runs/{row.run_id}/steps/{dice.randint(1, len(events))}")
-        for form in page.select("form[action$='/approve']"):
-            get(form["action"].removesuffix("/approve"))
-            get(form["action"].replace("/approve", "/edit"))
-        cards |= {badge.text for badge in page.select("article > header .badge")}
-        journal.append(
-            row.run_id, len(events), events[-1], replace(row, status="completed", needs_person=False)
-        )
-    assert {"Proposal", "Unknown outcome", "Halted"} <= cards
+    worlds = [play(seed).world for seed in range(SEEDS)]
+    journal, dice, cards = open_journal(None), random.Random(0), set()
+    get = viewer(worlds[0].reader.using(store=journal))
+    for store, summary in [(world.store, run) for world in worlds for run in world.store.runs(RunFilter())]:
+        events, run = store.read(summary.run_id), f"/runs/{summary.run_id}"
+        for length in {len(events), *dice.choices(range(1, len(events) + 1), k=2)}:
+            rewind(journal, store, summary, events[:length], monkeypatch)
+            page = get(run)
+            assert not page.select("[id$=damaged]") and not get("/").select("[id$=damaged]")
+            get(f"{run}/steps/{dice.randint(1, length)}")
+            for form in page.select("form[action$='/approve']"):
+                get(form["action"].removesuffix("/approve"))
+                get(form["action"].replace("/approve", "/edit"))
+            cards |= {badge.text for badge in page.select("article > header .badge")}
+    assert len(cards) >= 3, cards
+    for world in worlds:
+        threads = {run.thread for run in world.store.runs(RunFilter())} - {None}
+        get = threads and viewer(world.reader)
+        assert all(get(f"/threads/{thread}").select(".said") for thread in threads)

@@ -2,6 +2,7 @@
 
 from handrail import RunResult, TaskStatus, Write
 from handrail.cli.session import Session
+from handrail.cli.terminal import line_width
 from handrail.host import gateway_runs
 from handrail.host.needs import Action, Need, needs_of
 from handrail.text.display import as_text, local_time
@@ -74,4 +75,8 @@ def _commands(need: Need, action: Action, is_one_of_several: bool) -> list[Comma
 def _aligned(session: Session, run: RunResult, commands: list[Command]) -> list[str]:
     lines = [session.command_line(words, run.app) for words, _ in commands]
     width = max(map(len, lines), default=0)
-    return [f"  {line:{width}}  # {why}" for line, (_, why) in zip(lines, commands, strict=True)]
+    reasons = [why for _, why in commands]
+    beside = [f"  {line:{width}}  # {why}" for line, why in zip(lines, reasons, strict=True)]
+    if all(len(line) <= line_width() for line in beside):
+        return beside
+    return [part for line, why in zip(lines, reasons, strict=True) for part in (f"  # {why}", f"  {line}")]

@@ -177,3 +177,4 @@ class Run(Accepted):
     by: str | None
     metadata: dict[str, Any]
     version: int
+    thread: str | None
