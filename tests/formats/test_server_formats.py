@@ -18,15 +18,17 @@ from handrail.cluster.workflow import DriveRun, queue_of, workflow_of
 from handrail.journal import open_journal
 from handrail.journal.base import RunFilter
 from handrail.web import Person
+from handrail.web import Person
 from handrail.web.tokens import Tokens
 
 HERE = Path(__file__).parent
 
 
 @pytest.mark.parametrize("run_id", RUNS)
-def test_each_run_of_a_format_1_postgres_journal_can_be_finished(run_id, postgres_url):  # noqa: F811
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_run_of_a_stored_postgres_journal_can_be_finished(version, run_id, postgres_url):  # noqa: F811
     status, finish, writes, prompts = RUNS[run_id]
-    sql(postgres_url, (HERE / "postgres-1.sql").read_text(encoding="utf-8"))
+    sql(postgres_url, (HERE / f"postgres-{version}.sql").read_text(encoding="utf-8"))
     landed, asked = [], []
     desk = build(postgres_url, landed, asked)
     run = desk.result(run_id)
@@ -63,6 +65,11 @@ def test_a_format_1_token_file_gains_groups_and_scopes_and_its_tokens_reach_what
     assert Tokens().find(secret, "token").person == Person("ana", ["view", "vouch"], ["finance"], {"shop": 7})
     with closing(sqlite3.connect(token_file)) as database:  # so that a release without scopes refuses it
         assert database.execute("PRAGMA user_version").fetchone() == (2,)
+
+
+def test_a_format_2_token_keeps_its_groups_and_scope(tmp_path):
+    token = Tokens(Path(shutil.copy(HERE / "tokens-2.sqlite", tmp_path))).find("hrt_fixture-ops", "token")
+    assert token.person == Person("ops", ["view", "approve", "vouch"], ["finance"], {"customer": "c-9"})
 
 
 def test_a_token_file_of_a_later_format_is_refused(token_file):

@@ -42,7 +42,7 @@ RUNS = {
 }
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 @pytest.mark.parametrize("run_id", RUNS)
 def test_each_run_of_a_stored_journal_can_be_finished(run_id, version, tmp_path):
     status, finish, writes, prompts = RUNS[run_id]
