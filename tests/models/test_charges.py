@@ -40,7 +40,7 @@ def test_a_bad_cap_or_price_is_refused_before_it_is_reserved(option, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "fields", [{"text": "half an emoji \ud83d"}, {"text": None}, {"private": {"a": object()}}], ids=ascii
+    "fields", [{"text": "half an emoji \ud83d"}, {"text": None}, {"private": {"a": object()}}]
 )
 def test_a_reply_that_cannot_be_stored_is_still_charged(fields, tmp_path):
     model = FunctionModel(lambda _: Reply(**fields, input_tokens=100, output_tokens=900), price=(1000, 1000))
