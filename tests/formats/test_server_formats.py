@@ -18,7 +18,6 @@ from handrail.cluster.workflow import DriveRun, queue_of, workflow_of
 from handrail.journal import open_journal
 from handrail.journal.base import RunFilter
 from handrail.web import Person
-from handrail.web import Person
 from handrail.web.tokens import Tokens
 
 HERE = Path(__file__).parent
