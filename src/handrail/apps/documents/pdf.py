@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 MAX_PAGES = 1000
 _QUIET = logging.NullHandler()  # or the parser prints each flaw that it works around
-_MARGIN = 0.1  # of a page's height, where running heads and page numbers stand
 _NUMBERED = re.compile(r"\d{1,3}[.)] ")
 _LONGEST_HEADING = 90
 
@@ -62,18 +61,16 @@ def _blocks(page: "Page") -> list[Block]:
     tables = ruled_tables(page)
     lines = lines_of(page, outside=[table.box for table in tables])
     rules = sorted({round(edge["top"]) for edge in page.horizontal_edges if edge["width"] > page.width / 12})
-    for line in lines:
-        line.in_margin = not _MARGIN < line.top / page.height < 1 - 1.5 * _MARGIN
     blocks: list[Block] = [*tables, *aligned_tables(lines, rules)]
     page.close()  # or every page's letters stay in memory
     return sorted(blocks, key=lambda block: block.top)
 
 
 def _without_running_heads(pages: list[list[Block]]) -> list[Block]:
-    """Drop page numbers, and the lines that stand in the margin of most pages, after their first time."""
+    """Drop page numbers, and the lines that stand at the top or foot of most pages, after their first time."""
 
     def key(block: Block) -> str:
-        return re.sub(r"\d+", "0", block.text) if isinstance(block, Line) and block.in_margin else ""
+        return re.sub(r"\d+", "0", block.text) if isinstance(block, Line) else ""
 
     counts = Counter(text for page in pages for text in {key(block) for block in [*page[:2], *page[-2:]]})
     running = {text for text, count in counts.items() if text and count > max(len(pages) / 2, 1)}

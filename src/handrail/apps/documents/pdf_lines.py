@@ -13,7 +13,7 @@ Box = tuple[float, float, float, float]
 """Left, top, right and bottom, in points from the top left of the page."""
 
 # A bullet from a symbol font comes out as a code, as DEL or as a private-use character. Word's second level is an o.
-BULLET = re.compile(r"^(?:[•●▪■◦‣∗\x7f\uf000-\uf0ff]|\(cid:\d+\)|[-*+\u2013\u2212o](?= )) *")  # noqa: RUF001
+BULLET = re.compile(r"^(?:[•●▪■◦‣∗\x7f\uf000-\uf0ff]|\(cid:\d+\)|(?:[-*+\u2013\u2212o]|\(?[a-h]\))(?= )) *")  # noqa: RUF001
 WORD_GAP = (
     0.15  # of the type size. TeX writes no spaces, and its gaps are narrower than the library's default.
 )
@@ -33,7 +33,6 @@ class Word:
 @dataclass
 class Line:
     words: list[Word]
-    in_margin: bool = False
 
     @property
     def text(self) -> str:

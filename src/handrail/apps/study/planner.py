@@ -29,6 +29,8 @@ _SESSIONS_NOTED = 12
 class Planner(BaseAgent):
     """Models say what to study and what was asked. Code reads the dates, does the sums, and decides when to ask."""
 
+    always_needs_person = True  # even inside a team whose rules would allow the write
+
     def __init__(
         self, model: Model, destination: Destination, records: StudyRecords, show_task: ShowTask | None = None
     ) -> None:

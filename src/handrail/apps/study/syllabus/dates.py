@@ -93,7 +93,7 @@ def _disorder(sample: Sequence[str], day_first: bool) -> int:
 
 
 def _first_day(written: list[Written], document: str, today: date, weekday: int | None) -> date:
-    """From a date with a year, or the term that the file names, or else the nearest year that fits the weekday."""
+    """Its year is from the schedule, the term or the other dates, or else is the nearest that fits the weekday."""
     possible = [(year, month, min(max(day, 1), 28)) for year, month, day in written if 1 <= month <= 12]
     if not possible:
         term = _TERM.search(document)
@@ -103,6 +103,10 @@ def _first_day(written: list[Written], document: str, today: date, weekday: int 
         return date((with_year[0] or 0) - (with_year[1] < month), month, day)
     if term := _TERM.search(document):
         return date(int(term["year"] or term["before"]) + bool(term["next"] and month < 7), month, day)
+    years = [year for found in DATE.finditer(document) for year, _, _ in _written(found[0], False) if year]
+    if years and today.year - 15 < (year := max(years)) <= today.year + 1:
+        candidates = [date(year - 1, month, day), date(year, month, day)]
+        return candidates[possible[-1][1] >= month]  # the latest year in the file is the one in which it ends
     middle = timedelta(days=15 * ((possible[-1][1] - month) % 12))
     candidates = [date(year, month, day) for year in range(today.year - 11, today.year + 2)]
     days_on = next(one[2] for one in written if 1 <= one[1] <= 12) - day

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from handrail.apps.study.syllabus.dates import DATE
-from handrail.apps.study.syllabus.units import Unit
+from handrail.apps.study.syllabus.units import LABEL, Unit
 
 _NUMBER = (
     r"(?: ?#? ?\d{1,2}\b(?![/.:]\d| ?%)| (?-i:[IVX]{1,4})\b"
@@ -20,15 +20,16 @@ _EXAM = re.compile(
 _WORK = re.compile(
     r"\b(?:(?:final|group|term|research|course|lab|coding|programming|midterm|first|second|close) )*"
     r"(?:homework|hw|problem set|p-?set|ps|assignment|project|essay|paper|report|proposal|draft|presentation|lab|"
-    rf"literature review)s?(?: (?:proposal|draft|(?:\w+ )?report|presentation))?\b{_NUMBER}?",
+    rf"deliverable|milestone|literature review)s?(?: (?:proposal|draft|(?:\w+ )?report|presentation))?\b{_NUMBER}?",
     re.I,
 )
 _DUE = re.compile(r"\b(?:due|deadline|submit|hand in)\b(?! (?:to|process|diligence))", re.I)
 _NAMED_AS_DUE = re.compile(r"Due: ([A-Z][^:(),;]{3,40}?)(?: ?[:(,;]|$)")
 _HANDED_OUT = re.compile(r"\W*(?:is )?(?:assigned|out|released|posted|given)\b", re.I)
 _NO_CLASS = re.compile(
-    r"\bno (?:class|lecture|meeting|session|lab|school)|\b(?:spring|fall|autumn|winter|easter|term|semester|study|"
-    r"thanksgiving|christmas|mid-?\w+) (?:break|recess|vacation)\b|\b(?:reading|revision) (?:week|day|period)\b|"
+    r"\bno (?:in-?person[ -])?(?:class|lecture|meeting|session|lab|school)"
+    r"|\b(?:spring|fall|autumn|winter|easter|term|semester|study|thanksgiving|christmas|mid-?\w+)"
+    r" (?:break|recess|vacation)\b|\b(?:reading|revision) (?:week|day|period)\b|"
     r"\b(?:labou?r|memorial|mlk|veterans'?|presidents'?) day\b|\bholiday\b|\bthanksgiving\b|\bcancell?ed\b|"
     r"^(?:break|recess|vacation|half[ -]term|tb[ad]|n/a|total)\W*$",
     re.I,
@@ -60,6 +61,7 @@ def topic_and_assessments(unit: Unit) -> tuple[str, list[Assessment]]:
             text = text.replace(aside[0], "")
             assessments += found
     for part in text.split("; "):
+        part = _without_label(part)
         found = assessments_in(part)
         assessments += found
         if found:  # the topic is what comes before
@@ -73,6 +75,13 @@ def topic_and_assessments(unit: Unit) -> tuple[str, list[Assessment]]:
         topics.append(without_days_off(part))
     assessments += [one for note in unit.notes for one in assessments_in(note)]
     return "; ".join(filter(None, topics)), assessments
+
+
+def _without_label(text: str) -> str:
+    """Of "Lecture 3: Sorting" or "3: Sorting", the topic."""
+    label = LABEL.match(text) or re.match(r"\d{1,2}(?:[-.]\d{1,2})?(?=: )", text)
+    rest = text[label.end() :] if label else text
+    return rest.lstrip(" :.-\u2013") if rest[:1] in (":", ".") or rest[:2] in (" -", " \u2013") else text
 
 
 def without_days_off(text: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import takewhile
 
 from handrail.apps.study.syllabus.dates import DATE
 from handrail.apps.study.syllabus.lines import Line
@@ -108,6 +109,15 @@ def _title_below(body: list[Line]) -> str:
         if named := _NAMES_ITS_TOPIC.fullmatch(line.text):
             return named[1]
     body = [line for line in body if not DATE.fullmatch(line.text.strip(_SEPARATORS))]
+    if (
+        body
+        and len(body[0].text.split()) < 3
+        and _is_any_heading(body[0])
+        and re.search(r"(?i)objectives?|topics?|outline|goals|agenda|overview", body[0].text)
+    ):
+        body = list(
+            takewhile(lambda line: line.kind != "heading", body[1:])
+        )  # the same stands over every unit
     if not body or (LABEL.match(body[0].text) and not re.search(r"[^\W\d]{3}", LABEL.sub("", body[0].text))):
         return ""
     if body[0].kind != "item":

@@ -98,12 +98,18 @@ def _schedule(lines: list[Line]) -> list[Unit]:
         is_by_time = any(unit.when or unit.label.lower().startswith("w") for unit in units)
         weighted.append((units, 3 if is_by_time else 2))
     weighted += [(units, 1) for units in topic_sections(lines)]
-    scored = [(_count_of_topics(units), weight, units) for units, weight in weighted]
+    scored = [(_count_of_topics(units), weight, units) for units, weight in weighted if _moves_on(units)]
     scored = [(count * weight, weight, units) for count, weight, units in scored if count > 1]
     if scored:
         return max(scored, key=lambda candidate: candidate[0])[2]
     units = bare_list(lines)
     return units if len(units) > 1 else []
+
+
+def _moves_on(units: list[Unit]) -> bool:
+    """A date that is always the same is that of the document, as in a footer."""
+    dates = [found[0] for unit in units if (found := DATE.search(unit.when))]
+    return len(dates) < max(len(units) / 2, 2) or len(set(dates)) > 1
 
 
 def _count_of_topics(units: list[Unit]) -> int:
@@ -114,11 +120,15 @@ def _count_of_topics(units: list[Unit]) -> int:
 
 def _course_name(lines: list[Line], units: list[Unit]) -> str:
     for line in lines[:4]:
-        name = re.sub(r"(?i)^(?:course )?syllabus\b\W*(?:for )?|\W*\b(?:course )?syllabus$", "", line.text)
+        name = re.sub(
+            r"(?i)^(?:course )?syllabus\b\W*(?:for )?|\W*\b(?:(?:course )?syllabus|page \d.*)$", "", line.text
+        )
         is_a_unit = (
             line.kind in ("item", "row") or LABEL.match(name) or any(unit.text == name for unit in units)
         )
-        is_a_section = len(name.split()) < 3 and (CONTENT.search(name) or RULES.match(name))
+        is_a_section = len(name.partition(":")[0].split()) < 3 and (
+            CONTENT.search(name.partition(":")[0]) or RULES.match(name)
+        )
         if is_a_unit or is_a_section or name.endswith(".") or len(name) > 80:
             break
         if name:

@@ -71,7 +71,7 @@ def _units_of_table(rows: list[list[str]]) -> tuple[list[Unit], bool] | None:
     timed = next((at for at, heading in enumerate(header) if _HOURS_HEADING.fullmatch(heading)), None)
     units: list[Unit] = []
     for row in body:
-        unit = Unit(row[topic], when="" if dated is None else row[dated])
+        unit = Unit(row[topic], when="" if dated is None else _with_weekday(row[dated], row))
         if counted is not None and _is_a_count(row[counted]):
             unit.label = _label(header[counted], row[counted])
         if units and not (unit.label or unit.when):  # its cells were merged with those above
@@ -85,6 +85,12 @@ def _units_of_table(rows: list[list[str]]) -> tuple[list[Unit], bool] | None:
         if len(set(filter(None, row))) > 1 or width == 1 or row.count(unit.text) == 1:  # or it is a banner
             units.append(unit)
     return units, is_called_topic
+
+
+def _with_weekday(date: str, row: list[str]) -> str:
+    """A weekday in a column of its own helps to tell the year."""
+    weekdays = [cell for cell in row if _FILLER.fullmatch(cell)]
+    return f"{weekdays[0]} {date}" if weekdays and date else date
 
 
 def _split_header(rows: list[list[str]]) -> tuple[list[str], list[list[str]]]:
