@@ -84,7 +84,8 @@ def lines_of(page: "Page", outside: Sequence[Box]) -> list[Line]:
 
 def join_wrapped(lines: Sequence[str]) -> str:
     """The lines as one, with the words that were hyphenated at their ends made whole."""
-    return re.sub(r"(?<=[a-z])-\n(?=[a-z])", "", "\n".join(lines)).replace("\n", " ")
+    # A narrow column breaks even a date, as in "(10/1" and "4)".
+    return re.sub(r"(?<=[a-z])-\n(?=[a-z])|(?<=\d/\d)\n(?=\d\))", "", "\n".join(lines)).replace("\n", " ")
 
 
 def cleaned(text: str) -> str:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _CELL_GAP = 0.9  # of the type size: a wider gap between two words is more than a space
 _GUTTER = 0.45  # of the type size: the least that stays clear between two columns
+_SAME_EDGE = 12  # points, which is about a cell's padding
 _MARKER = re.compile(r"\d{1,3}(?:\.\d+)*[.)]|\d+(?:\.\d+)+|\(?[a-zA-Z][.)]|\[\w+\]")
 
 Gutter = tuple[float, float]
@@ -33,8 +34,12 @@ class Table:
 
     def take_in(self, rest: "Table") -> bool:
         """Add the rows of the table that follows, if it is this one's rest on the next page."""
-        if len(rest.columns) != len(self.columns) or rest.top > self.box[3]:
+        if rest.top > self.box[3]:
             return False
+        if len(rest.columns) != len(self.columns):  # a column may be empty on one of the pages
+            narrow, wide = sorted((self, rest), key=lambda table: len(table.columns))
+            if not narrow._widen(wide.columns):
+                return False
         rows = rest.rows[1:] if rest.rows[0] == self.rows[0] else rest.rows
         if rows and not rows[0][0]:  # the break fell inside a row
             self.rows[-1] = [
@@ -42,6 +47,19 @@ class Table:
             ]
         self.rows += rows
         self.box = rest.box
+        return True
+
+    def _widen(self, columns: list[float]) -> bool:
+        """Take on these columns, if its own are among them."""
+        places = [_nearest(columns, left) for left in self.columns]
+        fits = all(
+            abs(columns[at] - left) < _SAME_EDGE for at, left in zip(places, self.columns, strict=True)
+        )
+        if not fits or len(set(places)) < len(places):
+            return False
+        by_place = [dict(zip(places, row, strict=True)) for row in self.rows]
+        self.rows = [[row.get(at, "") for at in range(len(columns))] for row in by_place]
+        self.columns = columns
         return True
 
     def markdown(self) -> str:
@@ -70,7 +88,9 @@ def _with_sparse_columns(columns: list[float], cells: list[list[tuple[Box, str]]
     """Add the columns in which even the fullest row has nothing."""
     boxes = sorted((box for row in cells for box, _ in row), key=lambda box: box[2] - box[0])
     for left, _, right, _ in boxes:
-        if not any(left - 12 <= column < right - 12 or abs(column - left) < 12 for column in columns):
+        if not any(
+            left - _SAME_EDGE < column < max(right - _SAME_EDGE, left + _SAME_EDGE) for column in columns
+        ):
             columns = sorted([*columns, left])
     return columns
 
@@ -78,8 +98,12 @@ def _with_sparse_columns(columns: list[float], cells: list[list[tuple[Box, str]]
 def _in_columns(row: list[tuple[Box, str]], columns: list[float]) -> list[str]:
     texts: list[list[str]] = [[] for _ in columns]
     for box, text in row:
-        texts[min(range(len(columns)), key=lambda at: abs(columns[at] - box[0]))] += text.split("\n")
+        texts[_nearest(columns, box[0])] += text.split("\n")
     return [_cell(lines) for lines in texts]
+
+
+def _nearest(columns: list[float], left: float) -> int:
+    return min(range(len(columns)), key=lambda at: abs(columns[at] - left))
 
 
 def _cell(lines: list[str]) -> str:
@@ -146,6 +170,11 @@ def _is_prose_or_a_list(run: list[Line], gutters: list[Gutter]) -> bool:
 def _rows(run: list[Line], gutters: list[Gutter], rules: Sequence[float]) -> list[list[Line]]:
     """Rules part the rows if most rows have one. Otherwise each row begins with its first cell."""
     starts = [line.left < gutters[0][1] - 1 and not re.match(r"[a-z(]", line.text) for line in run]
+    numbered = [is_start and line.text[0].isdecimal() for line, is_start in zip(run, starts, strict=True)]
+    if (
+        sum(numbered) > 2 and numbered[1]
+    ):  # the first cell may be wrapped too, but only its top has the number
+        starts = numbered
     bands = [bisect_left(rules, (line.top + line.bottom) / 2) for line in run]
     if len(set(bands)) > max(3, sum(starts) / 3):
         starts = [True, *(band != above for above, band in pairwise(bands))]

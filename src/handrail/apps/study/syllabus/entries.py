@@ -90,7 +90,7 @@ def without_days_off(text: str) -> str:
         parts = re.split(r", | [-\u2013\u2014] |(?i: (?=no class))", text)
         text = ", ".join(part for part in parts if not _NO_CLASS.search(part) and not DATE.fullmatch(part))
     text = text.strip(" ,;:*|/&-\u2013\u2014")
-    return text if re.search(r"[^\W_]", text) else ""
+    return text if re.search(r"[^\W\d_]|\d{3}", text) else ""
 
 
 def assessments_in(text: str) -> list[Assessment]:

@@ -13,18 +13,15 @@ _SHORT = 100  # a longer line is prose
 _HEADING_WORDS = 6
 _A_FIELD = re.compile(r"[\w /&'-]{2,30}:(?: |$)")
 _NOT_A_TOPIC = re.compile(r"@|https?:|\d ?%|\d:\d\d|\bISBN\b")
-_NAMES_ITS_TOPIC = re.compile(r"(?:topics?|theme|title|lecture)\s*:\s*(.+)", re.I)
+_NAMES_ITS_TOPIC = re.compile(r"(?:topics?|theme|title)\s*:\s*(.+)", re.I)
 _SEPARATORS = " :.,|-\u2013\u2014"
 
 
 def labelled_schedules(lines: list[Line]) -> Iterator[list[Unit]]:
     """A schedule for each kind of opening that lines share: "Week 3", "Lecture 3", or a date."""
     places: dict[str, list[int]] = defaultdict(list)
-    latest = {line.text: at for at, line in enumerate(lines)}  # an earlier copy is in a table of contents
     for at, line in enumerate(lines):
-        if line.kind == "row" or (
-            line.kind == "item" and latest[line.text] != at and lines[latest[line.text]].kind == "heading"
-        ):
+        if line.kind == "row":
             continue
         if label := LABEL.match(line.text):
             if not re.match(
@@ -34,6 +31,9 @@ def labelled_schedules(lines: list[Line]) -> Iterator[list[Unit]]:
         elif DATE.match(re.sub(r"(?i)^week of ", "", line.text)):
             places["date"].append(at)
     for word, starts in places.items():
+        headed = [at for at in starts if lines[at].kind == "heading"]
+        if len(headed) > len(starts) / 3:  # what stands before those is a table of contents
+            starts = [at for at in starts if at >= headed[0]]
         ends = [*starts[1:], len(lines)]
         units = [_labelled_unit(lines[start:end]) for start, end in zip(starts, ends, strict=True)]
         if word != "date":

@@ -8,6 +8,7 @@ from itertools import groupby
 from handrail import InputError
 from handrail.apps.study.readings import read_hours
 from handrail.apps.study.syllabus.dates import DATE
+from handrail.apps.study.syllabus.entries import assessments_in
 from handrail.apps.study.syllabus.lines import Line
 from handrail.apps.study.syllabus.units import LABEL, Unit
 
@@ -60,8 +61,8 @@ def _with_breaks(lines: list[Line]) -> Iterator[Line | None]:
 def _units_of_table(rows: list[list[str]]) -> tuple[list[Unit], bool] | None:
     width = max(map(len, rows))
     rows = [row + [""] * (width - len(row)) for row in rows]
-    header, body = _split_header(rows)
-    columns = [[row[at] for row in body] for at in range(width)]
+    header, body = _with_numbers_apart(*_split_header(rows))
+    columns = [[row[at] for row in body] for at in range(len(header))]
     dated = next((at for at, cells in enumerate(columns) if _mostly(cells, _is_a_date)), None)
     counted = next((at for at, cells in enumerate(columns[:2]) if _mostly(cells, _is_a_count)), None)
     topic, is_called_topic = _topic_column(header, columns)
@@ -74,6 +75,8 @@ def _units_of_table(rows: list[list[str]]) -> tuple[list[Unit], bool] | None:
         unit = Unit(row[topic], when="" if dated is None else _with_weekday(row[dated], row))
         if counted is not None and _is_a_count(row[counted]):
             unit.label = _label(header[counted], row[counted])
+        if topic > 0 and not unit.label and _has_words(row[0]) and assessments_in(row[0]):
+            unit.text, unit.when = row[0], row[topic]  # "Final exam" stands in the place of a week
         if units and not (unit.label or unit.when):  # its cells were merged with those above
             unit.label, unit.when = units[-1].label, "" if DATE.search(unit.text) else units[-1].when
         for at, cell in enumerate(row):
@@ -101,6 +104,19 @@ def _split_header(rows: list[list[str]]) -> tuple[list[str], list[list[str]]]:
         if len(set(filter(None, row))) > 1:
             return row, [other for other in rows[at + 1 :] if other != row]
     return [""] * len(rows[0]), rows
+
+
+def _with_numbers_apart(header: list[str], body: list[list[str]]) -> tuple[list[str], list[list[str]]]:
+    """In a PDF, a unit's number and its topic may stand so close that they come as one column."""
+    numbered = [re.fullmatch(r"(\d{1,2})\.? ([^\W\d].*)", row[0]) for row in body]
+    if sum(map(bool, numbered)) <= 0.7 * len(body) or any(DATE.search(row[0]) for row in body):
+        return header, body
+    parts = [
+        list(found.groups()) if found else ["", row[0]] for found, row in zip(numbered, body, strict=True)
+    ]
+    return [header[0], "Title", *header[1:]], [
+        [*first, *row[1:]] for first, row in zip(parts, body, strict=True)
+    ]
 
 
 def _topic_column(header: list[str], columns: list[list[str]]) -> tuple[int | None, bool]:
