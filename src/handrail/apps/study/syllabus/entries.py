@@ -20,7 +20,7 @@ _EXAM = re.compile(
 _WORK = re.compile(
     r"\b(?:(?:final|group|term|research|course|lab|coding|programming|midterm|first|second|close) )*"
     r"(?:homework|hw|problem set|p-?set|ps|assignment|project|essay|paper|report|proposal|draft|presentation|lab|"
-    rf"deliverable|milestone|literature review)s?(?: (?:proposal|draft|(?:\w+ )?report|presentation))?\b{_NUMBER}?",
+    rf"p\d|pa|deliverable|milestone|literature review)s?(?: (?:proposal|draft|(?:\w+ )?report|presentation))?\b{_NUMBER}?",
     re.I,
 )
 _DUE = re.compile(r"\b(?:due|deadline|submit|hand in)\b(?! (?:to|process|diligence))", re.I)
@@ -31,7 +31,7 @@ _NO_CLASS = re.compile(
     r"|\b(?:spring|fall|autumn|winter|easter|term|semester|study|thanksgiving|christmas|mid-?\w+)"
     r" (?:break|recess|vacation)\b|\b(?:reading|revision) (?:week|day|period)\b|"
     r"\b(?:labou?r|memorial|mlk|veterans'?|presidents'?) day\b|\bholiday\b|\bthanksgiving\b|\bcancell?ed\b|"
-    r"^(?:break|recess|vacation|half[ -]term|tb[ad]|n/a|total)\W*$",
+    r"^(?:(?:coffee |tea |lunch )?break|lunch|recess|vacation|half[ -]term|tb[ad]|n/a|total)\W*$",
     re.I,
 )
 _REVIEW_OF = re.compile(r"(?i)\b(?:review|revision|prep\w*) (?:for|of) (?:the )?$")

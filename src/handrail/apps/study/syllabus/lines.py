@@ -6,9 +6,14 @@ from typing import Literal
 
 from markdown_it import MarkdownIt
 
+from handrail.apps.study.dates import MONTH_NAME
+
 _LONGEST_LINE = 2000
 _HEADING = re.compile(r"(#{1,6}) +(.*?)[ #]*")
 _ITEM = re.compile(r"(?:[-*+] |[•●▪◦\u2013] ?|\d{1,3}[.)] |[a-z][.)] )\s*(?:\[[ x]\] )?(.+)")
+_SECTION_NUMBER = re.compile(
+    rf"^(?:\d\d?(?:\.\d\d?)*\.?|[IVX]{{1,4}}\.|[A-Z]\.) (?!(?i:{MONTH_NAME})\b)(?=[A-Z])"
+)
 _RULE = re.compile(r"[-=_*|:+ ]{3,}")
 _ALL_BOLD = re.compile(r"(\*\*|__)[^*_]+\1:?")
 _LINK_WITHIN_PAGE = re.compile(r"\[[^\]]*\]\(#[^)]*\)")
@@ -68,7 +73,7 @@ def _row(words: str) -> Line:
 def _line(source: str, is_underlined: bool) -> Line | None:
     words, indent = source.strip(), len(source.expandtabs(4)) - len(source.expandtabs(4).lstrip())
     if heading := _HEADING.fullmatch(words):
-        return Line("heading", plain_text(heading[2]), len(heading[1]))
+        return Line("heading", _SECTION_NUMBER.sub("", plain_text(heading[2])), len(heading[1]))
     if item := _ITEM.fullmatch(words):
         is_in_contents = _LINK_WITHIN_PAGE.fullmatch(item[1])
         return None if is_in_contents else Line("item", plain_text(item[1]), indent)

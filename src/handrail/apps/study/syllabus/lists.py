@@ -10,6 +10,7 @@ from handrail.apps.study.syllabus.lines import Line
 from handrail.apps.study.syllabus.units import CONTENT, LABEL, RULES, Unit
 
 _SHORT = 100  # a longer line is prose
+_LONGEST_SECTION = 1000  # lines
 _HEADING_WORDS = 6
 _A_FIELD = re.compile(r"[\w /&'-]{2,30}:(?: |$)")
 _NOT_A_TOPIC = re.compile(r"@|https?:|\d ?%|\d:\d\d|\bISBN\b")
@@ -17,8 +18,11 @@ _NAMES_ITS_TOPIC = re.compile(r"(?:topics?|theme|title)\s*:\s*(.+)", re.I)
 _SEPARATORS = " :.,|-\u2013\u2014"
 
 
-def labelled_schedules(lines: list[Line]) -> Iterator[list[Unit]]:
-    """A schedule for each kind of opening that lines share: "Week 3", "Lecture 3", or a date."""
+def labelled_schedules(lines: list[Line]) -> Iterator[tuple[list[Unit], bool]]:
+    """A schedule for each kind of opening that lines share: "Week 3", "Lecture 3", or a date.
+
+    With each goes whether its openings are headings that name a topic.
+    """
     places: dict[str, list[int]] = defaultdict(list)
     for at, line in enumerate(lines):
         if line.kind == "row":
@@ -39,7 +43,8 @@ def labelled_schedules(lines: list[Line]) -> Iterator[list[Unit]]:
         if word != "date":
             units = _first_pass(units)
         if sum(bool(_NOT_A_TOPIC.search(unit.text)) for unit in units) <= len(units) / 2:
-            yield units
+            titled = [at for at in headed if _labelled_unit([lines[at]]).text]
+            yield units, len(titled) > 0.8 * len(starts)
 
 
 def _first_pass(units: list[Unit]) -> list[Unit]:
@@ -120,6 +125,11 @@ def _title_below(body: list[Line]) -> str:
         )  # the same stands over every unit
     if not body or (LABEL.match(body[0].text) and not re.search(r"[^\W\d]{3}", LABEL.sub("", body[0].text))):
         return ""
+    body = [
+        line
+        for line in body
+        if not re.match(r"(?i)(?:reading[a-z ]*|homework|due|assignments?)\s*:", line.text)
+    ] or body
     if body[0].kind != "item":
         return body[0].text
     siblings = [line.text for line in body if line.kind == "item" and line.depth == body[0].depth]
@@ -133,18 +143,38 @@ def topic_sections(lines: list[Line]) -> Iterator[list[Unit]]:
     if all(line.kind == "text" and len(line.text.split()) == 1 for line in lines):
         return  # a bare list, in which "Modules" is a topic like the others
     headings = {line.text for line in lines if line.kind == "heading"}
+    sections: dict[str, list[str]] = defaultdict(list)  # each part of a course may have its own "Topics"
     for at, line in enumerate(lines):
         announces, _, inline = line.text.partition(": ")
         if line.kind != "row" and inline.count(",") + inline.count(";") > 2 and _announces_topics(announces):
-            yield [Unit(part) for part in _listed_in_line(inline)]
-        if _announces_topics(line.text) if _is_any_heading(line) else _leads_in(line):
-            section = _section(line, lines[at + 1 :])
-            texts = _items(section) or _subheadings(section) or _short_lines(section)
-            is_contents = sum(text in headings for text in texts) > len(texts) / 2 and not _subheadings(
-                section
-            )
-            if not is_contents and sum(bool(_NOT_A_TOPIC.search(text)) for text in texts) <= len(texts) / 4:
-                yield [Unit(text) for text in texts]
+            sections[announces] += _listed_in_line(inline)
+        section = (
+            _section(line, lines[at + 1 : at + _LONGEST_SECTION])
+            if _opens_topics(line, lines[at + 1 : at + 2])
+            else []
+        )
+        texts = _items(section) or _subheadings(section) or _short_lines(section)
+        is_contents = sum(text in headings for text in texts) > len(texts) / 2 and not _subheadings(section)
+        if not is_contents and sum(map(_is_a_detail, texts)) <= len(texts) / 4:
+            sections[line.text] += texts
+    for texts in sections.values():
+        yield [Unit(text) for text in texts if not _is_a_detail(text)]
+
+
+def _opens_topics(line: Line, following: list[Line]) -> bool:
+    if not _is_any_heading(line):
+        return _leads_in(line)
+    # "Syllabus" is mostly the name of the whole file, but not when a list follows at once.
+    is_a_list = re.fullmatch(r"(?i)(?:\w+ )?syllabus:?", line.text) and [one.kind for one in following] == [
+        "item"
+    ]
+    return _announces_topics(line.text) or bool(is_a_list)
+
+
+def _is_a_detail(text: str) -> bool:
+    """Such as an address, a weight, a date alone, or "Instructor: ..."."""
+    is_a_field = _A_FIELD.match(text) and _is_about_rules(Line("heading", text.partition(":")[0]))
+    return bool(is_a_field or _NOT_A_TOPIC.search(text) or DATE.fullmatch(text))
 
 
 def _announces_topics(heading: str) -> bool:
@@ -273,13 +303,7 @@ def bare_list(lines: list[Line]) -> list[Unit]:
         if not skipping:
             kept.append(line)
     prose = sum(len(line.text) for line in kept if line.kind == "text" and line.text.endswith("."))
-    details = [
-        line
-        for line in kept
-        if _NOT_A_TOPIC.search(line.text)
-        or (_A_FIELD.match(line.text) and RULES.search(line.text.partition(":")[0]))
-    ]
-    if rules > 1 or details or any(line.kind == "row" for line in kept):
+    if rules > 1 or any(line.kind == "row" or _is_a_detail(line.text) for line in kept):
         return []
     texts = (
         _items(kept)

@@ -94,9 +94,10 @@ def _records(path: Path, found: list[Unit]) -> list[Unit]:
 def _schedule(lines: list[Line]) -> list[Unit]:
     """The candidate with the most topics, where those of a timetable count for more than those of a mere list."""
     weighted = [(units, 4 if is_called_topic else 2) for units, is_called_topic in schedules_in_tables(lines)]
-    for units in labelled_schedules(lines):
+    for units, has_titled_headings in labelled_schedules(lines):
         is_by_time = any(unit.when or unit.label.lower().startswith("w") for unit in units)
-        weighted.append((units, 3 if is_by_time else 2))
+        weight = 3 if is_by_time else 2
+        weighted.append((units, 3 * weight if is_by_time and has_titled_headings else weight))
     weighted += [(units, 1) for units in topic_sections(lines)]
     scored = [(_count_of_topics(units), weight, units) for units, weight in weighted if _moves_on(units)]
     scored = [(count * weight, weight, units) for count, weight, units in scored if count > 1]
@@ -193,7 +194,7 @@ def _shortened(topic: str) -> str:
     topic = topic.removesuffix(".") or topic
     if len(topic) <= 120:
         return topic
-    if sentence := re.match(r".{12,120}?(?<=[a-z)]{2})(?=\. )", topic):
+    if sentence := re.match(r".{12,120}?(?<=[a-z)]{3})(?=\. [A-Z])", topic):
         return sentence[0]
     return topic if len(topic) <= MAX_TITLE else re.sub(r"[,;]? [^,;]{0,60}$", "", topic[:MAX_TITLE])
 

@@ -10,7 +10,7 @@ from handrail.apps.study.readings import read_hours
 from handrail.apps.study.syllabus.dates import DATE
 from handrail.apps.study.syllabus.entries import assessments_in
 from handrail.apps.study.syllabus.lines import Line
-from handrail.apps.study.syllabus.units import LABEL, Unit
+from handrail.apps.study.syllabus.units import CONTENT, LABEL, Unit
 
 # Headings of the column that says what is taught, the surer ones first.
 _TOPIC_HEADINGS = [
@@ -40,8 +40,11 @@ def schedules_in_tables(lines: list[Line]) -> Iterator[tuple[list[Unit], bool]]:
     A schedule is often cut into a table for each part of the course, so those with the same header are joined.
     """
     tables: list[list[list[str]]] = []
+    above: list[str] = []
     for has_cells, group in groupby(_with_breaks(lines), lambda line: bool(line and line.cells)):
-        rows = [line.cells for line in group if line] if has_cells else []
+        present = [line for line in group if line]
+        rows = _with_a_header([line.cells for line in present], above) if has_cells else []
+        above = [] if has_cells else [line.text for line in present[-2:]]
         if earlier := next((table for table in tables if rows and table[0] == rows[0]), None):
             earlier += rows[1:]
         elif len(rows) > 1:
@@ -49,6 +52,13 @@ def schedules_in_tables(lines: list[Line]) -> Iterator[tuple[list[Unit], bool]]:
     for rows in tables:
         if found := _units_of_table(rows):
             yield found
+
+
+def _with_a_header(rows: list[list[str]], above: list[str]) -> list[list[str]]:
+    """Topics beside their numbers of lectures may have only a heading above them, and notes between them."""
+    counted = [row for row in rows if len(row) == 2 and row[1].isdecimal() and _has_words(row[0])]
+    is_announced = any(len(text) < 50 and CONTENT.search(text) for text in above)
+    return [["Topic", "Lectures"], *counted] if is_announced and rows[0] in counted and counted[2:] else rows
 
 
 def _with_breaks(lines: list[Line]) -> Iterator[Line | None]:
@@ -70,8 +80,11 @@ def _units_of_table(rows: list[list[str]]) -> tuple[list[Unit], bool] | None:
     if topic is None or not (has_order or is_called_topic):
         return None
     timed = next((at for at, heading in enumerate(header) if _HOURS_HEADING.fullmatch(heading)), None)
+    # A class that meets twice a week may have a column for each day.
+    twins = [at for at in range(topic + 1, len(header)) if header[at] and _alike(header[at], header[topic])]
     units: list[Unit] = []
     for row in body:
+        row[topic] = "; ".join(filter(None, (row[at] for at in (topic, *twins))))
         unit = Unit(row[topic], when="" if dated is None else _with_weekday(row[dated], row))
         if counted is not None and _is_a_count(row[counted]):
             unit.label = _label(header[counted], row[counted])
@@ -83,11 +96,16 @@ def _units_of_table(rows: list[list[str]]) -> tuple[list[Unit], bool] | None:
             if cell and (at == timed or re.fullmatch(r"[\d.,]+ ?(?:h|hrs?|hours?|min)", cell)):
                 with suppress(InputError):
                     unit.hours = read_hours(cell)
-            elif cell and at not in (topic, dated, counted):
+            elif cell and at not in (topic, dated, counted, *twins):
                 unit.notes.append(f"Due: {cell}" if _DUE_HEADING.search(header[at]) else cell)
         if len(set(filter(None, row))) > 1 or width == 1 or row.count(unit.text) == 1:  # or it is a banner
             units.append(unit)
     return units, is_called_topic
+
+
+def _alike(heading: str, other: str) -> bool:
+    """The same but for a weekday or a number."""
+    return re.sub(r"[\W\d]", "", _FILLER.sub("", heading)) == re.sub(r"[\W\d]", "", _FILLER.sub("", other))
 
 
 def _with_weekday(date: str, row: list[str]) -> str:
