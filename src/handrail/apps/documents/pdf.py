@@ -79,10 +79,12 @@ def _without_running_heads(pages: list[list[Block]]) -> list[Block]:
         for place, block in enumerate(page):
             at_edge = place < 2 or place >= len(page) - 2
             is_page_number = isinstance(block, Line) and re.fullmatch(
-                r"(?i)(?:page )?\d+(?: of \d+)?", block.text
+                r"(?i)(?:page )?\d+(?: ?(?:of|/) ?\d+)?", block.text
             )
             repeats = (
-                key(block) in running and (number or place >= 2) and not re.match(r"(?i)\w+ 0\b", key(block))
+                key(block) in running
+                and (number or place >= 2)
+                and not re.match(r"(?i)(?:week|unit|lecture|chapter) 0\b", key(block))
             )
             if not (at_edge and (is_page_number or repeats)):
                 blocks.append(block)

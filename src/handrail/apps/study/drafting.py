@@ -63,7 +63,7 @@ class _Draft(SyllabusPlan):
 @cache
 def _short_draft(count: int) -> type[SyllabusPlan]:
     """The schema is tighter than the check: it steers a small model, and keeps its reply short."""
-    levels = ["beginner", "intermediate", "advanced"]
+    levels = ["beginner", "intermediate"]  # or it calls nearly everything advanced
     bounds = {"minItems": max(count - 1, 2), "maxItems": count}
     return create_model(
         "Draft",
@@ -75,7 +75,7 @@ def _short_draft(count: int) -> type[SyllabusPlan]:
 
 
 def level_in(request: str) -> str:
-    """The level that the student names, if any. A model calls nearly everything intermediate or advanced."""
+    """The level that the student names, if any."""
     return next(
         (level for level, words in _LEVELS.items() if re.search(rf"\b(?:{words})\b", request, re.I)), ""
     )

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import takewhile
 
 from handrail.apps.study.syllabus.dates import DATE
@@ -23,6 +24,7 @@ def labelled_schedules(lines: list[Line]) -> Iterator[tuple[list[Unit], bool]]:
 
     With each goes whether its openings are headings that name a topic.
     """
+    lines = _with_bare_numbers_labelled(lines)
     places: dict[str, list[int]] = defaultdict(list)
     for at, line in enumerate(lines):
         if line.kind == "row":
@@ -45,6 +47,17 @@ def labelled_schedules(lines: list[Line]) -> Iterator[tuple[list[Unit], bool]]:
         if sum(bool(_NOT_A_TOPIC.search(unit.text)) for unit in units) <= len(units) / 2:
             titled = [at for at in headed if _labelled_unit([lines[at]]).text]
             yield units, len(titled) > 0.8 * len(starts)
+
+
+def _with_bare_numbers_labelled(lines: list[Line]) -> list[Line]:
+    """Lines such as "3 - Sorting" that count up from 1 are units too, unless they number the house rules."""
+    counted: dict[int, Line] = {}
+    for at, line in enumerate(lines):
+        if line.kind != "row" and re.match(rf"0?{len(counted) + 1}(?::| [-\u2013\u2014]) [^\W\d]", line.text):
+            counted[at] = replace(line, text=f"Unit {line.text}")
+    if len(counted) < 4 or sum(bool(RULES.search(line.text)) for line in counted.values()) > len(counted) / 3:
+        return lines
+    return [counted.get(at, line) for at, line in enumerate(lines)]
 
 
 def _first_pass(units: list[Unit]) -> list[Unit]:
@@ -224,7 +237,11 @@ def _section(opening: Line, following: list[Line]) -> list[Line]:
                 and _A_FIELD.match(line.text)
                 and RULES.search(line.text.partition(":")[0])
             )
-            is_prose = line.kind == "text" and len(line.text) > _SHORT and not _subheadings(section)
+            is_prose = (
+                (line.kind, line.depth) == ("text", 0)
+                and len(line.text) > _SHORT
+                and not _subheadings(section)
+            )
             ends = _is_about_rules(line) or bool(is_a_field and section) or (has_items and is_prose)
         if ends:
             break

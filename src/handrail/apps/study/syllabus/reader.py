@@ -97,6 +97,8 @@ def _schedule(lines: list[Line]) -> list[Unit]:
     for units, has_titled_headings in labelled_schedules(lines):
         is_by_time = any(unit.when or unit.label.lower().startswith("w") for unit in units)
         weight = 3 if is_by_time else 2
+        if units[0].label.lower().startswith(("part", "section", "block")):
+            weight = 1  # these hold the topics, and are seldom topics themselves
         weighted.append((units, 3 * weight if is_by_time and has_titled_headings else weight))
     weighted += [(units, 1) for units in topic_sections(lines)]
     scored = [(_count_of_topics(units), weight, units) for units, weight in weighted if _moves_on(units)]
@@ -166,7 +168,9 @@ def _items(path: Path, units: list[Unit], calendar: Calendar) -> list[Item]:
                 own and period and abs((own[0] - period[0]).days) > 150
             )  # from another year's syllabus
             item = _assessment_item(assessment, period if is_left_over else own or period)
-            items[title_key(item.title)] = item  # of several mentions, the last is when it is due
+            items[re.sub(r"(?<=\w) exam\w*", "", title_key(item.title))] = (
+                item  # of several mentions, the last is when it is due
+            )
     return list(items.values())
 
 

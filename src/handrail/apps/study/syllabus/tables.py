@@ -45,13 +45,30 @@ def schedules_in_tables(lines: list[Line]) -> Iterator[tuple[list[Unit], bool]]:
         present = [line for line in group if line]
         rows = _with_a_header([line.cells for line in present], above) if has_cells else []
         above = [] if has_cells else [line.text for line in present[-2:]]
-        if earlier := next((table for table in tables if rows and table[0] == rows[0]), None):
+        if earlier := next((table for table in tables if rows and _same_header(table[0], rows[0])), None):
             earlier += rows[1:]
+        elif tables and rows and len(rows[0]) == len(tables[-1][0]) and _goes_on(tables[-1][-1], rows[0]):
+            tables[-1] += rows
         elif len(rows) > 1:
             tables.append(rows)
     for rows in tables:
         if found := _units_of_table(rows):
             yield found
+
+
+def _same_header(one: list[str], other: list[str]) -> bool:
+    """On a later page, the end of a row may have run into one heading."""
+    return (
+        len(one) == len(other) and all(map(str.startswith, other, one)) and any(map(str.__eq__, one, other))
+    )
+
+
+def _goes_on(last: list[str], first: list[str]) -> bool:
+    """Whether a table with no header takes up the dates, or the count of weeks, of the one before it."""
+    if _is_a_count(last[0]) and _is_a_count(first[0]):
+        ended, begins = (Unit("", _label("", row[0])).numbers for row in (last, first))
+        return 0 <= begins[0] - ended[-1] <= 2
+    return _is_a_date(last[0]) and (_is_a_date(first[0]) or _is_a_count(first[0]))
 
 
 def _with_a_header(rows: list[list[str]], above: list[str]) -> list[list[str]]:
@@ -168,6 +185,7 @@ def _is_a_date(cell: str) -> bool:
 
 
 def _is_a_count(cell: str) -> bool:
+    cell = cell.lstrip("(")
     is_only_a_date = bool(DATE.match(cell))
     return not is_only_a_date and bool(LABEL.match(cell) or (_COUNT.match(cell) and not _has_words(cell)))
 
@@ -183,6 +201,7 @@ def _counts_up(cells: list[str]) -> bool:
 
 
 def _label(heading: str, cell: str) -> str:
+    cell = cell.lstrip("(")
     if label := LABEL.match(cell):
         return label[0]
     count = _COUNT.match(cell)
