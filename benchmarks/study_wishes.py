@@ -21,9 +21,9 @@ from study_cases import wishes
 
 from handrail import Question, load_model
 from handrail.apps.study import supervisor
-from handrail.apps.study.dates import WEEKDAYS
 from handrail.apps.study.settings import Settings
 from handrail.apps.study.syllabus import read_syllabus
+from handrail.apps.study.when.dates import WEEKDAYS
 
 
 def hours_of(plan):

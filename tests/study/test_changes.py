@@ -8,7 +8,7 @@ from study.samples import PLAN, REQUEST
 from handrail.apps.study.brief import Brief
 from handrail.apps.study.goal import Goal, Item
 from handrail.apps.study.layout import lay_out_brief
-from handrail.apps.study.revising import revise
+from handrail.apps.study.wishes.revising import revise
 from handrail.testing import ScriptedModel
 
 pytestmark = pytest.mark.usefixtures("embedder")

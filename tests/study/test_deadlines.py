@@ -3,8 +3,8 @@ from datetime import date, timedelta
 import pytest
 
 from handrail.apps.study.availability import read_away, read_days_off
-from handrail.apps.study.dates import Unclear
-from handrail.apps.study.deadlines import (
+from handrail.apps.study.when.dates import Unclear
+from handrail.apps.study.when.deadlines import (
     find_deadline,
     find_hours_a_day,
     read_deadline,

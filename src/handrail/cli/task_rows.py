@@ -67,7 +67,7 @@ def estimate(text: str) -> float:
 
 def due_date(text: str) -> date:
     """A day that has passed is taken only when it is plainly meant."""
-    from handrail.apps.study.deadlines import LONGEST, read_deadline
+    from handrail.apps.study.when.deadlines import LONGEST, read_deadline
 
     with suppress(ValueError):
         if abs((day := date.fromisoformat(text.strip())) - date.today()) <= LONGEST:

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 
-from handrail.apps.study.amounts import in_hours
 from handrail.apps.study.availability import Availability
-from handrail.apps.study.dates import spell
 from handrail.apps.study.tasklist import Task, TaskList
 from handrail.apps.study.timetable import Job, Sessions, Stretch, lay_out
+from handrail.apps.study.when.amounts import in_hours
+from handrail.apps.study.when.dates import spell
 from handrail.apps.study.work import Work
 from handrail.apps.study.written_plans import known_availability
 from handrail.text.display import counted

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from itertools import groupby
 
-from handrail.apps.study.amounts import in_hours
-from handrail.apps.study.dates import days_from, spell
 from handrail.apps.study.tasklist import Entry, Task
+from handrail.apps.study.when.amounts import in_hours
+from handrail.apps.study.when.dates import days_from, spell
 from handrail.apps.study.work import Work, total
 from handrail.text.display import counted
 

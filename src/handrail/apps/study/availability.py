@@ -6,9 +6,9 @@ from datetime import date, timedelta
 
 from pydantic import BaseModel
 
-from handrail.apps.study.dates import WEEKDAYS, Unclear, spell
-from handrail.apps.study.deadlines import LONGEST
-from handrail.apps.study.times import find_times
+from handrail.apps.study.when.dates import WEEKDAYS, Unclear, spell
+from handrail.apps.study.when.deadlines import LONGEST
+from handrail.apps.study.when.times import find_times
 
 DEFAULT_HOURS_A_DAY = 3.0
 

@@ -5,17 +5,17 @@ from contextlib import suppress
 from datetime import date
 
 from handrail import Model
-from handrail.apps.study import deadlines
 from handrail.apps.study.availability import Availability, read_away, read_days_off
 from handrail.apps.study.brief import Brief, Gap
-from handrail.apps.study.dates import Unclear
 from handrail.apps.study.goal import Goal, Item
 from handrail.apps.study.plan import MAX_TASKS
 from handrail.apps.study.quoting import quote_topics
-from handrail.apps.study.request import can_be_planned, read_request
 from handrail.apps.study.settings import Settings
 from handrail.apps.study.tasklist import MAX_TITLE
 from handrail.apps.study.timetable import USUAL_SITTING
+from handrail.apps.study.when import deadlines
+from handrail.apps.study.when.dates import Unclear
+from handrail.apps.study.wishes.request import can_be_planned, read_request
 from handrail.text.display import clipped
 
 _QUESTIONS = {

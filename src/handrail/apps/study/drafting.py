@@ -8,10 +8,10 @@ from pydantic import Field, create_model, field_validator
 from pydantic_core import from_json
 
 from handrail import Model
-from handrail.apps.study.amounts import ORDINAL, in_hours, to_quarters
 from handrail.apps.study.goal import Goal, Item
 from handrail.apps.study.plan import StudyTask, SyllabusPlan, Title
 from handrail.apps.study.tasklist import MAX_TASK_HOURS
+from handrail.apps.study.when.amounts import ORDINAL, in_hours, to_quarters
 
 ShowTask = Callable[[str], None]
 

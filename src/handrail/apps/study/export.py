@@ -7,8 +7,8 @@ from datetime import UTC, date, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from handrail.apps.study.agenda import Session
-from handrail.apps.study.amounts import in_hours
 from handrail.apps.study.tasklist import Task
+from handrail.apps.study.when.amounts import in_hours
 from handrail.text.display import visible
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from handrail.apps.study.amounts import to_quarters
 from handrail.apps.study.plan import Hours, SyllabusPlan, Title
 from handrail.apps.study.tasklist import MAX_TASK_HOURS, Task
+from handrail.apps.study.when.amounts import to_quarters
 from handrail.apps.study.words import title_key
 
 Kind = Literal["exam", "writing", "learning"]

@@ -6,10 +6,11 @@ from datetime import date, timedelta
 from handrail.apps.study.agenda import hours_by_day
 from handrail.apps.study.availability import Availability
 from handrail.apps.study.brief import Brief
-from handrail.apps.study.dates import Unclear, spell
 from handrail.apps.study.goal import Goal, Item
 from handrail.apps.study.records import Listed
 from handrail.apps.study.timetable import Job, Sessions, Shortfall, Stretch, finish_date, lay_out
+from handrail.apps.study.when.dates import Unclear, spell
+from handrail.text.display import counted
 
 DEFAULT_DAYS = 14
 _LEAD_UP = timedelta(days=6)  # the most that work on a dated task begins before its date, if there is room
@@ -54,13 +55,16 @@ def lay_out_brief(brief: Brief, listed: list[Listed], today: date) -> Layout:
             stretches += _stretches(brief, goal, goal_jobs, today, taken)
             jobs += [(goal, item, job) for item, job in goal_jobs]
     shortfalls = lay_out(stretches, availability, today, taken)
-    placed = []
+    placed, moved = [], 0
     for goal, item, job in jobs:
-        own = _own_date(item, goal, today)
+        own, was = _own_date(item, goal, today), item.shown_due
         item.shown_due = max([*job.sessions, own or today])
         placed.append(Placed(goal, item, item.shown_due, job.sessions))
         if own and item.shown_due > own:
             remarks.append(f"{item.title} was for {spell(own, today)}, but you have no study day by then.")
+        moved += was not in (None, item.shown_due)
+    if moved:
+        remarks.append(f"The due date changes for {counted(moved, 'task')}.")
     return Layout(placed, taken, shortfalls, remarks)
 
 

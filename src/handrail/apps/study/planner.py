@@ -9,16 +9,16 @@ from handrail.apps.study import written_plans
 from handrail.apps.study.availability import Availability
 from handrail.apps.study.brief import Brief, Gap
 from handrail.apps.study.briefing import catch_up_brief, fill_gap, new_brief
-from handrail.apps.study.dates import spell
 from handrail.apps.study.destinations.base import Destination
 from handrail.apps.study.drafting import ShowTask, draft
 from handrail.apps.study.layout import NoStudyDay, hours_to_fill, lay_out_brief
 from handrail.apps.study.proposing import make_offer
 from handrail.apps.study.records import Listed, StudyRecords
-from handrail.apps.study.request import WHEN
-from handrail.apps.study.revising import revise
 from handrail.apps.study.settings import Settings
 from handrail.apps.study.timetable import Sessions
+from handrail.apps.study.when.dates import spell
+from handrail.apps.study.wishes.request import WHEN
+from handrail.apps.study.wishes.revising import revise
 from handrail.apps.study.words import title_key
 
 _NEVER_MIND = {"n", "no", "cancel", "stop", "quit", "never mind", "nothing"}

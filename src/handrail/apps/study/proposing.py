@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from handrail.apps.study.amounts import in_hours
 from handrail.apps.study.brief import Brief
-from handrail.apps.study.dates import WEEKDAYS, spell
 from handrail.apps.study.destinations.base import Destination
 from handrail.apps.study.goal import Goal
 from handrail.apps.study.layout import DEFAULT_DAYS, Layout, Placed
 from handrail.apps.study.records import Listed
 from handrail.apps.study.tasklist import MAX_TITLE
 from handrail.apps.study.timetable import finish_date
+from handrail.apps.study.when.amounts import in_hours
+from handrail.apps.study.when.dates import WEEKDAYS, spell
 from handrail.apps.study.words import title_key
 from handrail.text.display import clipped, counted
 

@@ -10,7 +10,7 @@ from dateutil import parser
 from dateutil.relativedelta import relativedelta
 
 from handrail import InputError
-from handrail.apps.study.dates import MONTH
+from handrail.apps.study.when.dates import MONTH
 
 Order = Literal["dmy", "mdy"]
 Unit = Literal["hours", "minutes", "seconds"]

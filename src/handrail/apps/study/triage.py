@@ -6,12 +6,12 @@ from functools import cache
 from typing import Any
 
 from handrail import AgentResult, BaseAgent, HandoffContext, HandoffRequest, Router, TaskStatus, note
-from handrail.apps.study.amounts import PACE
 from handrail.apps.study.examples import routes
 from handrail.apps.study.records import StudyRecords
 from handrail.apps.study.settings import Settings
-from handrail.apps.study.times import plain
-from handrail.apps.study.understanding import understand
+from handrail.apps.study.when.amounts import PACE
+from handrail.apps.study.when.times import find_times, plain
+from handrail.apps.study.wishes.understanding import understand
 
 PLAN, AUDIT, TODAY = "PLAN", "AUDIT", "TODAY"
 _CLOSE = 0.05  # scores that differ by less are a close call
@@ -35,15 +35,17 @@ class Triage(BaseAgent):
         self._records = records
 
     def handle(self, context: HandoffContext) -> AgentResult:
-        settings, request = Settings.of(context), context.task_description
+        settings, request, today = Settings.of(context), context.task_description, date.today()
         if not settings.last and settings.syllabus:
             return _route(PLAN, "a syllabus was given")
         goals = (settings.last or self._records.list_plans()).goals
-        understood = understand(request, goals, date.today()) if goals else None
+        understood = understand(request, goals, today) if goals else None
         if understood and understood.changes:
             return _route(PLAN, "it changes a plan", updates={"revise": True})
         verdict = router().classify(request)
         found = verdict.routes
+        if any(time.day and time.day > today for time in find_times(" ".join(request.split()), today)):
+            found = [PLAN if route == TODAY else route for route in found]  # "a test the day after tomorrow"
         may_be_a_change = understood and (understood.is_about_plan or (understood.guess and not found))
         if may_be_a_change and AUDIT not in found and TODAY not in found:
             return _route(PLAN, "it is about a plan", updates={"revise": True})

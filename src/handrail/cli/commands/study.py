@@ -75,8 +75,8 @@ def study(
 
 
 def _settings(deadline: str | None, hours_per_day: str | None, syllabus: Path | None) -> Settings:
-    from handrail.apps.study.deadlines import read_deadline, read_hours_a_day
     from handrail.apps.study.settings import Settings
+    from handrail.apps.study.when.deadlines import read_deadline, read_hours_a_day
 
     settings, today = Settings(), date.today()
     if deadline is not None:
@@ -93,7 +93,7 @@ def _settings(deadline: str | None, hours_per_day: str | None, syllabus: Path | 
 
 def _add_availability(settings: Settings, start: str | None, days_off: str | None, away: list[str]) -> None:
     from handrail.apps.study.availability import Availability, read_away, read_days_off
-    from handrail.apps.study.deadlines import read_deadline
+    from handrail.apps.study.when.deadlines import read_deadline
 
     checked, today = Availability(), date.today()
     if days_off is not None:

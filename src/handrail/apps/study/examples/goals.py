@@ -2,9 +2,9 @@
 
 EXAMPLES = {
     "exam": """
-        I have a poetry exam on 3 March | poetry test Monday | help me prepare for my poetry exam
-        poetry on 3 March | my poetry final is in 3 days | I need to study for a poetry quiz
-        more poetry tests are coming up | I have a chemistry exam on 3 March
+        I have a poetry exam on 3 March | poetry test Monday | poetry 3 March | poetry 3 to 9 March
+        help me prepare for my poetry exam | poetry on 3 March | my poetry final is in 3 days
+        I need to study for a poetry quiz | more poetry tests are coming up | I have a chemistry exam on 3 March
         my statistics midterm is in 3 days | biology test Monday | prepare me for my physics final
         help me revise for A-level history | economics quiz 3 March | geography on 3 March | French on Monday
         I sit my accounting paper on 3 March | study for the SAT | my nursing boards are in 3 days
@@ -30,13 +30,14 @@ EXAMPLES = {
     """,
     "learning": """
         I want to learn poetry | help me study poetry | make a plan for poetry | poetry by Monday
-        teach me poetry | I need to learn poetry by 3 March | learn poetry in 3 days | plan poetry for me
-        I need to study poetry | I want to learn Japanese in 3 days | teach me JavaScript
-        help me get better at trigonometry by Monday | make me a study plan for machine learning
-        learn guitar by 3 March | I'd like to understand quantum mechanics | physics by Friday
-        get me up to speed on databases | plan my reading of Hamlet | astronomy basics
-        brush up on calculus before 3 March | a crash course in statistics | now I want to study Portuguese
-        plan this syllabus | start a new plan for drawing | I need to finish a programming project by 3 March
+        teach me poetry | learn poetry 3 to 9 March | a 3 days plan for poetry
+        I need to learn poetry by 3 March | learn poetry in 3 days | plan poetry for me | I need to study poetry
+        I want to learn Japanese in 3 days | teach me JavaScript | help me get better at trigonometry by Monday
+        make me a study plan for machine learning | learn guitar by 3 March
+        I'd like to understand quantum mechanics | physics by Friday | get me up to speed on databases
+        plan my reading of Hamlet | astronomy basics | brush up on calculus before 3 March
+        a crash course in statistics | now I want to study Portuguese | plan this syllabus
+        start a new plan for drawing | I need to finish a programming project by 3 March
         work through a textbook on logic | practise piano for 3 days | I need to write a compiler in C
         prepare a presentation on volcanoes for Monday | get through five chapters of anatomy by 3 March
         make another plan, for German | I need a schedule for learning chess | help with differential equations

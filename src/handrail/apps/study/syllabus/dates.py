@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date, timedelta
 from itertools import pairwise
 
-from handrail.apps.study.dates import MONTH_NAME, WEEKDAYS, month_number
+from handrail.apps.study.when.dates import MONTH_NAME, WEEKDAYS, month_number
 
 _WEEKDAY = r"(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\.?,? )?"
 _NTH = r"(?:st|nd|rd|th)?"

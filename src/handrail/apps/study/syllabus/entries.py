@@ -20,7 +20,8 @@ _EXAM = re.compile(
 _WORK = re.compile(
     r"\b(?:(?:final|group|term|research|course|lab|coding|programming|midterm|first|second|close) )*"
     r"(?:homework|hw|problem set|p-?set|ps|assignment|project|essay|paper|report|proposal|draft|presentation|lab|"
-    rf"p\d|pa|deliverable|milestone|literature review)s?(?: (?:proposal|draft|(?:\w+ )?report|presentation))?\b{_NUMBER}?",
+    r"p\d|pa|deliverable|milestone|literature review)"
+    rf"s?(?: (?:proposal|draft|(?:\w+ )?report|presentation))?\b{_NUMBER}?",
     re.I,
 )
 _DUE = re.compile(r"\b(?:due|deadline|submit|hand in)\b(?! (?:to|process|diligence))", re.I)

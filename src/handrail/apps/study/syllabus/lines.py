@@ -6,7 +6,7 @@ from typing import Literal
 
 from markdown_it import MarkdownIt
 
-from handrail.apps.study.dates import MONTH_NAME
+from handrail.apps.study.when.dates import MONTH_NAME
 
 _LONGEST_LINE = 2000
 _HEADING = re.compile(r"(#{1,6}) +(.*?)[ #]*")

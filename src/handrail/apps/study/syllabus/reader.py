@@ -17,8 +17,9 @@ from handrail.apps.study.syllabus.entries import (
     topic_and_assessments,
     without_days_off,
 )
+from handrail.apps.study.syllabus.labelled import labelled_schedules
 from handrail.apps.study.syllabus.lines import Line, lines_of, plain_text
-from handrail.apps.study.syllabus.lists import bare_list, labelled_schedules, topic_sections
+from handrail.apps.study.syllabus.lists import bare_list, topic_sections
 from handrail.apps.study.syllabus.tables import schedules_in_tables
 from handrail.apps.study.syllabus.units import CONTENT, LABEL, RULES, Unit
 from handrail.apps.study.tasklist import MAX_TASK_HOURS, MAX_TITLE

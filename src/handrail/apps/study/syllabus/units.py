@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from handrail.apps.study.amounts import NUMBERS
+from handrail.apps.study.when.amounts import NUMBERS
 
 _IN_WORDS = "|".join(word for word in NUMBERS if word.isalpha() and word not in ("a", "an", "another"))
 _NUMBER = rf"(?:\d{{1,3}}[a-c]?|[ivx]{{1,5}}|{_IN_WORDS})\b"

@@ -3,8 +3,8 @@
 import re
 from datetime import date, timedelta
 
-from handrail.apps.study.dates import Unclear, spell
-from handrail.apps.study.times import Time, find_times, plain
+from handrail.apps.study.when.dates import Unclear, spell
+from handrail.apps.study.when.times import Time, find_times, plain
 
 LONGEST = timedelta(days=2 * 366)
 

@@ -6,77 +6,26 @@ import statistics
 from collections.abc import Callable
 from datetime import date, timedelta
 
-from handrail.apps.study import amounts
-from handrail.apps.study.amounts import in_hours
-from handrail.apps.study.availability import Availability, name_days, name_weekdays
 from handrail.apps.study.brief import Brief
-from handrail.apps.study.changes import Change
-from handrail.apps.study.clauses import Span, without_links
-from handrail.apps.study.dates import Unclear, days_from, spell
-from handrail.apps.study.deadlines import LONGEST, deadline_among, is_a_range, possible_pace
-from handrail.apps.study.examples import changes as examples
 from handrail.apps.study.goal import Goal, Item
 from handrail.apps.study.plan import MAX_TASKS
 from handrail.apps.study.tasklist import MAX_TASK_HOURS, MAX_TITLE
 from handrail.apps.study.timetable import USUAL_SITTING
-from handrail.apps.study.words import EVERYDAY, subject_words
+from handrail.apps.study.when import amounts
+from handrail.apps.study.when.amounts import in_hours
+from handrail.apps.study.when.dates import Unclear, spell
+from handrail.apps.study.when.deadlines import LONGEST, deadline_among, is_a_range
+from handrail.apps.study.wishes.changes import Change
+from handrail.apps.study.wishes.clauses import without_links
+from handrail.apps.study.wishes.free_days import AVAILABILITY_KINDS, change_availability
+from handrail.apps.study.wishes.new_title import title_in
 from handrail.text.display import clipped, counted
 
-AVAILABILITY_KINDS = ("days_off", "only_days", "days_on", "away", "not_away", "start", "pace")
 _STEP = 0.7
 _MOST_WISHES = 4
 _MOST_NAMED = 5
 _SHORTEST = 0.25
-_COUNT = re.compile(rf"\b(?!an?\b){amounts.NUMBER}\b(?P<noun>.*)")
-# The words round the subject in the examples of adding one. Some are also in titles: "Mock exam", "Big O".
-_FRAMES = " ".join(line for line in re.split(r"[|\n]", examples.EXAMPLES["add"].lower()) if "poetry" in line)
-_ADDING_WORDS = (frozenset(re.findall(r"\w+", _FRAMES)) | EVERYDAY) - {"poetry", "exam", "change", "big"}
-_INSIDE_A_TITLE = {"of", "and", "on", "in", "the", "for", "to", "a", "with"}
-
-
-def change_availability(availability: Availability, change: Change, today: date) -> str:
-    if problem := next((time.problem for time in change.times if time.problem), None):
-        raise Unclear(problem)
-    if change.kind == "pace":
-        availability.hours_a_day = possible_pace(change.times[-1].hours_a_day or change.hours)
-        return f"At most {in_hours(availability.hours_a_day)} a day."
-    if change.kind == "away":
-        days = _days_away(change, today)
-        availability.add_away(days, today)
-        return f"You are away {name_days([day for day in days if day >= today], today)}."
-    if change.kind == "not_away":
-        days = sorted({day for time in change.times for day in time.covers} & {*availability.away})
-        if not days:
-            raise Unclear("The plan does not have you away then.")
-        availability.away = [day for day in availability.away if day not in days]
-        return f"You are not away {name_days(days, today)}."
-    if change.kind == "start":
-        availability.start = _start(change, availability.first_day(today), today)
-        return f"You start on {spell(availability.start, today)}."
-    named, off = {day for time in change.times for day in time.weekdays}, set(availability.days_off)
-    if change.kind == "days_on":
-        availability.set_days_off(off - named)
-        return f"You can study on {name_weekdays(sorted(named))}."
-    availability.set_days_off(off | named if change.kind == "days_off" else set(range(7)) - named)
-    return f"No study on {name_weekdays(availability.days_off)}."
-
-
-def _days_away(change: Change, today: date) -> list[date]:
-    days = [day for time in change.times for day in time.covers]
-    if len(days) == 1 and re.search(r"\b(?:until|till|through) \0", change.other_words):
-        return days_from(today, days[0])
-    if any(time.days and len(time.covers) == 1 and not time.words.startswith("in ") for time in change.times):
-        raise Unclear("Which days are you away?")
-    return days
-
-
-def _start(change: Change, current: date, today: date) -> date:
-    if not any(time.day for time in change.times):
-        return current + timedelta(min(change.days, LONGEST.days))
-    day = deadline_among(change.times, today)
-    assert day
-    day = max(next((time.covers[0] for time in change.times if time.day == day and time.covers), day), today)
-    return day + timedelta(1) if re.search(r"\bafter \0", change.other_words) else day
+_COUNT = re.compile(rf"\b(?!an?\b){amounts.NUMBER}\b")
 
 
 class Editor:
@@ -264,7 +213,7 @@ class Editor:
         return f"{item.title} becomes {count} tasks."
 
     def _add(self, change: Change) -> str:
-        goal, title = self._one_goal(change), _title_in(change)
+        goal, title = self._one_goal(change), title_in(change)
         if goal.item_called(title):
             raise Unclear(f"The plan already has {title!r}.")
         if len(goal.items) >= MAX_TASKS:
@@ -314,24 +263,3 @@ def _factor(change: Change, usual: float, *, grows: bool) -> float:
         return 1 + share if grows else 1 - share
     step = 0.5 if re.search(r"\b(?:hal[fv]|double|twice)", words) else usual
     return 1 / step if grows else step
-
-
-def _title_in(change: Change) -> str:
-    """The student's own words for a new task, without those round them that only ask to add it."""
-    text = change.words
-    spans: list[Span] = [*change.times, *(name for name in change.names if name.goal)]
-    for span in spans:
-        start, end = span.start - change.start, span.end - change.start
-        text = text[:start] + "," * (end - start) + text[end:]
-    runs: list[list[re.Match[str]]] = [[]]
-    for word in re.finditer(r"\w[\w+#'\u2019-]*|[,;]", text):
-        parts = set(re.findall(r"\w+", word[0].lower()))
-        if not parts <= _ADDING_WORDS or (word[0].isdecimal() and runs[-1]):
-            runs[-1].append(word)
-        elif word[0].lower() not in _INSIDE_A_TITLE:
-            runs.append([])
-    run = max(runs, key=lambda run: (sum(len(subject_words(word[0])) for word in run), len(run)))
-    if not run:
-        raise Unclear("What should the new task be called?")
-    title = clipped(text[run[0].start() : run[-1].end()], MAX_TITLE)
-    return title[0].upper() + title[1:]

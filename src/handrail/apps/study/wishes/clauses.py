@@ -2,14 +2,21 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import Protocol
 
 from handrail.agents.routing.scorer import Scorer
 from handrail.agents.routing.threshold import choose_threshold
-from handrail.apps.study.deadlines import is_a_range
-from handrail.apps.study.times import Time
+from handrail.apps.study.examples import availability, changes, goals
+from handrail.apps.study.when.deadlines import is_a_range
+from handrail.apps.study.when.times import Time
+from handrail.apps.study.words import EVERYDAY, subject_words
 
+TASK, SUBJECT = "algebra", "poetry"
+"""What the examples call any task of the plan, and any subject that the plan lacks."""
+
+_EXPECT_A_SUBJECT = ("add", "refocus", "no_such_task")
 _JOINT = re.compile(
     r"[.!?;](?: |$)|, | [-\u2013\u2014] | (?=(?:and|but|so|because|since|as i|then|plus)\b)|(?<=[a-z]),(?=[a-z])",
     re.I,
@@ -63,11 +70,11 @@ def without_links(clause: str) -> str:
 def in_fixed_words(text: str, start: int, end: int, times: Sequence[Time], tasks: Sequence[Span] = ()) -> str:
     """The clause with each time and task put as the examples put it, so that only the wording is left to judge."""
     replacements = [(time.start, time.end, _fixed_words(time)) for time in times]
-    replacements += [(task.start, task.end, "algebra") for task in tasks]
+    replacements += [(task.start, task.end, TASK) for task in tasks]
     clause = text[start:end]
     for first, last, words in sorted(replacements, reverse=True):
         clause = clause[: first - start] + words + clause[last - start :]
-    clause = re.sub(r"\b(?:the |my )?algebra(?:(?:,? and |,? or |, )(?:the )?algebra)*", "algebra", clause)
+    clause = re.sub(rf"\b(?:the |my )?{TASK}(?:(?:,? and |,? or |, )(?:the )?{TASK})*", TASK, clause)
     return without_links(re.sub(r"\b(?:from|between) (?=3 to 9 March)", "", clause))
 
 
@@ -89,6 +96,27 @@ def _fixed_words(time: Time) -> str:
     return f"{cue[0] if cue else ''}{'3 to 9 March' if is_a_range(time) else '3 March'}"
 
 
+@cache
+def ordinary_words() -> frozenset[str]:
+    """Those that students use to say what to do, as against what to study."""
+    texts = " ".join([*availability.EXAMPLES.values(), *changes.EXAMPLES.values()]).lower()
+    return frozenset(re.findall(r"\w+", texts)) - {TASK, SUBJECT} | EVERYDAY
+
+
+def _with_fixed_subject(clause: str) -> str:
+    """The longest run of unfamiliar words is taken for a subject."""
+    runs: list[list[re.Match[str]]] = [[]]
+    for word in re.finditer(r"[^\W\d][\w+#-]*", clause):
+        if word[0].lower() in ordinary_words() or not subject_words(word[0]):
+            runs.append([])
+        else:
+            runs[-1].append(word)
+    subject = max(reversed(runs), key=len)
+    if not subject or TASK in clause:
+        return clause
+    return clause[: subject[0].start()] + SUBJECT + clause[subject[-1].end() :]
+
+
 class Kinds:
     """A router's scores for kinds of clause. A whole `Router` would cut the clause up again by itself.
 
@@ -108,7 +136,19 @@ class Kinds:
         (reading,) = self._scorer.read([clause])
         return dict(zip(self.examples, self._threshold.margins(reading.scores).tolist(), strict=True))
 
-    def reversed_kinds(self, clause: str, margins: Mapping[str, float]) -> set[str]:
+    def margins_for_any_subject(self, clause: str) -> dict[str, float]:
+        """An unknown subject would sway the router, so the kinds that expect one also see `SUBJECT` in its place.
+
+        The unfamiliar words may be only a verb that the examples lack, so the clause as it stands counts too.
+        """
+        margins, fixed = self.margins(clause), _with_fixed_subject(clause)
+        for kind, margin in self.margins(fixed).items() if fixed != clause else ():
+            blend = (margins[kind] + 2 * margin) / 3
+            if kind in _EXPECT_A_SUBJECT or (kind in goals.EXAMPLES and blend > margins[kind]):
+                margins[kind] = blend
+        return margins
+
+    def reversed_kinds(self, clause: str) -> set[str]:
         """The kinds that fit better once the clause's negation is taken out, which it therefore denies.
 
         To a router, "don't drop algebra" is much like "drop algebra". "I don't need algebra" is not caught here,
@@ -117,4 +157,5 @@ class Kinds:
         affirmed = _NEGATION.sub("", re.sub(r"(?i)\bcan(?:['\u2019]?t|not)\b", "can", clause))
         if affirmed == clause:
             return set()
+        margins = self.margins(clause)
         return {kind for kind, margin in self.margins(affirmed).items() if margin > margins[kind]}

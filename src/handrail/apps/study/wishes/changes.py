@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from handrail.apps.study.dates import MONTH_NAME
 from handrail.apps.study.goal import Goal, Item
-from handrail.apps.study.naming import Name
-from handrail.apps.study.times import Time
+from handrail.apps.study.when.dates import MONTH_NAME
+from handrail.apps.study.when.times import Time
+from handrail.apps.study.wishes.naming import Name
 
 
 @dataclass

@@ -5,8 +5,8 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
-from handrail.apps.study.amounts import NUMBERS, ORDINAL, ORDINALS
 from handrail.apps.study.goal import Goal, Item
+from handrail.apps.study.when.amounts import NUMBERS, ORDINAL, ORDINALS
 from handrail.apps.study.words import EVERYDAY, alike, subject_words
 
 _WORD = re.compile(r"\w[\w+#]*")

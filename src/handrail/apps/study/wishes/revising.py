@@ -5,13 +5,13 @@ from datetime import date
 from handrail import Model
 from handrail.apps.study.availability import Availability
 from handrail.apps.study.brief import Brief, Gap
-from handrail.apps.study.changes import Change
-from handrail.apps.study.dates import Unclear
-from handrail.apps.study.editing import Editor
 from handrail.apps.study.goal import Goal
 from handrail.apps.study.layout import lay_out_brief
 from handrail.apps.study.records import Listed
-from handrail.apps.study.understanding import understand
+from handrail.apps.study.when.dates import Unclear
+from handrail.apps.study.wishes.changes import Change
+from handrail.apps.study.wishes.editing import Editor
+from handrail.apps.study.wishes.understanding import understand
 
 _WHAT_SHOULD_CHANGE = (
     "The plan is as it was. What should change? "

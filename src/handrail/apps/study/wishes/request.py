@@ -8,24 +8,27 @@ from itertools import pairwise
 
 from handrail.apps.study.availability import Availability
 from handrail.apps.study.brief import Brief, Gap
-from handrail.apps.study.changes import Change, has_values_for
-from handrail.apps.study.clauses import Kinds, cut_points, in_fixed_words, is_superseded, without_links
-from handrail.apps.study.dates import Unclear
-from handrail.apps.study.deadlines import (
+from handrail.apps.study.examples import availability, goals
+from handrail.apps.study.goal import Goal
+from handrail.apps.study.when.dates import Unclear
+from handrail.apps.study.when.deadlines import (
     could_be_deadline,
     deadline_among,
+    is_a_range,
     is_a_start,
     possible_pace,
     without_times,
 )
-from handrail.apps.study.editing import AVAILABILITY_KINDS, change_availability
-from handrail.apps.study.examples import availability, goals
-from handrail.apps.study.goal import Goal
-from handrail.apps.study.times import Time, find_times
+from handrail.apps.study.when.times import Time, find_times
+from handrail.apps.study.wishes.changes import Change, has_values_for
+from handrail.apps.study.wishes.clauses import Kinds, cut_points, in_fixed_words, is_superseded, without_links
+from handrail.apps.study.wishes.free_days import AVAILABILITY_KINDS, change_availability
 from handrail.apps.study.words import subject_words
 
 WHEN = "When is the deadline?"
 MOST_GOALS = 8
+_PLAINLY = 0.5  # a lead in the router's margins, where 1.5 is a typical example
+_REFERS_TO_A_DAY = re.compile(r"\b(?:days?|weeks?) (?:before|after)\b|\b(?:before|after|by) easter\b", re.I)
 _DEADLINES = (
     "by 3 March | due Monday | it's on 3 March | the exam is in 3 days | I have 3 days | finish before Monday"
 )
@@ -53,21 +56,16 @@ def read_request(text: str, today: date, known: Availability) -> Brief:
     times = find_times(text, today)
     clauses = []
     for start, end in pairwise(cut_points(text, times)):
-        inside = [time for time in times if start <= time.start < end]
+        inside = [
+            time for time in times if start <= time.start < end and not is_superseded(time, times, text)
+        ]
         if _take_availability(brief, text, start, end, inside, today):
             clauses.append(_Clause(_subject_only(text[start:end]), []))
         else:
             clauses.append(
-                _Clause(
-                    text[start:end],
-                    [
-                        time
-                        for time in inside
-                        if could_be_deadline(time, text) and not is_superseded(time, times, text)
-                    ],
-                )
+                _Clause(text[start:end], [time for time in inside if could_be_deadline(time, text)])
             )
-    groups = _by_goal(clauses)
+    groups = _by_goal(clauses, today)
     for number, group in enumerate(groups):
         words = without_links("".join(clause.text for clause in group)) if len(groups) > 1 else text
         brief.goals.append(Goal(request=words))
@@ -102,7 +100,9 @@ def _take_availability(brief: Brief, text: str, start: int, end: int, times: lis
         if time.hours_a_day is not None:
             brief.availability.hours_a_day = possible_pace(time.hours_a_day)
             return True
-        change.kind = "start" if is_a_start(time, text) and time.is_dated else _kind_of(change, text, end)
+        change.kind = (
+            "start" if is_a_start(time, text) and time.is_dated else _kind_of(change, text, end, today)
+        )
         if change.kind not in AVAILABILITY_KINDS:
             return False
         change_availability(brief.availability, change, today)
@@ -114,22 +114,26 @@ def _take_availability(brief: Brief, text: str, start: int, end: int, times: lis
     return True
 
 
-def _kind_of(change: Change, text: str, end: int) -> str:
+def _kind_of(change: Change, text: str, end: int, today: date) -> str:
+    """A date is a deadline, unless its clause is plainly about something else."""
+    (time,) = change.times
+    is_never_time_off = (time.day and time.day < today) or (time.days and len(time.covers) < 2)
+    if time.is_dated and (is_never_time_off or (_OCCASION.search(change.words) and not time.weekdays)):
+        return "deadline"
     clause = in_fixed_words(text, change.start, end, change.times)
-    margins = _kinds().margins(clause)
-    denied = _kinds().reversed_kinds(clause, margins) & {"only_days", "days_on"}
-    unmarked = Change("", "", 0, change.times, [], "")
+    margins = _kinds().margins_for_any_subject(clause)
+    denied = _kinds().reversed_kinds(clause) & {"only_days", "days_on"}
+    time_alone = Change("", "", 0, change.times, [], "")
     allowed = [
-        kind
-        for kind in AVAILABILITY_KINDS
-        if kind in margins and has_values_for(kind, unmarked) and kind not in denied
+        kind for kind in availability.EXAMPLES if has_values_for(kind, time_alone) and kind not in denied
     ]
-    if change.times[0].is_dated:  # a date is a deadline, unless the clause is plainly about something else
-        allowed = [kind for kind in allowed if margins[kind] > 0] + ["deadline", *goals.EXAMPLES]
-    return max(allowed or ["days_off"], key=margins.__getitem__)
+    if time.is_dated:
+        rival = max(margins[kind] for kind in ("deadline", *goals.EXAMPLES))
+        allowed = [kind for kind in allowed if margins[kind] > max(rival, 0) + _PLAINLY]
+    return max(allowed, key=margins.__getitem__, default="deadline")
 
 
-def _by_goal(clauses: list[_Clause]) -> list[list[_Clause]]:
+def _by_goal(clauses: list[_Clause], today: date) -> list[list[_Clause]]:
     """A new goal begins when a new subject is followed by a new date."""
     groups: list[list[_Clause]] = [[]]
     waiting: list[_Clause] = []  # the clauses since the last date
@@ -139,7 +143,7 @@ def _by_goal(clauses: list[_Clause]) -> list[list[_Clause]]:
             continue
         so_far = subject_words(" ".join(without_times(earlier.text) for earlier in groups[-1]))
         named = [subject_words(without_times(one.text)) - so_far for one in waiting]
-        if so_far and any(named) and _starts_a_goal(clause, groups[-1]) and len(groups) < MOST_GOALS:
+        if so_far and any(named) and _starts_a_goal(clause, groups[-1], today) and len(groups) < MOST_GOALS:
             first = max(number for number, words in enumerate(named) if words)
             groups[-1] += waiting[:first]
             groups.append(waiting[first:])
@@ -150,13 +154,13 @@ def _by_goal(clauses: list[_Clause]) -> list[list[_Clause]]:
     return groups
 
 
-def _starts_a_goal(clause: _Clause, before: list[_Clause]) -> bool:
+def _starts_a_goal(clause: _Clause, before: list[_Clause], today: date) -> bool:
     """Not in "I need help today with a test tomorrow", nor in "I have two weeks until my exam on 26 Feb"."""
     earlier = [time for one in before for time in one.deadlines]
     is_joined_on = without_links(clause.text) == clause.text.strip(" .!?")
     if is_joined_on and re.match(r" ?(?:until|till|before|with|for|to)\b", clause.text):
         return False
-    return not all(time.words in ("today", "tonight") for time in earlier)
+    return any(not time.day or time.day > today for time in earlier)
 
 
 def _read_goal(brief: Brief, number: int, deadlines: list[Time], today: date) -> None:
@@ -168,12 +172,20 @@ def _read_goal(brief: Brief, number: int, deadlines: list[Time], today: date) ->
     kind = max(goals.EXAMPLES, key=margins.__getitem__)
     if kind == "writing" and margins[kind] > 0 and not _EXAM.search(words):
         goal.kind = "writing"
-    elif kind == "exam" or _EXAM.search(words):
+    elif _EXAM.search(words) or (
+        kind == "exam" and not any(time.days for time in deadlines if len(time.covers) > 1)
+    ):
         goal.kind = "exam"
     about = f"For {words!r}: " if len(brief.goals) > 1 else ""
     try:
         goal.deadline = deadline_among(deadlines, today)
         if goal.deadline is None and kind == "foreign" and margins[kind] > 0:
             raise Unclear("I read dates only in English.")
+        if goal.deadline is None and _REFERS_TO_A_DAY.search(words):
+            raise Unclear("I cannot tell which day that is.")
+        if period := next(
+            (time.covers for time in deadlines if is_a_range(time) and goal.kind != "exam"), None
+        ):
+            brief.availability.start = period[0]  # "learn Python from 4 January to 1 February"
     except Unclear as problem:
         brief.gaps.append(Gap(about="deadline", question=f"{about}{problem} {WHEN}", goal=number))

@@ -7,8 +7,8 @@ from datetime import date, timedelta
 
 from dateutil.relativedelta import relativedelta
 
-from handrail.apps.study import amounts, dates
-from handrail.apps.study.dates import MONTH, SPAN, WEEKDAY_NAME, WEEKDAYS, YEAR, Unclear, days_from
+from handrail.apps.study.when import amounts, dates
+from handrail.apps.study.when.dates import MONTH, SPAN, WEEKDAY_NAME, WEEKDAYS, YEAR, Unclear, days_from
 
 _LONGEST_PERIOD = timedelta(days=2 * 366)
 _UP_TO = r" ?(?:to|until|till?|through(?: to)?|thru|-|\u2013|\u2014|\.\.) ?"
@@ -160,10 +160,10 @@ def _single_days(text: str, today: date) -> Iterator[Time]:
     for form in dates.FORMS:
         for match in form.pattern.finditer(text):
             time = replace(_at(match), precision=form.precision)
-            # In "12 January and the 15th", the second date follows the first.
-            follows = "next" in match.groupdict() and last_month_named and last_month_named[0] < match.start()
             try:
-                day = form.read(match, last_month_named[1] if follows and last_month_named else today)
+                day = form.read(match, today)
+                if "next" in match.groupdict() and last_month_named and last_month_named[0] < match.start():
+                    day = _near(day.day, last_month_named[1], today)
                 time = _with_offset(_with_meanings(replace(time, day=day), match, today), text)
                 if "month" in match.groupdict():
                     last_month_named = match.start(), day
@@ -173,6 +173,13 @@ def _single_days(text: str, today: date) -> Iterator[Time]:
                 time = replace(time, day=None, problem=f"{match[0]!r} is not a day of the calendar.")
             yield time
             text = _hidden(text, time.start, time.end)
+
+
+def _near(number: int, other: date, today: date) -> date:
+    """The day that "the 15th" means after `other` was named: in its month, or early in the next."""
+    later = dates.next_with_number(number, other)
+    earlier = other.replace(day=min(number, other.day))
+    return earlier if today <= earlier < other and other - earlier < later - other else later
 
 
 def _with_meanings(time: Time, match: re.Match[str], today: date) -> Time:

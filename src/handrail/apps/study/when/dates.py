@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dateutil.relativedelta import relativedelta
 
 from handrail import InputError
-from handrail.apps.study.amounts import NUMBER, ORDINAL, ORDINALS, count_of
+from handrail.apps.study.when.amounts import NUMBER, ORDINAL, ORDINALS, count_of
 
 # A date without a year that fell this lately is more likely a slip than next year's.
 _RECENT = timedelta(days=60)

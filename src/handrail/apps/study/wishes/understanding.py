@@ -15,18 +15,24 @@ from typing import Any, Literal
 from pydantic import create_model
 
 from handrail import Model, ModelError
-from handrail.apps.study.changes import KINDS, Change, has_values_for
-from handrail.apps.study.clauses import Kinds, cut_points, in_fixed_words, is_superseded, without_links
 from handrail.apps.study.examples import availability, changes, goals
 from handrail.apps.study.goal import Goal
-from handrail.apps.study.naming import Name, find_names
-from handrail.apps.study.times import Time, find_times, plain
-from handrail.apps.study.words import EVERYDAY, subject_words
+from handrail.apps.study.when.times import Time, find_times, plain
+from handrail.apps.study.wishes.changes import KINDS, Change, has_values_for
+from handrail.apps.study.wishes.clauses import (
+    TASK,
+    Kinds,
+    cut_points,
+    in_fixed_words,
+    is_superseded,
+    ordinary_words,
+    without_links,
+)
+from handrail.apps.study.wishes.naming import Name, find_names
 from handrail.text.display import clipped
 
 _ASKS_NOTHING = ("keep", "remark")
 _ABOUT_SOMETHING_ELSE = ("question", *goals.EXAMPLES)
-_NAME_A_SUBJECT = ("add", "refocus", "no_such_task")
 _MOST_CLAUSES = 12
 _MOST_JOINED = 4  # clauses that can make up one change
 # In the router's margins, where 0 is its threshold and 1.5 is a typical example:
@@ -78,20 +84,13 @@ def _kinds() -> Kinds:
     return Kinds(availability.EXAMPLES | changes.EXAMPLES | goals.EXAMPLES)
 
 
-@cache
-def _ordinary_words() -> frozenset[str]:
-    """Those that students use to say what to do, as against what to study."""
-    texts = " ".join([*availability.EXAMPLES.values(), *changes.EXAMPLES.values()]).lower()
-    return frozenset(re.findall(r"\w+", texts)) - {"algebra", "poetry"} | EVERYDAY
-
-
 def understand(text: str, plan: Sequence[Goal], today: date, model: Model | None = None) -> Understanding:
     text = " ".join(text.split())
     times = find_times(text, today)
     blanked = plain(text)
     for time in times:
         blanked = blanked[: time.start] + "\0" * len(time.words) + blanked[time.end :]
-    names = find_names(blanked, plan, _ordinary_words())
+    names = find_names(blanked, plan, ordinary_words())
     points = cut_points(text, times, names)
     if len(points) > _MOST_CLAUSES + 1:
         return Understanding(doubt="That is too much to take in at once.", is_about_plan=False)
@@ -116,47 +115,21 @@ def _read(text: str, start: int, end: int, all_times: list[Time], all_names: lis
     times = [time for time in all_times if start <= time.start < end]
     names = [name for name in all_names if start <= name.start < end]
     meant = [time for time in times if not is_superseded(time, times, text)]
-    said_up_to = meant[-1].end if meant != times and times[-1] not in meant else end
-    clause = in_fixed_words(
-        text,
-        start,
-        said_up_to,
-        [time for time in times if time.start < said_up_to],
-        [name for name in names if not name.goal and name.start < said_up_to],
-    )
-    margins = _margins(clause)
-    may_be_negative = (
-        {"start", "pace"} if re.search(r"\b(?:than|over|until|till|before)\b", clause) else set()
-    )
-    for kind in _kinds().reversed_kinds(clause, margins) & KINDS - may_be_negative:
-        del margins[kind]
-    change = Change(
-        "remark", text[start:end], start, meant, names, _other_words(text, start, end, [*times, *names])
-    )
+    other_words = _other_words(text, start, end, [*times, *names])
+    change = Change("remark", text[start:end], start, meant, names, other_words)
+    if times and times[-1] not in meant:  # the router would take "not the 20th" for a day off
+        end = meant[-1].end
+    tasks = [name for name in names if not name.goal and name.start < end]
+    clause = in_fixed_words(text, start, end, [time for time in times if time.start < end], tasks)
+    margins = _kinds().margins_for_any_subject(clause)
+    denied = _kinds().reversed_kinds(clause) & KINDS
+    if re.search(r"\b(?:than|over|until|till|before)\b", clause):
+        denied -= {"start", "pace"}  # "not before Monday" and "not more than 2 hours" mean what they set
+    margins = {kind: margin for kind, margin in margins.items() if kind not in denied}
     allowed = [kind for kind in margins if kind not in KINDS or has_values_for(kind, change)]
     ranked = sorted(((kind, margins[kind]) for kind in allowed), key=lambda pair: -pair[1])
     change.kind = ranked[0][0]
     return _Reading(change, ranked, max(margins.items(), key=lambda pair: pair[1]))
-
-
-def _margins(clause: str) -> dict[str, float]:
-    """An unknown subject would sway the router, so the kinds that expect one see the examples' own in its place."""
-    margins = _kinds().margins(clause)
-    runs: list[list[re.Match[str]]] = [[]]
-    for word in re.finditer(r"[^\W\d][\w+#-]*", clause):
-        if word[0].lower() in _ordinary_words() or not subject_words(word[0]):
-            runs.append([])
-        else:
-            runs[-1].append(word)
-    subject = max(reversed(runs), key=len)
-    if subject and "algebra" not in clause:
-        masked = _kinds().margins(f"{clause[: subject[0].start()]}poetry{clause[subject[-1].end() :]}")
-        # The word may only be a verb that the examples lack, so both readings count.
-        margins |= {kind: (margins[kind] + 2 * masked[kind]) / 3 for kind in _NAME_A_SUBJECT}
-        margins |= {
-            kind: max(margins[kind], (margins[kind] + 2 * masked[kind]) / 3) for kind in goals.EXAMPLES
-        }
-    return margins
 
 
 def _other_words(text: str, start: int, end: int, spans: list[Time | Name]) -> str:
@@ -177,13 +150,13 @@ def _is_aside(reading: _Reading, readings: list[_Reading]) -> bool:
         return False  # it may take back what came before
     if not _is_change(reading) or change.kind == "refocus":
         return True
-    is_a_wish_of_its_own = re.match(r"\W*(?:and|also|plus|then)\b", change.words, re.I) or re.match(
-        r"\W*(?:and|also|plus|then)\b", others[0].change.words, re.I
+    is_joined = any(
+        re.match(r"\W*(?:and|also|plus|then)\b", one.change.words, re.I) for one in (reading, others[0])
     )
     is_vague = change.kind in ("lighter", "harder", "later", "earlier", "fewer", "split")
     has_values = any(other.change.times or other.change.names for other in others)
     repeats = any(other.change.kind == change.kind for other in readings[: readings.index(reading)])
-    return is_vague and (repeats or (has_values and not is_a_wish_of_its_own))
+    return is_vague and (repeats or (has_values and not is_joined))
 
 
 def _is_change(reading: _Reading) -> bool:
@@ -215,10 +188,10 @@ def _conclude(readings: list[_Reading]) -> Understanding:
     result, can_guess = Understanding(), True
     for reading in readings:
         change, said = reading.change, clipped(without_links(reading.change.words), 80)
-        if _is_aside(reading, readings) or (
-            reading.is_sure and change.kind in _ASKS_NOTHING and not change.times
-        ):
-            result.ignored += [said] if change.kind != "keep" and len(said.split()) > 2 else []
+        asks_nothing = reading.is_sure and change.kind in _ASKS_NOTHING and not change.times
+        if asks_nothing or _is_aside(reading, readings):
+            if change.kind != "keep" and len(said.split()) > 2:
+                result.ignored.append(said)
         elif change.kind in _ABOUT_SOMETHING_ELSE and reading.best_of_all[0] in _ABOUT_SOMETHING_ELSE:
             return Understanding(
                 doubt=f"I took {said!r} for another request, not a change.", is_about_plan=False
@@ -250,7 +223,7 @@ def _doubt_about(reading: _Reading, said: str) -> str:
     kind, change = reading.best_of_all[0], reading.change
     if problem := next((time.problem for time in change.times if time.problem), None):
         return problem
-    wants_a_task = kind == "no_such_task" or "algebra" in _kinds().examples[kind][0]
+    wants_a_task = kind == "no_such_task" or TASK in _kinds().examples[kind][0]
     if wants_a_task and not change.items and _concerns_plan(reading):
         return f"I cannot tell which task {said!r} means."
     return f"I am not sure what {said!r} asks for."
