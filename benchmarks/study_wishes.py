@@ -1,6 +1,6 @@
 """Changes to a plan and first requests, in varied words, on a real model.
 
-    python benchmarks/study_wishes.py [--model local] [--set DEVELOPMENT|HELD_OUT] [--changes-only]
+    python benchmarks/study_wishes.py [--model local] [--set DEVELOPMENT|FIRST_HELD_OUT|HELD_OUT] [--changes-only]
 
 The cases are in `study_cases/wishes.py`. A change is given as the reason for rejecting a plan. It is exact if the
 next proposal has what its label says, and is otherwise as before. It damages the plan if anything else differs: a

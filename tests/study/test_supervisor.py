@@ -6,7 +6,8 @@ from dataclasses import replace
 import pytest
 from study.samples import PLAN, REQUEST, TITLES, after, plan_of
 
-from handrail import ModelError, TaskStatus, WriteRefused
+from handrail import Coordinator, HandoffContext, ModelError, TaskStatus, WriteRefused
+from handrail.approval import Allow
 from handrail.apps.study import SyllabusPlan
 from handrail.apps.study.agenda import settle
 from handrail.apps.study.destinations.local import LocalList
@@ -185,6 +186,7 @@ def test_a_conversation_remembers_a_bounded_amount(team):
         ("that's way too much", "planner", {"reschedule_task"}),
         ("More chemistry exams are coming, make a new plan", "planner", {"add_task"}),
         ("physics by Friday", "planner", {"add_task"}),
+        ("Get me started with watercolour painting, 45 min a day", "planner", {"add_task"}),
         ("what did I do yesterday?", "auditor", set()),
         ("what should I do today?", "diary", set()),
     ],
@@ -239,6 +241,38 @@ def test_a_request_says_when_the_student_can_study(team):
     plan = team()[0].execute(said).output
     assert (plan["deadline"], plan["start"], plan["days_off"]) == (str(after(30)), str(after(2)), ["sun"])
     assert plan["away"] == [str(after(days)) for days in (5, 6, 7)]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "probability final the day after tomorrow and I know nothing",
+        "I failed math last week and the retake is in 2 days",
+    ],
+)
+def test_a_date_in_a_request_is_its_deadline_unless_it_is_plainly_something_else(team, said):
+    plan = team()[0].execute(said).output
+    assert (plan["deadline"], plan["away"], len(plan["goals"])) == (str(after(2)), [], 1)
+
+
+def test_a_conversation_that_the_first_release_stored_goes_on(team):
+    last = {
+        "request": REQUEST,
+        "deadline": str(after(7)),
+        "hours_a_day": 2,
+        "plan": PLAN,
+        "wishes": [],
+        "gaps": {},
+    }
+    context = HandoffContext("drop geometry", metadata={"last": last, "syllabus": PLAN})
+    plan = team()[0].execute(context).output
+    assert (len(plan["tasks"]), plan["deadline"], plan["hours_a_day"]) == (3, str(after(7)), 2)
+
+
+def test_no_rule_approves_for_a_student(team, task_list):
+    outer = Coordinator([team()[0]], approval=[Allow("*")])
+    assert outer.execute(REQUEST).status is TaskStatus.WAITING
+    assert task_list.tasks() == []
 
 
 def test_a_request_in_another_language_is_asked_for_its_date(team):

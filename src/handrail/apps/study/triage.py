@@ -40,6 +40,9 @@ class Triage(BaseAgent):
             return _route(PLAN, "a syllabus was given")
         goals = (settings.last or self._records.list_plans()).goals
         understood = understand(request, goals, today) if goals else None
+        # In "Get me started with watercolours, 45 min a day", the pace is no change to the last plan.
+        if understood and any(PLAN in router().classify(remark).routes for remark in understood.ignored):
+            understood = None
         if understood and understood.changes:
             return _route(PLAN, "it changes a plan", updates={"revise": True})
         verdict = router().classify(request)

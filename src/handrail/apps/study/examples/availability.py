@@ -44,6 +44,7 @@ EXAMPLES = {
         Mondays are good for me | I'm available on Mondays
     """,
     "away": """
+        no studying for the next 3 days | I'm out of action for the next 3 days | pause for 3 days
         I'm not here 3 to 9 March | block off 3 to 9 March | I'm visiting relatives 3 to 9 March
         I'm tied up on 3 March | no revision for 3 days | I'm attending a graduation on 3 March
         leave 3 March empty | I'll be on a cruise 3 to 9 March | count me out 3 to 9 March | give me 3 March off

@@ -5,15 +5,15 @@ Times are in fixed words. "Algebra" stands for any task of the plan, and "poetry
 
 EXAMPLES = {
     "deadline": """
-        I need to be ready by 3 March | I must be prepared for Monday | can we do it in 3 days
-        fit it all in 3 days | the exam is on 3 March not 3 March | it has been postponed to 3 March
-        the exam is now on 3 March | wrap up by 3 March | everything must be done within 3 days
-        the due date changed to 3 March | by 3 March | by Monday | the deadline is 3 March
-        the exam is on 3 March | the exam is in 3 days | it's due on Monday | change the deadline to 3 March
-        the test has been moved to Monday | finish by 3 March | I have to be done by Monday
-        actually it's on 3 March | make it 3 March instead | I have until 3 March
-        they rescheduled my exam for 3 March | the new date is 3 March | extend it to 3 March
-        I only have 3 days | spread it over 3 days | the real due date is Monday
+        do it all over the next 3 days | I've got 3 days | I need to be ready by 3 March
+        I must be prepared for Monday | can we do it in 3 days | fit it all in 3 days
+        the exam is on 3 March not 3 March | it has been postponed to 3 March | the exam is now on 3 March
+        wrap up by 3 March | everything must be done within 3 days | the due date changed to 3 March
+        by 3 March | by Monday | the deadline is 3 March | the exam is on 3 March | the exam is in 3 days
+        it's due on Monday | change the deadline to 3 March | the test has been moved to Monday
+        finish by 3 March | I have to be done by Monday | actually it's on 3 March | make it 3 March instead
+        I have until 3 March | they rescheduled my exam for 3 March | the new date is 3 March
+        extend it to 3 March | I only have 3 days | spread it over 3 days | the real due date is Monday
         I got the date wrong, it is 3 March | end on 3 March | get it all finished before 3 March
         the exam was brought forward to 3 March | push the deadline to Monday
         I want to complete the plan in 3 days | sorry I meant 3 March | hand-in is now 3 March

@@ -87,7 +87,7 @@ def _fixed_words(time: Time) -> str:
     if time.hours:
         return "2 hours"
     if time.days:
-        cue = re.match(r"(?:within|in|over|for|have|got|only|is) ", time.words)
+        cue = re.match(r"(?:within|in|next|over|for|have|got|only|is) ", time.words)
         ending = re.search(r" (?:away|left|to go|until|ago)$", time.words)
         return f"{cue[0] if cue else ''}3 {'more ' if comparison else ''}days{ending[0] if ending else ''}"
     if time.weekdays:

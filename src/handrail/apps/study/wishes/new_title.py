@@ -23,6 +23,9 @@ def title_in(change: Change) -> str:
     for span in spans:
         start, end = span.start - change.start, span.end - change.start
         text = text[:start] + "," * (end - start) + text[end:]
+    text = re.sub(
+        r"(?i)^\W*\w+ (?:in|on) (?=an? |some )", ",", text
+    )  # any verb, as in "slot in a past paper"
     runs: list[list[re.Match[str]]] = [[]]
     for word in re.finditer(r"\w[\w+#'\u2019-]*|[,;]", text):
         parts = set(re.findall(r"\w+", word[0].lower()))

@@ -33,6 +33,7 @@ from handrail.text.display import clipped
 
 _ASKS_NOTHING = ("keep", "remark")
 _ABOUT_SOMETHING_ELSE = ("question", *goals.EXAMPLES)
+_MOVE_THE_DEADLINE = ("deadline", "later", "earlier")  # any date or number of days would do for these
 _MOST_CLAUSES = 12
 _MOST_JOINED = 4  # clauses that can make up one change
 # In the router's margins, where 0 is its threshold and 1.5 is a typical example:
@@ -68,7 +69,8 @@ class _Reading:
     def is_sure(self) -> bool:
         (_, margin), *others = self.ranked
         rivals = [rival for kind, rival in others if {kind, self.change.kind} - set(_ABOUT_SOMETHING_ELSE)]
-        enough = _ENOUGH if self.change.times else _ENOUGH_WITHOUT_A_TIME
+        is_narrowed = self.change.times and self.change.kind not in _MOVE_THE_DEADLINE
+        enough = _ENOUGH if is_narrowed else _ENOUGH_WITHOUT_A_TIME
         return margin >= max(enough, self.best_of_all[1] - _LAG, max(rivals, default=0) + _LEAD)
 
     @property
@@ -190,7 +192,7 @@ def _conclude(readings: list[_Reading]) -> Understanding:
         change, said = reading.change, clipped(without_links(reading.change.words), 80)
         asks_nothing = reading.is_sure and change.kind in _ASKS_NOTHING and not change.times
         if asks_nothing or _is_aside(reading, readings):
-            if change.kind != "keep" and len(said.split()) > 2:
+            if change.kind != "keep" and not _is_change(reading) and len(said.split()) > 1:
                 result.ignored.append(said)
         elif change.kind in _ABOUT_SOMETHING_ELSE and reading.best_of_all[0] in _ABOUT_SOMETHING_ELSE:
             return Understanding(
