@@ -23,6 +23,7 @@ from handrail import (
     withdraw,
 )
 from handrail.agents.routing import Verdict
+from handrail.approval import Deny
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*keeps its journal in memory")
 
@@ -133,6 +134,40 @@ def test_the_chat_goes_on_while_a_proposal_waits_and_its_outcome_joins_it(any_st
     assert words(chat) == ["Refund me", "Any news?", "It is waiting.", "Refunded.", "Thanks", "Bye."]
     assert shop.refunds == [("c-9", 900)]
     assert not any("c-9" in model.prompt(call) for call in range(5))
+
+
+def test_a_write_is_not_forgotten_when_the_agent_fails_just_after_it(store):
+    model = Script(act("refund", cents=900), RuntimeError("down"), "Yes.")
+    desk = Shop().desk(store, model)
+    alices(desk).send("Refund me")
+    assert approve(desk).status == "failed"
+    alices(desk).send("Did it work?")
+    assert model.said() == ["Refund me", 'Result of refund with {"cents":900}: Done.', "Did it work?"]
+
+
+def test_an_agent_without_the_tool_is_not_told_a_waiting_writes_arguments(store):
+    def hide(context):
+        context.conversation_history.clear()
+
+    shop, model = Shop(), Script("Hello.")
+
+    def front(context):
+        return (
+            to("back", keep=hide)
+            if context.conversation_history
+            else AgentResult.propose(shop.refund.propose(4242))
+        )
+
+    desk = Coordinator([agent("front", front, tools=[shop.refund]), helper(model, "back")], store=store)
+    for text in ("Refund me", "Something else"):
+        alices(desk).send(text)
+    assert "(waiting for approval): refund" in model.prompt() and "4242" not in model.said()[0]
+
+
+def test_a_model_is_told_that_it_was_a_rule_that_refused(store):
+    model = Script(act("refund", cents=900), "Sorry.")
+    alices(Shop().desk(store, model, approval=[Deny("refund", reason="Staff do refunds.")])).send("Refund me")
+    assert model.said()[-1].endswith("a rule does not permit it. The reason: Staff do refunds.")
 
 
 def test_a_changed_wish_leaves_one_refund_to_approve(any_store):

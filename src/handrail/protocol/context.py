@@ -36,6 +36,8 @@ class Standing(NamedTuple):
     """How many items at the start of the given history were there before the present task was set."""
     unmet: TaskStatus | None = None
     """`REJECTED` or `EXPIRED` if nothing of the branch's latest proposal was written."""
+    by_rule: bool = False
+    """Whether it was a rule, and no person, that decided that proposal."""
     interrupted: bool = False
     """Whether other messages of the thread have come between the pause and this turn."""
     last_agent: str | None = None

@@ -126,6 +126,7 @@ class Waiting(Record, frozen=True):
     id: str
     writes: str
     approved: bool = False
+    tools: list[str] = []
 
 
 # Recorded by the run's driver.

@@ -154,6 +154,8 @@ class Branch:
     def copy_context(self, limit: HistoryLimit | None) -> ContextCopy:
         unmet = None if self.last_proposal is TaskStatus.COMPLETED else self.last_proposal
         copy = ContextCopy(self.memory, self.chain, limit, unmet)
+        if isinstance(self.waits_on, Proposal) and self.waits_on.decision and self.waits_on.decision.rules:
+            copy.context._standing = copy.context._standing._replace(by_rule=True)
         if self.outcome or self.last_error:
             copy.context.outcome, copy.context.last_error = deepcopy(self.outcome), self.last_error
         return copy

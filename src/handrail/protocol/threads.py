@@ -68,6 +68,8 @@ class ThreadPart:
     """How long its history was then."""
     shared_turns: int = 0
     """How many turns had ended then."""
+    told_writes: int = 0
+    """How many of its writes had been made when its answering agent last ended a turn, or it last left."""
     spent: Spent = field(default_factory=dict)
     """What it had spent then."""
     interrupted: bool = False

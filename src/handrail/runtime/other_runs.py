@@ -80,4 +80,7 @@ def _as_told(proposal: Proposal) -> e.Waiting:
     writes = (
         f"{write.tool} with {encode(supplied_arguments(write)).decode()}" for write in proposal.writes[:50]
     )
-    return e.Waiting(proposal.id, clipped("; ".join(writes), _LONGEST_TELLING), proposal.state != "pending")
+    tools = list(dict.fromkeys(write.tool for write in proposal.writes))
+    return e.Waiting(
+        proposal.id, clipped("; ".join(writes), _LONGEST_TELLING), proposal.state != "pending", tools
+    )

@@ -94,7 +94,7 @@ class Conversation:
         if outcome.writes:
             calls = self._open_calls("write")
             asked = [self._menu.as_proposed(call["name"], call["arguments"]) for call in calls]
-            self._report(calls, outcomes.of_writes(outcome, asked))
+            self._report(calls, outcomes.of_writes(outcome, asked, self._context._standing.by_rule))
         elif outcome.branches:
             self._report(self._open_calls("delegate"), outcomes.of_branches(outcome))
         elif outcome.answer is None and not self._task_is_told():

@@ -93,13 +93,14 @@ class Menu:
     def waiting_told(self) -> str:
         if not self._waiting:
             return ""
-        lines = (
-            f"- {told.id} ({'approved, and not finished' if told.approved else 'waiting for approval'}): {told.writes}"
-            for told in self._waiting
-        )
-        return "\n".join(
-            ["These proposals are waiting, and are not done yet. Do not propose them again:", *lines]
-        )
+        own = {choice.target for choice in self.choices.values() if choice.kind == "write"}
+        lines = ["These proposals are waiting, and are not done yet. Do not propose them again:"]
+        for told in self._waiting:
+            state = "approved, and not finished" if told.approved else "waiting for approval"
+            # An agent without the tool may be one from which a handoff's filter hides just such details.
+            writes = told.writes if own.issuperset(told.tools) else ", ".join(told.tools)
+            lines.append(f"- {told.id} ({state}): {writes}")
+        return "\n".join(lines)
 
     def kind_of(self, name: str) -> Kind | None:
         return self.choices[name].kind if name in self.choices else None

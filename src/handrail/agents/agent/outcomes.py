@@ -11,17 +11,20 @@ Told = tuple[str, str]
 """What is reported on, and its result."""
 
 
-def of_writes(outcome: Outcome, asked: list[dict[str, Any]]) -> list[Told]:
+def of_writes(outcome: Outcome, asked: list[dict[str, Any]], by_rule: bool) -> list[Told]:
     """`asked` has the arguments that the model gave for each write, if they are known."""
     if len(asked) != len(outcome.writes):
         asked = [supplied_arguments(write) for write in outcome.writes]
     return [
-        (f"{write.tool} with {text_of(supplied_arguments(write))}", _of_write(outcome, write, arguments))
+        (
+            f"{write.tool} with {text_of(supplied_arguments(write))}",
+            _of_write(outcome, write, arguments, by_rule),
+        )
         for write, arguments in zip(outcome.writes, asked, strict=True)
     ]
 
 
-def _of_write(outcome: Outcome, write: Write, asked: dict[str, Any]) -> str:
+def _of_write(outcome: Outcome, write: Write, asked: dict[str, Any], by_rule: bool) -> str:
     approved = supplied_arguments(write)
     edit = "" if approved == asked else f" A person changed the arguments to {text_of(approved)}."
     if write.state == "written":
@@ -29,6 +32,8 @@ def _of_write(outcome: Outcome, write: Write, asked: dict[str, Any]) -> str:
         return f"Done.{edit}{receipt}"
     if write.state == "undone":
         return f"Done, and then undone.{edit}"
+    if outcome.decision == "rejected" and by_rule:
+        return f"Not done: a rule does not permit it.{edit} The reason: {outcome.reason}"
     if outcome.decision == "rejected":
         reason = f" Their reason: {outcome.reason}" if outcome.reason else ""
         return f"Not done: a person rejected it.{edit}{reason}"

@@ -2,10 +2,11 @@
 
 from handrail.protocol import events as e
 from handrail.protocol import history, speech
+from handrail.protocol.data import encode
 from handrail.protocol.fold import branches, writes
 from handrail.protocol.history import Item
 from handrail.protocol.memory import SharedHistory
-from handrail.protocol.proposals import Decision, Question
+from handrail.protocol.proposals import Decision, Question, supplied_arguments
 from handrail.protocol.state import Branch, Phase, Run
 from handrail.protocol.status import TaskStatus
 from handrail.protocol.threads import Farewell, ThreadPart, numbers_in
@@ -109,6 +110,9 @@ def left(run: Run, event: e.Left) -> None:
         shared = [item for item in speaker.memory.items if id(item) in earlier]
     else:
         shared = _history_to_share(speaker, part, reply, earlier)
+    if run.status is not TaskStatus.COMPLETED:
+        shared += _writes_never_told(run, part)
+    part.told_writes = len(run.written_order)
     is_heard = has_spoken and run.status not in (TaskStatus.FAILED, TaskStatus.CANCELLED)
     part.farewell = Farewell(
         shared, [*part.said, reply] if reply else part.said, root.agent if is_heard else None
@@ -122,6 +126,15 @@ def left(run: Run, event: e.Left) -> None:
     part.visits += 1
     # The next visit may find the thread's budget raised.
     ledger.budget = part.own_budget
+
+
+def _writes_never_told(run: Run, part: ThreadPart) -> list[Item]:
+    """A turn that fails adds nothing to the history. The next agent must still know what was written before it."""
+    writes = (run.writes[write_id] for write_id in run.written_order[part.told_writes :])
+    lines = [
+        f"Result of {write.tool} with {encode(supplied_arguments(write)).decode()}: Done." for write in writes
+    ]
+    return [{"role": "user", "content": "\n".join(lines)}] if lines else []
 
 
 def _was_turned_away(root: Branch) -> bool:

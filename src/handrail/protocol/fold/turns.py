@@ -69,7 +69,7 @@ def turn_ended(run: Run, event: e.TurnEnded) -> None:
     run.driverless = False
     run.turns_ended += 1
     if run.thread and is_answering(run, branch):
-        run.thread.interrupted = False
+        run.thread.interrupted, run.thread.told_writes = False, len(run.written_order)
     status = _STATUS_OF_STEP.get(type(step)) or cast(e.Finish, step).status
     _end_attempt(branch, TurnRecord(event.agent, status, output))
     if isinstance(step, e.HandOff):
