@@ -5,11 +5,10 @@ The language of a fenced block says how it is checked:
 - `python` is run, in a namespace that the whole page shares. What it prints must be in its `# >` comments, or in a
   `text` block straight after it. If its first line is a comment such as `# desk.py`, it is saved, and not run.
 - `console` is a transcript. Its commands are run, and must print what it shows, where `...` stands for any text.
-- `py` is a fragment of a larger program, so it is only compiled.
+- `py` is an excerpt. Its lines must all be in one of the programs under `examples/`, which other tests run.
 - `sh` has commands that need a server or a model. Their `handrail` commands and options must exist.
 """
 
-import ast
 import os
 import re
 import shlex
@@ -44,6 +43,12 @@ def run_python(source, printed, namespace, capsys):
         return
     exec(source, namespace)
     assert capsys.readouterr().out == printed + "".join(re.findall(r"^# > (.*\n)", source, re.MULTILINE))
+
+
+def is_from_an_example(excerpt):
+    lines = {line.strip() for line in excerpt.splitlines()} - {"..."}
+    programs = (path.read_text().splitlines() for path in ROOT.glob("examples/**/*.py"))
+    return any(lines <= {line.strip() for line in program} for program in programs)
 
 
 class Terminal:
@@ -93,7 +98,7 @@ def test_the_examples_run_as_printed(page, tmp_path, monkeypatch, capsys, missin
     namespace, terminal = {"__name__": "__main__"}, Terminal()
     for language, source, printed in blocks(page, "python", "py", "console"):
         if language == "py":
-            compile(source, page.name, "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+            assert is_from_an_example(source), source
         elif language == "python":
             try:
                 run_python(source, printed, namespace, capsys)
