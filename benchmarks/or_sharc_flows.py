@@ -1,5 +1,7 @@
-"""The fixed, reflective and retry flows on OR-ShARC. See docs/lab-results.md.
+"""The fixed, reflective and retry flows on OR-ShARC (Gao et al., 2021; Saeidi et al., 2018; CC BY-SA 3.0).
 
+A ticket is the scenario, the question and the history. Yes or No is `answer`, which must cite the gold rule, and a
+follow-up question is `clarify`. The rules of some web pages are withheld, and their cases are `no_policy`.
 An interrupted run goes on where it stopped, and a larger `--cases` adds to a smaller one.
 """
 

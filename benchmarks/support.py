@@ -4,7 +4,7 @@
 
 DIR holds `site-policy/`, from github/site-policy (CC0). Conflicts are planted in a copy of it. `held_out` was
 written before any tuning; `development` and `help_centre` are what the desk was tuned on. `--no-model` gives
-the run no model calls, so that answers are quotes: that measures the outcome and the evidence alone.
+the run no model calls, so that code decides whatever the model is.
 """
 
 import argparse

@@ -1,10 +1,10 @@
 """The support desk on public help centres, with model-labelled questions as customers write them.
 
-    python benchmarks/support_centres.py --data DIR --centre cal --search      # search alone
-    python benchmarks/support_centres.py --data DIR --centre cal [--model local:large] [--out FILE]
+    python benchmarks/support_centres.py --data DIR [--centre NAME] --search      # search alone
+    python benchmarks/support_centres.py --data DIR [--centre NAME] [--model local:large] [--out FILE]
 
-DIR has a folder for each centre: see docs/support-desk.md. The desk was tuned on `plausible` and `bitwarden`,
-and `cal` was kept aside. With `--out`, each reply is saved, and an interrupted run goes on where it stopped.
+DIR has a folder for each centre: see README.md. `simpleanalytics` was kept aside, and the desk was tuned on
+the others. With `--out`, each reply is saved, and an interrupted run goes on where it stopped.
 
 A case's `sections` has a pattern for each of its questions, which "DOC > HEADINGS" of a right section matches.
 Each pattern of its `content` must be in the reply, and for a how-to in that order.
@@ -23,6 +23,7 @@ from handrail.apps.support.documents.finder import Finder
 from handrail.apps.support.documents.index import Index
 
 CASES = Path(__file__).with_name("support_cases")
+CENTRES = ("simpleanalytics", "plausible", "bitwarden", "cal")
 VERDICTS = ("right", "incomplete", "not answered", "wrong, marked", "wrong, not marked")
 
 
@@ -114,7 +115,7 @@ def measure_answers(desk, cases, out, show):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--centre", choices=["plausible", "bitwarden", "cal"], default="cal")
+    parser.add_argument("--centre", choices=CENTRES, default=CENTRES[0])
     parser.add_argument("--search", action="store_true", help="measure search alone")
     parser.add_argument("--model", default="local")
     parser.add_argument("--out", type=Path)

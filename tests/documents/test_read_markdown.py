@@ -120,8 +120,11 @@ def test_a_csv_of_questions_has_a_section_for_each(read, content):
     assert read("a.csv", content) == "## How long?\n\n21 days, at most."
 
 
-def test_any_other_csv_is_a_table(read):
-    assert read("a.csv", "Prices;\nPlan;Price\n\nTeam;$8\n") == f"Prices\n\n{TABLE}"
+@pytest.mark.parametrize(
+    "content", ["Prices;\nPlan;Price\n\nTeam;$8\n", "sep=;\nPrices\nPlan;Price;\nTeam;$8;\n"]
+)
+def test_any_other_csv_is_a_table(read, content):
+    assert read("a.csv", content) == f"Prices\n\n{TABLE}"
 
 
 @pytest.mark.parametrize(

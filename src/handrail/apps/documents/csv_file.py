@@ -16,6 +16,7 @@ _ANSWER = ("answer", "answers", "a", "reply", "response", "body", "content")
 _COLUMNS = {"question": _QUESTION, "answer": _ANSWER} | dict.fromkeys(AUDIENCE_FIELDS, ())
 _SEPARATORS = ",;\t|"
 _TOP_LINES = 50
+_WRAPPING = re.compile(r'^(?:"?sep=.*|```\w*)$', re.MULTILINE)  # Excel's hint, and a chat's code fence
 
 
 def read(path: Path) -> str:
@@ -43,6 +44,7 @@ def _sections(text: str, path: Path) -> str:
 
 
 def _table(text: str, path: Path) -> str:
+    text = _WRAPPING.sub("", text)
     top = text.split("\n")[:_TOP_LINES]
     separator = max(_SEPARATORS, key=lambda candidate: sum(candidate in line for line in top))
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
@@ -51,10 +53,11 @@ def _table(text: str, path: Path) -> str:
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: not valid CSV; check its quotes.") from error
     rows = [row for row in rows if any(row)]
-    # The header is the first row with several values. What stands above it is a title.
-    start = next((number for number, row in enumerate(rows) if sum(map(bool, row)) > 1), len(rows))
-    titles = ["".join(row) + "\n" for row in rows[:start]]
-    table = [f"| {' | '.join(row)} |" for row in rows[start:]]
+    width = max((column for row in rows for column, cell in enumerate(row, 1) if cell), default=0)
+    # The header is the first row that names every column, or all but the first. What is above it is a title.
+    start = next((number for number, row in enumerate(rows) if len(row) >= width and all(row[1:width])), 0)
+    titles = [" ".join(filter(None, row)) + "\n" for row in rows[:start]]
+    table = [f"| {' | '.join((row + [''] * width)[:width])} |" for row in rows[start:]]
     if table:
-        table.insert(1, "|" + " --- |" * len(rows[start]))
+        table.insert(1, "|" + " --- |" * width)
     return "\n".join(titles + table)

@@ -1,7 +1,7 @@
 """The support desk: cited answers from a folder of documents, or the true reason why there is none.
 
-Start at `desk`. One of its `flows` searches the `documents`, lets the `evidence` decide the outcome, has the model
-word an answer, and checks its `claims`. `lab` compares the flows.
+Start at `desk`. One of its `flows` searches the `documents`. Then either code weighs the `evidence` and quotes a
+section, or a capable model answers and code checks its `claims`. `lab` compares the flows.
 """
 
 from importlib import import_module

@@ -18,13 +18,14 @@ from handrail.models.local.encoders import relevance
 RESULTS = 8
 _CANDIDATES = 20
 _PER_SECTION = 2
-# What each sign adds to a passage's relevance, which is a logit from about -11 to 11.
-# They were fitted on the development questions of benchmarks/, and rounded.
-_MATCH = 0.7  # for each standard deviation of its score in the index
-_PAGE = 0.9  # the same for its page
-_HEADING = 18.0  # times the likeness of its headings to the question
-_STEPS = 4.0  # if it has steps, and the customer asks how
-_OPPOSITE = -3.0  # if it is about undoing something, and the ticket is not
+# The weight of each sign in a passage's score. They were fitted on the development questions of
+# benchmarks/support_centres.py, and rounded.
+_RELEVANCE = 0.5  # the ranking model's logit, from about -11 to 11
+_MEANING = 30.0  # the likeness of the passage to the whole ticket
+_HEADING = 16.0  # the likeness of its headings to the question
+_PAGE = 2.0  # its page's score in the index, in standard deviations
+_STEPS = 6.0  # it has steps, and the customer asks how
+_OPPOSITE = -3.0
 # The models see little difference between turning a thing on and turning it off.
 _UNDOES = re.compile(
     r"\b(?:disabl|deactivat|remov|delet|cancel|disconnect|uninstall|revok|stop)|\boff\b", re.I
@@ -47,7 +48,8 @@ class Finder:
         return list(dict.fromkeys(filter(None, in_turn)))
 
     def search_part(self, part: Part, within: Sequence[str] = ()) -> list[Passage]:
-        candidates = _varied(self._index.best(self._scores(part), 10 * _CANDIDATES, within))
+        own, pages = self._scores(part)
+        candidates = _varied(self._index.best(own + pages, 10 * _CANDIDATES, within))
         return list(self.rank(part, candidates[:_CANDIDATES]))[:RESULTS]
 
     def rank(self, part: Part, passages: Sequence[Passage]) -> dict[Passage, float]:
@@ -61,30 +63,36 @@ class Finder:
         part = replace(part, foreign=tuple(filter(self._index.lacks, specifics(part.text))))
         if part.stands_alone or not part.context:
             return part
-        subject = max(part.context, key=self._index.closeness)
+        subject = max(part.context, key=lambda statement: self._index.likeness(statement).max())
         return replace(part, text=f"{subject} {part.text}".strip())
 
     def _tidied(self, text: str) -> str:
         text = in_their_words(self._index.speller.correct(text), self._index.uses)
         return without(self._index.house_names, text)
 
-    def _index_scores(self, part: Part) -> Scores:
-        """The question and the whole ticket count equally, and a passage shares in its page's score."""
-        own = self._index.scores(part.text)
-        if part.context:
-            own = (own + self._index.scores(part.with_context)) / 2
-        return _MATCH * own + _PAGE * self._index.page_scores(own)
+    def _index_scores(self, part: Part) -> tuple[Scores, Scores]:
+        """Of each passage, and of its page. The question and the whole ticket count equally."""
+        own = (self._index.scores(part.text) + self._index.scores(part.with_context)) / 2
+        return own, self._index.page_scores(own)
 
     def _score(self, part: Part, passage: Passage) -> float:
-        score = relevance(part.text, passage.reading()) + _HEADING * similarity(part.text, passage.heading)
-        if passage in self._index.rows:  # a run that was stored may hold a passage that has changed since
-            score += float(self._scores(part)[self._index.rows[passage]])
+        score = _RELEVANCE * relevance(part.text, passage.reading())
+        score += _HEADING * similarity(part.text, passage.heading)
+        row = self._index.rows.get(passage)
+        if row is not None:  # a run that was stored may hold a passage that has changed since
+            _, pages = self._scores(part)
+            score += _MEANING * self._index.likeness(part.with_context)[row] + _PAGE * pages[row]
         if part.asks_how and has_steps(passage.whole):
             score += _STEPS
-        own_heading = passage.heading.rpartition(" > ")[2]
-        if _UNDOES.search(own_heading) and not _UNDOES.search(part.with_context):
+        if is_opposite(part, passage):
             score += _OPPOSITE
-        return score
+        return float(score)
+
+
+def is_opposite(part: Part, passage: Passage) -> bool:
+    """Whether the section is about undoing something, and the ticket is not."""
+    own_heading = passage.heading.rpartition(" > ")[2]
+    return bool(_UNDOES.search(own_heading)) and not _UNDOES.search(part.with_context)
 
 
 def _varied(passages: list[Passage]) -> list[Passage]:

@@ -77,7 +77,7 @@ class Index:
 
     def scores(self, query: str) -> Scores:
         """For each passage, how well it matches by meaning and by keywords, in standard deviations."""
-        scores = (1 - _KEYWORD_SHARE) * _standardised(self._vectors @ vector(query))
+        scores = (1 - _KEYWORD_SHARE) * _standardised(self.likeness(query))
         if known := [term for term in terms(query) if term in self._keywords.vocab_dict]:
             scores += _KEYWORD_SHARE * _standardised(self._keywords.get_scores(known))
         return scores
@@ -97,9 +97,9 @@ class Index:
         wanted = " ".join(words(phrase))
         return f" {wanted} " in self._all_words or f" {wanted}s " in self._all_words
 
-    def closeness(self, text: str) -> float:
-        """How alike in meaning the text and the nearest passage are."""
-        return float((self._vectors @ vector(text)).max())
+    def likeness(self, text: str) -> Scores:
+        """For each passage, how alike in meaning it and the text are, from about 0 to 1."""
+        return self._vectors @ vector(text)
 
     def best(self, scores: Scores, limit: int, within: Sequence[str] = ()) -> list[Passage]:
         allowed = np.flatnonzero(self._mask(tuple(within)))

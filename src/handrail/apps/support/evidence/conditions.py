@@ -3,6 +3,7 @@
 import re
 
 from handrail.apps.support.documents.passages import excerpts, plain
+from handrail.apps.support.documents.pieces import has_steps
 from handrail.apps.support.english.question import specifics
 from handrail.apps.support.english.words import ITEM, sentences, stem, terms
 from handrail.apps.support.evidence.findings import Finding
@@ -30,7 +31,7 @@ def open_condition(finding: Finding) -> str:
     lines = sentences(max(around, key=len))
     conditions = [plain(line) for line in lines if ITEM.match(line)]
     lead = finding.passage.lead if ITEM.match(lines[0]) else lines[0]
-    if len(conditions) < 2 or not _SETS_CONDITIONS.search(lead):
+    if len(conditions) < 2 or has_steps(finding.passage.whole) or not _SETS_CONDITIONS.search(lead):
         return ""
     told = set(terms(part.with_context)) - set(terms(lead))
     for condition in conditions:

@@ -4,7 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from handrail.apps.support.documents.finder import is_opposite
 from handrail.apps.support.documents.pieces import has_steps
+from handrail.apps.support.documents.restrictions import names_a_plan
 from handrail.apps.support.english.question import Part, specifics
 from handrail.apps.support.english.words import stem, terms
 from handrail.apps.support.evidence.conditions import open_condition, separate_conditions
@@ -24,7 +26,7 @@ _HOPELESS = 0.1  # below this, it is not even worth a question to the customer
 _CLOSE_SCORE = 3.5  # a passage within this of the first is about as good
 _SHARPNESS = 0.44  # turns scores into the odds of being the right section
 _SURE_SHARE = 0.65  # of those odds, which the quoted sections must have between them
-_FOUND = 22.0  # from here, even a very short question has found its page
+_FOUND = 38.0  # from here, even a very short question has found its page
 _AMBIGUOUS = {1: (2, 5.5), 2: (3, 5.0), 3: (3, 4.0)}  # by topic words: how many pages must fit, within what
 # By the logit of an excerpt's relevance:
 _CLOSE = 3.0  # an excerpt within this of the most relevant is about as good
@@ -83,8 +85,8 @@ def _decide_part(part: Part, ranked: Sequence[Finding], is_alone: bool) -> Decis
         return Decision("no_policy")
 
     best = next((other for other in leading if _is_picked(other, best)), best)
-    if part.asks_how and (procedure := _procedure_for(best, ranked)):
-        return _answer(procedure, leading, ranked)  # two ways to do a thing are no conflict
+    if part.asks_how and not part.wants:  # two ways to do a thing are no conflict
+        return _answer(_procedure_for(best, ranked), leading, ranked)
     if dispute := _dispute(best, ranked):
         return dispute
     if condition := open_condition(best):
@@ -96,12 +98,24 @@ def _dispute(best: Finding, ranked: Sequence[Finding]) -> Decision | None:
     """A conflict, or a question to the customer, if another excerpt gives a different answer."""
     for other in by_relevance(ranked)[:_CANDIDATES]:
         is_rival = not _overlap(other, best) and other.relevance > _IRRELEVANT and _on_topic(other, best)
-        if is_rival and differ(best, other) and (decision := _between(best, other)):
+        if not is_rival or not differ(best, other) or _its_page_agrees(other, best, ranked):
+            continue
+        if decision := _between(best, other):
             return decision
     return None
 
 
-def _procedure_for(best: Finding, ranked: Sequence[Finding]) -> Finding | None:
+def _its_page_agrees(rival: Finding, best: Finding, ranked: Sequence[Finding]) -> bool:
+    """Whether the rival's own page gives the best one's figure in a section that fits the question better."""
+    return rival.passage.doc != best.passage.doc and any(
+        other.passage.doc == rival.passage.doc
+        and other.score > rival.score
+        and any(figure.equals(mine) for figure in other.figures for mine in best.figures)
+        for other in ranked
+    )
+
+
+def _procedure_for(best: Finding, ranked: Sequence[Finding]) -> Finding:
     """The best section if it has steps; or, if it only introduces others, the best of those that has."""
     for other in (best, *ranked):
         is_inside = other.passage.doc == best.passage.doc and other.passage.heading.startswith(
@@ -109,17 +123,34 @@ def _procedure_for(best: Finding, ranked: Sequence[Finding]) -> Finding | None:
         )
         if is_inside and has_steps(other.passage.whole):
             return other
-    return None
+    return best
 
 
 def _answer(best: Finding, leading: Sequence[Finding], ranked: Sequence[Finding]) -> Decision:
     """It is unsure if the section may not answer at all, or if several others fit about as well."""
     elsewhere = (other for other in leading if other.passage.whole != best.passage.whole)
-    runner_up = next((other for other in elsewhere if other.chance >= _ANSWERS), None)
-    odds = {other.passage.whole: math.exp(_SHARPNESS * other.score) for other in reversed(ranked)}
+    likely = (other for other in elsewhere if other.chance >= _ANSWERS)
+    runner_up = next((other for other in likely if not is_opposite(other.part, other.passage)), None)
+    runner_up = _plan_needed(best, ranked) or runner_up
+    rivals = [
+        other for other in ranked if other in (best, runner_up) or not is_opposite(other.part, other.passage)
+    ]
+    odds = {other.passage.whole: math.exp(_SHARPNESS * other.score) for other in reversed(rivals)}
     share = sum(odds[one.passage.whole] for one in (best, runner_up) if one) / sum(odds.values())
     unsure = best.chance < _SURE or best.misses_something or share < _SURE_SHARE
     return Decision("answer", [best], runner_up, unsure)
+
+
+def _plan_needed(best: Finding, ranked: Sequence[Finding]) -> Finding | None:
+    """If the customer names their plan and the best section names none: a page on the same thing that does."""
+    if not names_a_plan(best.part.with_context) or any(map(names_a_plan, best.passage.restrictions)):
+        return None
+    topic = {stem(word) for word in best.part.topic if not names_a_plan(word)}
+    for other in ranked:
+        title = other.passage.heading.split(" > ")[0]
+        if topic & set(terms(title)) and any(map(names_a_plan, other.passage.restrictions)):
+            return other
+    return None
 
 
 def _on_topic(other: Finding, best: Finding) -> bool:
@@ -152,6 +183,8 @@ def _between(best: Finding, rival: Finding) -> Decision | None:
         return Decision("clarify", sides, question=f"Which do you mean: {either(named)}?")
     if best.passage.doc != rival.passage.doc:
         if best.part.is_yes_or_no and (conditions := separate_conditions(best, rival)):
+            if best.part.context:
+                return None  # both can hold, and the customer has already told their case
             options = either([f'"{condition}"' for condition in conditions])
             return Decision("clarify", sides, question=f"Which is true in your case: {options}?")
         return Decision("conflict", sides)
@@ -165,7 +198,7 @@ def _between(best: Finding, rival: Finding) -> Decision | None:
 def _competing_topics(part: Part, ranked: Sequence[Finding]) -> list[str]:
     """The titles of the documents that a very short question fits about equally, if there are several."""
     topic_words = len(specifics(part.with_context))
-    if topic_words not in _AMBIGUOUS or ranked[0].score >= _FOUND:
+    if topic_words not in _AMBIGUOUS or (part.asks_how and topic_words > 2) or ranked[0].score >= _FOUND:
         return []
     pages, gap = _AMBIGUOUS[topic_words]
     close = [finding for finding in ranked if finding.score > ranked[0].score - gap]

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -17,18 +18,21 @@ from handrail.models.local.encoders import Span, find_answer, relevance
 
 # The logistic model of `Finding.chance`, fitted on the development questions of benchmarks/support_cases.
 _WEIGHTS = {
-    "bias": -1.6,
-    "score": 0.13,
-    "relevance": 0.17,
-    "similarity": 2.0,
-    "worst_match": 3.8,
-    "answer": 2.2,
-    "no_number": -1.7,
-    "yes_or_no": -2.2,
-    "in_a_ticket": 2.5,  # a question in a ticket leans on its context, and so matches a page less well
+    "bias": -2.0,
+    "score": 0.08,
+    "relevance": 0.22,
+    "similarity": 1.7,
+    "worst_match": 2.6,
+    "foreignness": -3.0,
+    "answer": 1.3,
+    "no_number": -1.6,
+    "yes_or_no": -1.6,
+    "in_a_ticket": 1.9,  # a question in a ticket leans on its context, and so matches a page less well
 }
 _SYNONYM = 0.7  # by the likeness of two words
 _UNRELATED = 0.45
+# The numbers in "two-factor" and "2FA" count nothing.
+_NAMED_BY_A_NUMBER = re.compile(r"\b(?:one|two|three)-(?!minute|hour|day|week|month|year)|\b\d[A-Z]{2}\b")
 _PASSAGES_READ = 8
 _EXCERPTS_RANKED = 4
 _EXCERPTS_KEPT = 2
@@ -73,7 +77,8 @@ class Finding:
     def figures(self) -> list[Quantity]:
         """The excerpt's quantities that are of the kind asked for, and that the question does not give."""
         given = quantities(self.part.text)
-        found = [q for q in quantities(self.excerpt.reading) if not any(map(q.equals, given))]
+        stated = quantities(_NAMED_BY_A_NUMBER.sub("", self.excerpt.reading))
+        found = [q for q in stated if not any(map(q.equals, given))]
         if self.part.wants == "time" and "how old" not in self.part.asked.lower():
             return [quantity for quantity in found if quantity.kind.endswith("time")]
         return found if self.part.wants else [quantity for quantity in found if quantity.kind != "count"]
@@ -81,9 +86,14 @@ class Finding:
     @property
     def misses_something(self) -> bool:
         """Whether the question turns on a word, or asks for a number, that the passage does not have."""
-        foreign = any(self.matches.get(word, 1) < _SYNONYM for word in self.part.foreign)
         unmet = self.part.is_yes_or_no and min(self.matches.values(), default=1) < _UNRELATED
-        return foreign or unmet or bool(self.part.wants and not quantities(self.passage.reading()))
+        no_number = bool(self.part.wants) and not quantities(self.passage.reading())
+        return self._foreignness > 1 - _SYNONYM or unmet or no_number
+
+    @property
+    def _foreignness(self) -> float:
+        """How far the passage is from having the question's words that no document uses."""
+        return max((1 - self.matches.get(word, 1) for word in self.part.foreign), default=0)
 
     def _features(self) -> dict[str, float]:
         # The reading model was not trained on statements, and finds a span for nearly any question of yes or no.
@@ -94,6 +104,7 @@ class Finding:
             "relevance": self.relevance,
             "similarity": similarity(self.part.text, self.excerpt.reading),
             "worst_match": min(self.matches.values(), default=0),
+            "foreignness": self._foreignness,
             "answer": max(-15, margin) / 10,
             "no_number": float(bool(self.part.wants) and not self.figures),
             "yes_or_no": float(self.part.is_yes_or_no),

@@ -25,6 +25,8 @@ def differ(first: Finding, second: Finding) -> bool:
     one, other = first.excerpt.reading, second.excerpt.reading
     if max(similarity(one, other), similarity(first.text, second.text)) < _SAME_SUBJECT:
         return False
+    if any(side.excerpt.quote.startswith("|") and len(side.figures) > 1 for side in (first, second)):
+        return False  # such a row compares several cases, and nothing tells which column is meant
     mine, theirs = _figures(first), _figures(second)
     if pairs := [(a, b) for a in mine for b in theirs if _comparable(a, b)]:
         if not any(a.equals(b) for a, b in pairs):
