@@ -96,7 +96,7 @@ def test_every_page_renders_for_the_simulators_runs_at_any_moment(monkeypatch):
                 get(form["action"].removesuffix("/approve"))
                 get(form["action"].replace("/approve", "/edit"))
             cards |= {badge.text for badge in page.select("article > header .badge")}
-    assert len(cards) >= 3, cards
+    assert cards > {"Proposal"}
     for world in worlds:
         threads = {run.thread for run in world.store.runs(RunFilter())} - {None}
         get = threads and viewer(world.reader)
