@@ -1,11 +1,14 @@
 """Reads public syllabi, and holds the tasks against model-written labels. No model is run.
 
-    python benchmarks/study_syllabi.py FOLDER [--set development|held_out|no_schedule] [--titles]
+    python benchmarks/study_syllabi.py FOLDER [--set NAME] [--titles]
 
 `study_cases/syllabi.jsonl` has each file's address. Save it in FOLDER as OWNER+REPOSITORY.SUFFIX. A syllabus passes
 if five in six of its labelled topics are in the titles, and no title is a stray. A stray has neither a topic nor
 one of the schedule's other entries, such as an exam, and so counts as administrative text. A file with no
 schedule passes if it gives no task.
+
+The sets are `development`, `no_schedule`, `first_held_out`, `second_held_out`, `third_held_out` and `held_out`.
+The reader was mended after the first run on each, so a figure for unseen files needs a new set.
 """
 
 import argparse

@@ -63,6 +63,7 @@ HOUSE_RULES += "## Grading\n| Item | Weight |\n|-|-|\n| Labs | 40% |\n"
         ("a.md", "# 1 Biology\n## 2 Content\n### 2.1 Week 1\nCells\n### 2.2 Week 2\nGenes"),
         ("a.md", "| | Tuesday | Thursday |\n|-|-|-|\n| Week 1 | | Cells |\n| Week 2 | Genes | Holiday |"),
         ("a.md", "- Week 1: Cells 3\n- Week 2: Genes 4\n\n## Week 1: Cells\nWalls.\n## Week 2: Genes\nDNA."),
+        ("a.txt", "Topics:\n1. Cells . . . . . . Week 1\n2. No class, the lecturer is away\n3. Genes ........ Week 3"),
         ("a.html", "<style>/*\n * Theme 2\n * Free\n */</style><h2>Plan</h2><ul><li>Week 1: Cells<li>Week 2: Genes"),
         ("a.txt", "BIO 101\nOffice hours: Monday 10:00\n\nUNIT-I Cells\nWalls and more.\nUNIT-II Genes\nDNA and more."),
     ],

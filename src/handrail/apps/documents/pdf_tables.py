@@ -79,7 +79,11 @@ def ruled_tables(page: "Page") -> list[Table]:
         # Shading inside cells makes columns that are not there, so the fullest row says which there are.
         columns = [box[0] for box, _ in max(cells, key=len, default=[])]
         columns = _with_sparse_columns(columns, cells)
-        if len(columns) > 1:
+        # With no rules between its rows, a table comes as one tall row, and is better read by how it lines up.
+        has_unruled_rows = any(
+            len(re.findall(r"^\W*(?:\w+ )?\d", row[0][1], re.MULTILINE)) > 3 for row in cells
+        )
+        if len(columns) > 1 and not has_unruled_rows:
             tables.append(Table([_in_columns(row, columns) for row in cells], columns, found.bbox))
     return tables
 

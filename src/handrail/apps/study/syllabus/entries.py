@@ -35,6 +35,7 @@ _NO_CLASS = re.compile(
     r"^(?:(?:coffee |tea |lunch )?break|lunch|recess|vacation|half[ -]term|tb[ad]|n/a|total)\W*$",
     re.I,
 )
+_LEADERS = re.compile(r"(?: ?\.){5,}.*")  # the dots that lead to a week or a page
 _REVIEW_OF = re.compile(r"(?i)\b(?:review|revision|prep\w*) (?:for|of) (?:the )?$")
 
 
@@ -87,11 +88,14 @@ def _without_label(text: str) -> str:
 
 def without_days_off(text: str) -> str:
     """Of "Labor Day, then pointers", the second part."""
+    if re.match(r"(?i)\W*no (?:class|lecture)(?:es|s)?\W", text):
+        return ""  # what follows is only the reason
     if _NO_CLASS.search(text):
-        parts = re.split(r", | [-\u2013\u2014] |(?i: (?=no class))", text)
-        text = ", ".join(part for part in parts if not _NO_CLASS.search(part) and not DATE.fullmatch(part))
-    text = text.strip(" ,;:*|/&-\u2013\u2014")
-    return text if re.search(r"[^\W\d_]|\d{3}", text) else ""
+        parts = re.split(r", | [-\u2013\u2014] |(?i: (?=no class))|(?<=[a-z]) (?=[A-Z]{4})", text)
+        text = ", ".join(part for part in parts if not _NO_CLASS.search(part))
+    if not re.search(r"[^\W\d_]|\d{3}", DATE.sub("", text)):  # nothing is left but a date or a row's number
+        return ""
+    return _LEADERS.sub("", text).strip(" ,;:*|/&-\u2013\u2014")
 
 
 def assessments_in(text: str) -> list[Assessment]:
