@@ -148,7 +148,7 @@ def test_a_larger_model_may_find_topics_in_prose_but_cannot_invent_one(team, tmp
 def test_a_broken_file_or_estimate_is_refused(tmp_path):
     for name, text, why in (
         ("a.pdf", "words", "not a PDF"),
-        ("a.csv", "topic,hours\nCells,2\nGenes,lots", "line 3"),
+        ("a.csv", "topic,hours\nCells,2\nGenes,lots\nDNA,3", "line 3"),
     ):
         with pytest.raises(InputError, match=why):
             items_of(tmp_path / name, text)

@@ -150,6 +150,7 @@ EXAMPLES = {
         more on algebra
     """,
     "less": """
+        algebra can lose 2 hours | algebra could do with 2 hours less | drop 2 hours from algebra
         make algebra shorter | don't spend so long on algebra | algebra is just revision, shorten it
         shave 2 hours off algebra | trim algebra by 2 hours | algebra won't take that long
         I'm confident in algebra | I can't do more algebra | stop focusing on algebra

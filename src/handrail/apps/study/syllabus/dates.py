@@ -12,7 +12,7 @@ _WEEKDAY = r"(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?
 _NTH = r"(?:st|nd|rd|th)?"
 _YEAR = r"(?:19|20)\d\d"
 _ONE_DATE = (
-    rf"{_WEEKDAY}(?:{_YEAR}-\d\d?-\d\d?"
+    rf"{_WEEKDAY}(?:{_YEAR}[-/]\d\d?[-/]\d\d?"
     rf"|(?:\d\d?{_NTH} ?[-\u2013] ?)?\d\d?{_NTH}(?: of | |-)?{MONTH_NAME}\b(?! \d\d?\b(?![:/]))\.?"
     rf"(?:,? {_YEAR}|-(?:{_YEAR}|\d\d))?"
     rf"|{MONTH_NAME}\.? ?\d\d?{_NTH}(?!\d)(?:(?: ?[-\u2013&/] ?|, | and )\d\d?{_NTH}(?![\d:]| ?[ap]m))*(?:,? {_YEAR})?"

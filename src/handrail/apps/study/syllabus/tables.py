@@ -90,13 +90,14 @@ def _units_of_table(rows: list[list[str]]) -> tuple[list[Unit], bool] | None:
     rows = [row + [""] * (width - len(row)) for row in rows]
     header, body = _with_numbers_apart(*_split_header(rows))
     columns = [[row[at] for row in body] for at in range(len(header))]
+    timed = next((at for at, heading in enumerate(header) if _HOURS_HEADING.fullmatch(heading)), None)
     dated = next((at for at, cells in enumerate(columns) if _mostly(cells, _is_a_date)), None)
     counted = next((at for at, cells in enumerate(columns[:2]) if _mostly(cells, _is_a_count)), None)
+    counted = None if counted == timed else counted
     topic, is_called_topic = _topic_column(header, columns)
     has_order = dated is not None or (counted is not None and _counts_up(columns[counted]))
     if topic is None or not (has_order or is_called_topic):
         return None
-    timed = next((at for at, heading in enumerate(header) if _HOURS_HEADING.fullmatch(heading)), None)
     # A class that meets twice a week may have a column for each day.
     twins = [at for at in range(topic + 1, len(header)) if header[at] and _alike(header[at], header[topic])]
     units: list[Unit] = []
