@@ -53,6 +53,7 @@ def facts(brief):
         ("skip weeks 1 and 4", {"Vector spaces": None, "Orthogonality": None}),
         ("drop eigenvalues, it's too much work", {"Eigenvalues": None}),
         ("determinants will only take 45 minutes", {"Determinants": 0.75}),
+        ("a half-hour is enough for determinants", {"Determinants": 0.5}),
         ("add an hour to the first task", {"Vector spaces": 5}),
         ("no Sundays, and cut eigenvalues by 2 hours", {"days_off": [6], "Eigenvalues": 6}),
     ],

@@ -9,7 +9,7 @@ doing don for from get getting give go going good got had has have hello help he
 instead into is it its just know let lets like ll lot m make maybe me more much my need needs new no not now of
 ok okay on one only or our out please really s should so some something soon stuff sure t than thank thanks
 that the them then there these thing things this to too until up us ve want was we what when where which
-ugh um uh meh huh oh yo lol idk dunno whatever
+well ugh um uh meh huh oh yo lol idk dunno whatever
 will with would y yes you your actually move push change back big coming next due deadline
 """
 _ABOUT_STUDYING = """

@@ -18,7 +18,7 @@ ORDINALS = {
     )
 }
 
-NUMBER = rf"(?P<count>\d{{1,6}}(?:[.,]\d+)?|[.]\d+|{'|'.join(sorted(NUMBERS, key=len, reverse=True))})"
+NUMBER = rf"(?P<count>\d{{1,6}}(?:[.,]\d+)?|[.]\d+|half(?= hour)|{'|'.join(sorted(NUMBERS, key=len, reverse=True))})"
 ORDINAL = "|".join(sorted(ORDINALS, key=len, reverse=True))
 
 # Such as "2 hours", "1-2 h", "an hour and a half", "1h30" or "two more hours".
@@ -38,6 +38,8 @@ PACE = re.compile(
 
 def count_of(match: re.Match[str]) -> float:
     """The value of a match that has `NUMBER` in it."""
+    if match["count"] == "half":
+        return 0.5
     return NUMBERS.get(match["count"]) or float(match["count"].replace(",", "."))
 
 
