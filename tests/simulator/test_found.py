@@ -6,6 +6,10 @@ from simulator.schedules import JOURNALS, replay
 
 PROPOSED = "start A1 r1 job=two; go A1"
 FOUND = {
+    "a cancelled message's sender wakes after a later message": (
+        "leases; say E1 m1; go E1 run_started; go E1.1; cancel E3 m1; go E3; lose_lease E; say D4 m1; go D4; "
+        "say E6 m2; go E6"
+    ),
     "a deploy adds a key to an unknown write": (
         f"{PROPOSED}; approve A2 r1.p1; go A2 reply; deploy protection=key; crash A"
     ),

@@ -67,7 +67,8 @@ class Floor:
                     await self._pace.sleep(pause)
                     pause = min(pause * 1.5, POLL / 4)
                 await self._log.refresh(self._pace)
-            else:
+            # Read again, because a run that was cancelled meanwhile would move its message behind later ones.
+            elif (await self._log.refresh(self._pace)).main.active:
                 taken = replace(mark, floor=self._run_id, said=[])
                 await self._call(self._journal.add_to_thread, position + 1, taken, [])
 
