@@ -117,8 +117,8 @@ def verdict(case, result):
 
 
 def report(name, cases, results):
-    scored = [(case, results[name, case["id"]]) for case in cases if (name, case["id"]) in results]
-    print(f"{name}: {len(scored)} of {len(cases)} cases")
+    scored = [(case, results[name, case["id"]]) for case in cases]
+    print(f"{name}: {len(scored)} cases")
     for kind in KINDS:
         verdicts = [verdict(case, result) for case, result in scored if case["kind"] == kind]
         print(f"  {kind}:", ", ".join(f"{verdicts.count(word)} {word}" for word in sorted(set(verdicts))))
@@ -138,14 +138,18 @@ def main():
     cases = sampled_cases(options.data, options.each, options.seed)
     results = {(result["model"], result["id"]): result for result in read_lines(options.out)}
     deadline = time.monotonic() + 60 * options.minutes
-    for model in map(load_model, options.models):
+    models = [load_model(name) for name in options.models]
+    for model in models:
         for case in cases:
             if (model.name, case["id"]) not in results and time.monotonic() < deadline:
                 model.prepare()
                 results[model.name, case["id"]] = result = run_case(model, case)
                 with options.out.open("a") as out:
                     print(json.dumps(result), file=out)
-        report(model.name, cases, results)
+    # Models are compared only on the cases that all of them have finished.
+    finished = [case for case in cases if all((model.name, case["id"]) in results for model in models)]
+    for model in models:
+        report(model.name, finished, results)
 
 
 if __name__ == "__main__":
