@@ -1,4 +1,4 @@
-"""Cases of the Berkeley Function Calling Leaderboard (BFCL), through `Agent`. See docs/local-models.md.
+"""Cases of the Berkeley Function Calling Leaderboard (BFCL), through `Agent`. See benchmarks/README.md.
 
     python benchmarks/tool_calls.py DATA local local:large
 
