@@ -67,9 +67,13 @@ def test_of_actions_the_reader_gets_only_the_final_answer_as_it_grows(wrapping):
     assert reader.updates == list(ANSWER)
 
 
-def test_words_before_a_call_are_shown_and_the_call_is_not():
+def test_words_before_a_call_are_shown_then_taken_back_and_the_call_is_not_shown():
     lookup = 'One moment.\n```json\n{"action": "find", "arguments": {"order": "A-1"}}\n```'
-    assert "".join(read_turn(letter_by_letter(lookup, "Found.")).updates) == "One moment.\nFound."
+    assert read_turn(letter_by_letter(lookup, "Found.")).updates == [
+        *"One moment.\n",
+        Reader.RESET,
+        *"Found.",
+    ]
 
 
 def test_words_that_are_sent_back_are_taken_from_the_reader():
