@@ -85,7 +85,7 @@ class Session:
         return Temporal(self.temporal).dispatcher(self.own_app.using(store=self.journal))
 
     def attach(self, coordinator: Coordinator) -> Coordinator:
-        """The coordinator on this session's journal, showing its progress. A built-in app has no workers."""
+        """The coordinator on this command's journal, showing its progress. A built-in app has no workers."""
         has_workers = self.temporal and self.own_app and self.own_app.name == coordinator.name
         dispatcher = self.dispatcher if has_workers else None
         attached = coordinator.using(store=self.journal, on_event=self._observe, dispatcher=dispatcher)
