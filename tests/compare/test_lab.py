@@ -30,7 +30,7 @@ def run(missing):
     except ModelError as error:
         missing(str(error))
 
-    def go(model, flows, *cases, decider=None, **options):
+    def go(model, flows, *cases, decider="model", **options):
         desk, trials = SupportDesk(model=model, decider=decider), []
 
         def scorer(case, trial):

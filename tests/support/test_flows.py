@@ -40,7 +40,10 @@ def plan(*steps):
 
 @pytest.fixture
 def desk(folder):
-    return lambda *replies, docs=DOCS, **options: SupportDesk(folder(docs), ScriptedModel(replies), **options)
+    def make(*replies, docs=DOCS, decider="model", **options):
+        return SupportDesk(folder(docs), ScriptedModel(replies), decider=decider, **options)
+
+    return make
 
 
 @pytest.fixture
@@ -133,8 +136,31 @@ def test_who_decides_follows_the_model_unless_it_is_chosen(folder, small, chosen
     assert len(model.calls) == calls
 
 
+@pytest.mark.parametrize(
+    ("question", "outcome"),
+    [
+        (GRACE, "conflict"),
+        ("When does the link expire?", "clarify"),
+        ("Do you ship furniture to Canada?", "no_policy"),
+    ],
+)
+def test_by_default_a_script_needs_no_reply_for_an_outcome_other_than_an_answer(desk, question, outcome):
+    assert desk(decider=None).ask(question).outcome == outcome
+
+
+@pytest.mark.parametrize("flow", ["reflective", "retry"])
+def test_by_default_a_script_needs_a_reply_for_each_draft_and_none_for_a_review(desk, flow):
+    support = desk(draft(WRONG), draft(RIGHT), decider=None)
+    assert support.ask(REFUND, flow).text == RIGHT
+    assert len(support.model.calls) == 2
+
+
+def test_a_model_of_another_kind_decides_by_default(folder):
+    assert SupportDesk(folder(DOCS), "ollama:any").decider == "model"
+
+
 def test_an_unknown_decider_is_bad_input(desk):
-    with pytest.raises(InputError, match="code or model"):
+    with pytest.raises(InputError, match="code, model, both"):
         desk(decider="oracle")
 
 

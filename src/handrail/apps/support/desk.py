@@ -9,6 +9,7 @@ from handrail.apps.support.documents.finder import Finder
 from handrail.apps.support.documents.index import Index, Progress
 from handrail.apps.support.documents.routes import load_routes
 from handrail.apps.support.flows.agents import FLOWS, MAX_CLARIFICATIONS, team_for
+from handrail.apps.support.flows.by_both import BY_BOTH
 from handrail.apps.support.flows.by_code import BY_CODE
 from handrail.apps.support.flows.by_model import BY_MODEL
 from handrail.apps.support.flows.case import Kit
@@ -16,7 +17,7 @@ from handrail.apps.support.schema import Response
 from handrail.apps.support.tools import check_question, check_tool, search_tool
 from handrail.models.local import encoders
 
-_DECIDERS = {"code": BY_CODE, "model": BY_MODEL}
+_DECIDERS = {"code": BY_CODE, "model": BY_MODEL, "both": BY_BOTH}
 
 
 class SupportDesk:
@@ -26,7 +27,8 @@ class SupportDesk:
     documents are indexed, `progress` is told how many passages are done, and of how many.
 
     `decider` says who chooses the outcome: "code", which quotes the section and calls no chat model, or "model".
-    By default a small model leaves it to code.
+    With "both", code chooses and the model words an answer. By default a small model leaves it to code, a
+    scripted one has "both", and any other model decides.
     """
 
     def __init__(
@@ -42,7 +44,7 @@ class SupportDesk:
         if not (type(max_revisions) is type(tries) is int and max_revisions >= 0 and tries >= 1):
             raise InputError("max_revisions must be a whole number from 0 up, and tries from 1 up.")
         self.model = model if isinstance(model, Model) else load_model(model)
-        self.decider = check_decider(decider) or ("code" if self.model.small else "model")
+        self.decider = check_decider(decider) or _default_decider(self.model)
         self.index = Index(docs, progress)
         finder = Finder(self.index)
         self._kit = Kit(
@@ -85,6 +87,12 @@ class SupportDesk:
         return run.output_as(Response)
 
 
+def _default_decider(model: Model) -> str:
+    if model.small:
+        return "code"
+    return "both" if model.source == "fixture" else "model"
+
+
 def check_flow(name: str) -> str:
     if name not in FLOWS:
         raise InputError(f"There is no flow {name!r}. Choose from {', '.join(FLOWS)}.")
@@ -93,7 +101,7 @@ def check_flow(name: str) -> str:
 
 def check_decider(name: str | None) -> str | None:
     if name not in (None, *_DECIDERS):
-        raise InputError(f"The decider must be {' or '.join(_DECIDERS)}, not {name!r}.")
+        raise InputError(f"There is no decider {name!r}. Choose from {', '.join(_DECIDERS)}.")
     return name
 
 

@@ -38,7 +38,9 @@ def ask(
     ] = False,
     decider: Annotated[
         str | None,
-        typer.Option(metavar="WHO", help="code or model: who decides. By default, code for a small model."),
+        typer.Option(
+            metavar="WHO", help="Who decides: code, model or both. A small model leaves it to code."
+        ),
     ] = None,
 ) -> None:
     """Answer a question from a folder of documents, with checked citations."""

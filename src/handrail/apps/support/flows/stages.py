@@ -6,7 +6,8 @@ from handrail import bind, note
 from handrail.agents.reflection import reflect
 from handrail.apps.support.english.question import split_ticket
 from handrail.apps.support.evidence.decision import either
-from handrail.apps.support.flows.by_model import BY_MODEL, checks_failed
+from handrail.apps.support.flows.by_code import BY_CODE
+from handrail.apps.support.flows.by_model import checks_failed
 from handrail.apps.support.flows.case import Case, Kit
 from handrail.apps.support.schema import Answer, Routing
 
@@ -72,7 +73,7 @@ def retry(kit: Kit, case: Case) -> None:
     drafts = [case.answer]
     case.drafts.append(case.answer)
     # Code would only give the same draft again.
-    while kit.decider is BY_MODEL and checks_failed(case.answer) and len(drafts) < kit.tries:
+    while kit.decider is not BY_CODE and checks_failed(case.answer) and len(drafts) < kit.tries:
         drafts.append(kit.decider.draft(kit, case, temperature=_RETRY_TEMPERATURE, seed=len(drafts)))
         case.drafts.append(drafts[-1])
         case.answer = min(drafts, key=_faults)
