@@ -1,10 +1,12 @@
 from functools import partial
+from importlib import metadata
 
 import numpy as np
 import pytest
 from kit import Crash, Service, agent, done, fail
 
 from handrail import (
+    Agent,
     AgentResult,
     Budget,
     Coordinator,
@@ -12,10 +14,13 @@ from handrail import (
     InputError,
     ModelError,
     NotFound,
+    Reply,
     StoreError,
     tool,
 )
+from handrail.approval import Allow, Deny
 from handrail.compare import Case, Comparison, Score, compare, regressions, rescore
+from handrail.models.messages import BrokenReply
 from handrail.testing import ScriptedModel
 
 
@@ -94,6 +99,72 @@ def test_writes_are_scored_but_never_sent_or_left_to_approve(tmp_path, recwarn):
     result = compare([team], [Case("save")], lambda case, trial: trial.writes[1]["arguments"] == {"n": 2})
     assert (result.overall[0].correct, service.keys, team.pending(), len(recwarn)) == (1, [], [], 0)
     assert check(result, "write") == ("passed", 2)
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_no_rule_sends_a_write_and_the_flow_keeps_its_rules(tmp_path, is_nested):
+    service = Service()
+    proposer = (
+        Coordinator([service.proposer(1)], approval=[Allow("put")]) if is_nested else service.proposer(1)
+    )
+    allowed = Coordinator([proposer], store=tmp_path / "runs.db", approval=[Allow("put")])
+    denied = Coordinator([proposer], approval=[Allow("put"), Deny("put", reason="No.")])
+    result = compare({"allowed": allowed, "denied": denied}, [Case("save", "")])
+    assert ([run.status for run in result.runs], service.keys) == (["waiting", "rejected"], [])
+    assert (allowed.execute("save").status, service.landed) == ("completed", [1])
+
+
+def politely(context):
+    return "Be polite."
+
+
+def briefly(context):
+    return "Be brief."
+
+
+def anything(answer):
+    return True
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"instructions": briefly},
+        {"model": ScriptedModel("4", name="another")},
+        {"settings": {"temperature": 1}},
+        {"output_guards": [anything]},
+        {"tools": [Service().put]},
+    ],
+    ids=lambda change: next(iter(change)),
+)
+def test_a_folder_is_not_added_to_after_an_agent_has_changed(tmp_path, change):
+    def compare_with(**options):
+        usual = {"instructions": politely, "model": ScriptedModel("4")}
+        return compare(
+            [Coordinator([Agent("a", **usual | options)])], [Case("2+2", "4")], out=tmp_path / "out"
+        )
+
+    assert compare_with().runs == compare_with().runs
+    with pytest.raises(InputError, match="differs in the code of a"):
+        compare_with(**change)
+
+
+def test_a_reply_that_broke_off_is_replayed_as_it_happened(flow, sums, tmp_path):
+    broken = BrokenReply("It broke off.", retry_after=0, reply=Reply(input_tokens=1, output_tokens=1))
+    compare([flow(model=ScriptedModel([broken, "2"]))], sums(1), out=tmp_path / "out")
+    again = compare([flow(model=ScriptedModel([broken, "2"]))], sums(1), replay=tmp_path / "out")
+    assert (again.overall[0].correct, again.replayed_replies) == (1, 2)
+
+
+def test_the_slim_distribution_has_a_version_too(flow, sums, monkeypatch):
+    def version(name):
+        if name != "handrail-slim":
+            raise metadata.PackageNotFoundError(name)
+        return "9.9"
+
+    monkeypatch.setattr(metadata, "version", version)
+    monkeypatch.setattr(metadata, "distributions", lambda name: [name])
+    assert compare([flow()], sums(1)).setup.versions["handrail"] == "9.9"
 
 
 def test_each_way_to_go_wrong_has_its_category():

@@ -3,10 +3,12 @@
 import time
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
+from handrail.approval.rulebook import Rulebook
+from handrail.approval.rules import Allow
 from handrail.compare.cases import Case
 from handrail.compare.conditions import Setup
 from handrail.compare.fairness import Matcher
@@ -62,8 +64,7 @@ class Bench:
             self.recording.add(trial)
 
     def _run(self, slot: Slot, case: Case, matcher: Matcher) -> Trial:
-        # In a journal of its own, which is dropped, nobody can approve what the run proposes.
-        team = self.teams[slot.flow].using(store=":memory:")
+        team = _with_nobody_to_approve(self.teams[slot.flow])
         playback = Playback(self.recording, slot, offline=self.setup.replies == "recorded")
         if self.reset:
             self.reset()
@@ -96,6 +97,20 @@ class Bench:
         return trial
 
 
+def _with_nobody_to_approve(flow: Coordinator) -> Coordinator:
+    """A copy of the flow that can send no write.
+
+    No person can reach its journal, which is in memory, and it has lost its `Allow` rules. Those of the coordinators
+    inside it can stay, because only the outermost's count.
+    """
+    copy = flow.using(store=":memory:")
+    rules = list(flow._team.rules or ())
+    strict = [rule for rule in rules if not isinstance(rule, Allow)]
+    if len(strict) < len(rules):
+        copy._team = copy._runner.team = replace(flow._team, rules=Rulebook(strict, tools_may_change=True))
+    return copy
+
+
 def _misfit(run: RunResult, output: Any) -> str:
     """Why the run's output is not of that type. A run that did not complete need not have one."""
     try:
@@ -111,12 +126,16 @@ def schedule(setup: Setup) -> list[Slot]:
     arms = list(product(setup.budgets, setup.flows))
     if (total := len(arms) * len(setup.cases) * setup.repeats) > MAX_TRIALS:
         raise InputError(f"That is {total:,} runs, and the limit is {MAX_TRIALS:,}.")
-    cases, turns = range(len(setup.cases)), range(len(arms))
-    order = [(case, turn) for case in cases for turn in turns]
     if setup.replies == "fresh":
-        order = [(case, (case + turn) % len(arms)) for turn in turns for case in cases]
+        order = [
+            (case, arms[(position + turn) % len(arms)])
+            for turn in range(len(arms))
+            for position, case in enumerate(setup.cases)
+        ]
+    else:
+        order = list(product(setup.cases, arms))
     return [
-        Slot(arms[arm][1], arms[arm][0], setup.cases[case].id, repeat)
+        Slot(flow, budget, case.id, repeat)
         for repeat in range(1, setup.repeats + 1)
-        for case, arm in order
+        for case, (budget, flow) in order
     ]

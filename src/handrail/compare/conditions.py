@@ -4,18 +4,21 @@ import hashlib
 import inspect
 import os
 import platform
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+from handrail import extras
+from handrail.agents.agent import Agent
 from handrail.compare.cases import Case
 from handrail.protocol.budget import Budget
 from handrail.protocol.data import digest_of
 from handrail.protocol.errors import InputError
 from handrail.runtime.coordinator import Coordinator
+from handrail.runtime.signatures import name_of
 
 Replies = Literal["fresh", "reused", "recorded"]
 """Whether the model is asked every request, only those that no trial has a reply to, or none."""
@@ -68,11 +71,14 @@ class Setup:
 
 
 def versions() -> dict[str, str]:
-    found = {"python": platform.python_version(), "system": f"{platform.system()}, {os.cpu_count()} cores"}
-    for package in ("handrail", "numpy", "onnxruntime", "pydantic-ai-slim"):
+    system = f"{platform.system()}, {os.cpu_count()} cores"
+    found = {"handrail": "unknown", "python": platform.python_version(), "system": system}
+    with suppress(PackageNotFoundError):  # it is run from its source, without being installed
+        found["handrail"] = extras.version()
+    for package in ("numpy", "onnxruntime", "pydantic-ai-slim"):
         with suppress(PackageNotFoundError):
             found[package] = version(package)
-    return {"handrail": "unknown"} | found
+    return found
 
 
 def files_digest(paths: Iterable[Path]) -> str:
@@ -80,17 +86,41 @@ def files_digest(paths: Iterable[Path]) -> str:
 
 
 def code_digest(flow: Coordinator) -> str:
-    """Of its agents' names and instructions, and the files that define them. What those import is not seen."""
-    described, files = [], []
+    """Of how its agents are set up, and of the files that define them. What those import is not seen."""
+    described: list[Any] = []
+    functions: list[Callable[..., Any]] = []
     for agent in flow.agents.values():
         if isinstance(agent, Coordinator):
             described.append(code_digest(agent))
             continue
         instructions = getattr(agent, "instructions", "")
         described += [agent.name, instructions if isinstance(instructions, str) else ""]
+        functions.append(getattr(agent, "handle", type(agent)))
+        if isinstance(
+            agent, Agent
+        ):  # its `handle` is Handrail's own, so what the user wrote is in its options
+            hooks = _hooks(agent)
+            described += [
+                agent.model.name,
+                agent._settings,
+                list(agent._menu.choices),
+                list(map(name_of, hooks)),
+            ]
+            functions += hooks
+    return digest_of([described, files_digest(_files_of(functions))])[:16]
+
+
+def _hooks(agent: Agent) -> list[Callable[..., Any]]:
+    guards = [*agent._input_guards.functions, *agent._output_guards.functions]
+    return guards if isinstance(agent.instructions, str) else [agent.instructions, *guards]
+
+
+def _files_of(functions: Iterable[Callable[..., Any]]) -> list[Path]:
+    files = []
+    for function in functions:
         with suppress(TypeError, OSError):  # typed at a prompt, it has no file
-            files.append(Path(inspect.getfile(getattr(agent, "handle", type(agent)))))
-    return digest_of([described, files_digest(filter(Path.is_file, files))])[:16]
+            files.append(Path(inspect.getfile(function)))
+    return [file for file in files if file.is_file()]
 
 
 def checked_flows(flows: Mapping[str, Coordinator] | Iterable[Coordinator]) -> dict[str, Coordinator]:

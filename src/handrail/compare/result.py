@@ -98,7 +98,9 @@ class Check:
 
     @property
     def outcome(self) -> str:
-        return "FAILED" if self.failed else "passed" if self.exercised else "not exercised"
+        if self.failed:
+            return "FAILED"
+        return "passed" if self.exercised else "not exercised"
 
 
 @dataclass(frozen=True, repr=False)

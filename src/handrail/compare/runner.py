@@ -56,7 +56,7 @@ def compare(
     if current_turn.get():
         raise InputError("A comparison cannot run inside a turn, whose budget its flows would share.")
     teams = checked_flows(flows)
-    replies: Replies = "reused" if reuse else "recorded" if replay else "fresh"
+    replies = _replies(replay, reuse)
     setup = Setup(
         flows={name: code_digest(team) for name, team in teams.items()},
         cases=checked_cases(cases),
@@ -103,6 +103,12 @@ def _conclude(
     if folder:
         write_reports(folder.path, comparison, [trial for trial, _ in results])
     return comparison
+
+
+def _replies(replay: Place | None, reuse: bool) -> Replies:
+    if reuse:
+        return "reused"
+    return "recorded" if replay else "fresh"
 
 
 def _recording(replay: Place | None) -> Recording:

@@ -80,12 +80,12 @@ def _completed(score: Score, trial: Trial) -> Score:
     correct = to_json(score.correct, "its result")
     if correct not in (True, False):
         raise InputError(f"a scorer must return True, False or a Score, not {clipped(repr(correct), 60)}")
-    shown = (trial.error or "") if trial.output is None else trial.output
+    answer: Any = score.answer
+    if answer in ("", None):
+        answer = (trial.error or "") if trial.output is None else trial.output
+    failure = "" if correct else score.failure or _category(trial)
     score = replace(
-        score,
-        correct=bool(correct),
-        failure="" if correct else score.failure or _category(trial),
-        answer=as_text(to_json(shown if score.answer in ("", None) else score.answer, "its answer")),
+        score, correct=bool(correct), failure=failure, answer=as_text(to_json(answer, "its answer"))
     )
     try:
         return msgspec.convert(to_json(score, "its Score"), Score, strict=False)

@@ -51,10 +51,21 @@ class BrokenReply(PassingFault):
     `reply` is what arrived, if the provider said what it used.
     """
 
+    reply: Reply | None = None  # an error that is revived from a journal has not been through `__init__`
+
     def __init__(self, message: str, retry_after: float | None = None, reply: Reply | None = None) -> None:
         super().__init__(message, retry_after)
         self.reply = reply
 
 
 class UnreadableReply(ModelError):
-    """The provider served the call, so it is charged, but nothing can be made of what came."""
+    """The provider served the call, so it is charged, but nothing can be made of what came.
+
+    `reply` is as for a `BrokenReply`.
+    """
+
+    reply: Reply | None = None
+
+    def __init__(self, message: str, reply: Reply | None = None) -> None:
+        super().__init__(message)
+        self.reply = reply
