@@ -5,6 +5,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from kit import Service
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
@@ -14,8 +15,10 @@ from opentelemetry.trace import StatusCode
 from servers import eventually
 from web import shop
 
-from handrail import AgentResult, BaseAgent, Coordinator, TaskStatus, otel
+from handrail import Agent, AgentResult, BaseAgent, Coordinator, TaskStatus, otel
+from handrail.approval import Allow
 from handrail.otel import observer
+from handrail.testing import ScriptedModel
 
 
 class Recorder:
@@ -193,3 +196,31 @@ def test_a_server_that_is_told_to_stop_sends_its_last_spans(collected, home):
             server.terminate()
     assert "invoke_workflow shop" in [span.name for span in collected]
     assert server.returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("model", "provider"),
+    [
+        ("openai-responses:gpt-4o", "openai"),
+        ("azure:gpt-4o", "azure.ai.openai"),
+        ("gemini:gemini-3.5-flash", "gcp.gemini"),
+        ("local", "local"),
+        ("my own", "custom"),
+    ],
+)
+def test_a_provider_has_the_name_that_the_conventions_give_it(spans, model, provider):
+    desk = Coordinator([Agent("a", "", model=ScriptedModel("Hi", name=model))])
+    otel.traced(desk, provider=spans.provider).execute("Hello")
+    [call] = spans.named("chat")
+    assert call.attributes["gen_ai.provider.name"] == provider
+
+
+def test_a_write_that_a_rule_allows_is_traced_with_its_decision(spans):
+    desk = Coordinator([Service().proposer(1)], store=spans.store, approval=[Allow("put")])
+    otel.traced(desk, provider=spans.provider).execute("Save")
+    [decision], [write], [root] = (
+        spans.named(start) for start in ("decision", "execute_tool", "invoke_workflow")
+    )
+    assert decision.attributes["handrail.decision.via"] == "rule"
+    assert write.attributes["handrail.write.state"] == "written"
+    assert root.attributes["handrail.run.status"] == "completed"

@@ -12,7 +12,12 @@ from handrail.text.display import as_text, clipped
 from handrail.text.secrets import redact
 
 LONGEST_CONTENT = 16_000
-_PROVIDERS = {"google": "gcp.gemini", "gemini": "gcp.gemini", "google-gla": "gcp.gemini"}
+# The providers that the conventions call by another name.
+_PROVIDERS = {
+    **dict.fromkeys(("gemini", "google", "google-gla"), "gcp.gemini"),
+    "openai-responses": "openai",
+    "azure": "azure.ai.openai",
+}
 
 
 def of_run(run: Run, operation: str | None = None) -> Attributes:
@@ -29,10 +34,8 @@ def of_call(call: e.CallReserved, settled: e.CallSettled | None, content: bool) 
     if call.kind == "tool":
         return _of_tool(call.name, str(call.call), call.request, result, content)
     reply, tokens = result or {}, settled.tokens if settled else None
-    provider = call.name.partition(":")[0]
-    is_named = ":" in call.name or provider == "local"
     found: Attributes = {
-        "gen_ai.provider.name": _PROVIDERS.get(provider, provider) if is_named else "custom",
+        "gen_ai.provider.name": _provider_of(call),
         "gen_ai.request.model": model_of(call),
         "gen_ai.response.model": reply.get("model"),
         "gen_ai.response.finish_reasons": [_finish_reason(reply)] if tokens else None,
@@ -68,6 +71,13 @@ def model_of(call: e.CallReserved) -> str:
     return call.name.partition(":")[2] or call.name
 
 
+def _provider_of(call: e.CallReserved) -> str:
+    if ":" not in call.name and call.name != "local":
+        return "custom"
+    provider = call.name.partition(":")[0]
+    return _PROVIDERS.get(provider, provider)
+
+
 def messages(direction: str, value: Any, finish_reason: str = "stop") -> Attributes:
     if value is None:
         return {}
@@ -86,8 +96,11 @@ def _of_tool(name: str, call_id: str, arguments: Any, result: Any, content: bool
 
 
 def _finish_reason(reply: dict[str, Any]) -> str:
-    reasons = ("blocked", "content_filter"), ("cut_off", "length"), ("tool_calls", "tool_call")
-    return next((reason for field, reason in reasons if reply.get(field)), "stop")
+    if reply.get("blocked"):
+        return "content_filter"
+    if reply.get("cut_off"):
+        return "length"
+    return "tool_call" if reply.get("tool_calls") else "stop"
 
 
 def _text(value: Any) -> str:
