@@ -90,6 +90,38 @@ def test_a_gateways_error_keeps_its_real_status_and_cause(serve, wire):
     assert len(server.bodies) == 2
 
 
+def only_an_image():
+    reply = Gemini().reply(Say(), 1)
+    reply["candidates"][0]["content"]["parts"] = [
+        {"inlineData": {"mimeType": "image/gif", "data": "R0lGODlh"}}
+    ]
+    return reply
+
+
+@pytest.mark.parametrize(
+    ("wire", "body", "cause"),
+    [
+        (Gemini(), only_an_image(), "only a file (image/gif)"),
+        (
+            Anthropic(),
+            Anthropic().reply(Say("Let me look."), 1) | {"stop_reason": "pause_turn"},
+            "second request",
+        ),
+        (
+            Responses(),
+            Responses().reply(Say(), 1) | {"status": "queued", "background": True},
+            "second request",
+        ),
+    ],
+    ids=["image", "paused", "background"],
+)
+def test_a_reply_that_holds_no_answer_says_why_and_is_paid_for_once(serve, wire, body, cause):
+    server = serve(wire, Raw(200, body))
+    run = execute(wire.model)
+    assert (run.status, len(server.bodies), run.usage.tokens) == ("failed", 1, 18)
+    assert cause in run.error
+
+
 def test_a_reply_that_was_served_but_cannot_be_read_keeps_its_reservation(serve):
     serve(Chat(), chat(Chat(), {"message": {"role": "assistant", "content": 7}}))
     run = execute(Chat.model)

@@ -256,7 +256,7 @@ class ModelCall(MeteredCall):
     def charge_for(self, error: Exception) -> Charge:
         if self._served:
             return self._served
-        if isinstance(error, BrokenReply) and error.reply:
+        if isinstance(error, BrokenReply | UnreadableReply) and error.reply:
             return self._charge(usage.with_sound_numbers(error.reply))
         # Such a call may have been served and billed, and nothing says for how much.
         if isinstance(error, TimeoutError | BrokenReply | UnreadableReply) or self._stream.began:

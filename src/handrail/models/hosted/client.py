@@ -17,12 +17,12 @@ from pydantic_ai.models import Model
 
 from handrail.models.attachments import PDF
 from handrail.models.hosted import options, translation
-from handrail.models.hosted.faults import Exchange, fault_of, why_unfinished
+from handrail.models.hosted.faults import Exchange, fault_of, why_no_answer, why_unfinished
 from handrail.models.hosted.prices import listed_cost
 from handrail.models.hosted.providers import Endpoint
 from handrail.models.hosted.sdks import connect
 from handrail.models.loose_json import json_in, without_thoughts
-from handrail.models.messages import BrokenReply, ModelRequest, Reply
+from handrail.models.messages import BrokenReply, ModelRequest, Reply, UnreadableReply
 from handrail.models.schemas import holding
 from handrail.protocol.errors import ModelError
 
@@ -80,11 +80,17 @@ class Client:
         reply = translation.as_reply(response, self._provider)
         if listed_price:
             reply = replace(reply, cost=self._cost(response, reply))
-        if cause := why_unfinished(response, exchange.streamed):
-            # A stream that was cut has reported only a part of its usage, if any.
-            counted = None if exchange.streamed or reply.input_tokens is None else reply
-            raise BrokenReply(f"The reply of {self._endpoint.name} broke off: {cause}.", reply=counted)
+        self._check_answered(response, reply, exchange.streamed)
         return replace(reply, text=_unboxed(reply.text)) if boxed else reply
+
+    def _check_answered(self, response: m.ModelResponse, reply: Reply, streamed: bool) -> None:
+        name = self._endpoint.name
+        counted = None if reply.input_tokens is None else reply
+        if cause := why_unfinished(response, streamed):
+            # A stream that was cut has reported only a part of its usage, if any.
+            raise BrokenReply(f"The reply of {name} broke off: {cause}.", reply=None if streamed else counted)
+        if cause := why_no_answer(response, reply):
+            raise UnreadableReply(f"{name} {cause}.", reply=counted)
 
     async def _response(
         self, request: ModelRequest, timeout: float | None, on_text: OnText | None

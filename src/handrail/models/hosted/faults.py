@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 
 from pydantic_ai import exceptions as faults
-from pydantic_ai.messages import ModelResponse
+from pydantic_ai.messages import FilePart, ModelResponse
 
 from handrail.models.hosted.providers import Endpoint
-from handrail.models.messages import BrokenReply, UnreadableReply
+from handrail.models.messages import BrokenReply, Reply, UnreadableReply
 from handrail.protocol.errors import ModelError, PassingFault
 from handrail.text.failures import clean
 
 _LONGEST_CAUSE = 300
+_SECOND_REQUEST = "needed a second request for one call, which is not allowed"
 _PASSING = (
     faults.ModelConnectionError,
     faults.ModelRateLimitError,
@@ -42,7 +43,7 @@ def fault_of(error: Exception, exchange: Exchange, endpoint: Endpoint) -> Except
     name = endpoint.name
     if exchange.requests > 1:
         kind = UnreadableReply if exchange.served else ModelError
-        return kind(f"{name} needed a second request for one call, which is not allowed.")
+        return kind(f"{name} {_SECOND_REQUEST}.")
     if isinstance(error, faults.ModelHTTPError):
         fault = _http_fault(error, endpoint)
         if not exchange.streamed:
@@ -69,6 +70,16 @@ def why_unfinished(response: ModelResponse, streamed: bool) -> str | None:
     assumed_whole = response.finish_reason == "stop" and not response.usage.output_tokens
     if streamed and not said and (response.finish_reason is None or assumed_whole):
         return "the stream stopped before its end"
+    return None
+
+
+def why_no_answer(response: ModelResponse, reply: Reply) -> str | None:
+    """Why a response that came whole holds no answer, where asking again would only pay for the same."""
+    if response.state == "suspended":  # Anthropic's `pause_turn`, or OpenAI's background mode
+        return _SECOND_REQUEST
+    files = [part.content for part in response.parts if isinstance(part, FilePart)]
+    if files and not (reply.text.strip() or reply.tool_calls):
+        return f"replied with only a file ({_cause(files[0].media_type)}), and Handrail takes text and tool calls"
     return None
 
 
