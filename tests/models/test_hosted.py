@@ -28,13 +28,18 @@ from handrail.testing import ScriptedModel
 FIND = ("find", {"order": "A-17"})
 REFUND = ("refund", {"order": "A-17", "cents": 900})
 APP = """
-from handrail import Agent, Coordinator, load_model, tool
+from handrail import Agent, AgentResult, BaseAgent, Coordinator, load_model, tool
 
 @tool(writes=True)
 def refund(order: str, cents: int) -> str:
     return "R-1"
 
-desk = Coordinator([Agent("billing", "Refund.", model=load_model(), tools=[refund])])
+class Clerk(BaseAgent):
+    def handle(self, context):  # it asks no model, so that only one command has to load an SDK
+        return AgentResult.propose(refund.propose(order="A-17", cents=900), reason=model.name, then="billing")
+
+model = load_model()
+desk = Coordinator([Clerk("clerk", [], tools=[refund]), Agent("billing", "Report.", model=model)])
 """
 every_wire = pytest.mark.parametrize("wire", WIRES, ids=lambda wire: type(wire).__name__)
 every_sdk = pytest.mark.parametrize("wire", WIRES[:4], ids=lambda wire: type(wire).__name__)
@@ -334,7 +339,7 @@ def test_a_bad_url_names_its_variable(monkeypatch):
 
 
 def test_the_model_option_reaches_an_apps_agents_on_every_command(serve, tmp_path):
-    server = serve(Chat(), Say(calls=[REFUND]), Say("Refunded."))
+    server = serve(Chat(), Say("Refunded."))
     (tmp_path / "desk.py").write_text(APP)
 
     def handrail(*words):
@@ -345,8 +350,9 @@ def test_the_model_option_reaches_an_apps_agents_on_every_command(serve, tmp_pat
         return json.loads(done.stdout)
 
     [proposal] = handrail("run", "I was charged twice")["proposals"]
+    assert proposal["reason"] == Chat.model
     run = handrail("approve", proposal["id"], "--digest", proposal["digest"])
-    assert (run["output"], run["usage"]["model_calls"], len(server.bodies)) == ("Refunded.", 2, 2)
+    assert (run["output"], run["usage"]["model_calls"], len(server.bodies)) == ("Refunded.", 1, 1)
 
 
 def test_a_missing_extra_names_the_install_command(monkeypatch):

@@ -1,4 +1,7 @@
-"""First use: fresh processes, empty caches, and a tiny model on a loopback stand-in for the hub."""
+"""First use: empty caches, and a tiny model on a loopback stand-in for the hub.
+
+The hub's client reads its address on import, so whatever downloads runs in a process of its own.
+"""
 
 import errno
 import hashlib
@@ -16,8 +19,8 @@ import numpy as np
 import pytest
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
-from handrail import ModelError
-from handrail.models.local import encoders, hub, llama
+from handrail import ModelError, ModelRequest, load_model
+from handrail.models.local import chat, encoders, hub, llama
 from handrail.models.local.network import Network
 from handrail.models.local.weights import Weights
 
@@ -41,6 +44,16 @@ try:
 except ModelError as error:
     sys.exit(str(error))
 """
+FETCH = """
+import sys
+from handrail import ModelError
+from handrail.models.local import hub
+try:
+    print(list(hub.fetch("HuggingFaceTB/SmolLM2-360M-Instruct", ["config.json", "model.safetensors"])))
+except ModelError as error:
+    sys.exit(str(error))
+"""
+HI = [{"role": "user", "content": "Hi"}]
 ANSWER = '{"ok": true}\n'
 
 
@@ -131,6 +144,23 @@ def start(cache, tmp_path, server):
     return start
 
 
+@pytest.fixture
+def downloaded(cache, tmp_path, monkeypatch):
+    """Gives the local models these files in place of a download, in this process."""
+
+    def put(files):
+        for name, content in files.items():
+            (tmp_path / name).write_bytes(content)
+
+    monkeypatch.setattr(llama, "fetch", lambda _, names: {name: tmp_path / name for name in names})
+    monkeypatch.setattr(chat, "_engines", {})
+    return put
+
+
+def revisions(server):
+    return {Path(path).parts[-2] for method, path in server.requests if method == "GET"}
+
+
 def failure(process):
     output, errors = process.communicate()
     assert (process.returncode, output) == (1, "")
@@ -149,6 +179,8 @@ def test_two_first_runs_convert_once_and_later_runs_need_no_download(start, serv
     assert errors.count("Downloading HuggingFaceTB/SmolLM2-360M-Instruct (1 MB)") == 1
     assert errors.count("Converting") == 1
     assert len(folders(cache)) == 1
+    assert revisions(server) == {"a10cc1512eabd3dde888204e902eca88bddb4951"}
+    assert "its latest files are used" not in errors
 
     shutil.rmtree(tmp_path / "hub")
     server.requests.clear()
@@ -156,40 +188,31 @@ def test_two_first_runs_convert_once_and_later_runs_need_no_download(start, serv
     assert server.requests == []
 
 
-@pytest.mark.parametrize("has_commits", [True, False])
-def test_the_pinned_commit_is_downloaded_unless_the_hub_says_it_has_none(start, server, has_commits):
-    server.has_commits = has_commits
-    output, errors = start().communicate()
-    revisions = {Path(path).parts[-2] for method, path in server.requests if method == "GET"}
-    assert (output, "its latest files are used" in errors) == (ANSWER, not has_commits)
-    assert revisions == {"a10cc1512eabd3dde888204e902eca88bddb4951" if has_commits else "main"}
+def test_the_latest_files_are_downloaded_if_the_hub_lacks_the_pinned_commit(start, server):
+    server.has_commits = False
+    output, errors = start(FETCH).communicate()
+    assert (output, revisions(server)) == ("['config.json', 'model.safetensors']\n", {"main"})
+    assert "its latest files are used" in errors
 
 
-CALL = """
-from handrail import ModelRequest, load_model
-answer = {"type": "object", "properties": {"answer": {"const": 7}}, "required": ["answer"]}
-tool = {"name": "final_answer", "description": "End.", "parameters": answer}
-for cap in (70, 20):
-    reply = load_model("local:large").generate(ModelRequest([{"role": "user", "content": "Hi"}], cap, None, [tool]))
-    print(repr(reply.text), reply.tool_calls, reply.cut_off)
-"""
-
-
-def test_the_large_model_comes_in_shards_and_its_calls_are_held_to_the_tools(start, server, files, tensors):
+def test_the_large_model_comes_in_shards_and_its_calls_are_held_to_the_tools(downloaded, files, tensors):
     tokenizer = Tokenizer.from_str(files["tokenizer.json"].decode())
     tokenizer.add_tokens(["<think>", "</think>", "<tool_call>", "</tool_call>"])
     config = CONFIG | {"model_type": "smollm3", "vocab_size": 263, "max_position_embeddings": 2048}
     table = np.resize(tensors["model.embed_tokens.weight"], (263, 96))
-    server.files = {
+    shards = {
         "config.json": json.dumps(config).encode(),
         "tokenizer.json": tokenizer.to_str().encode(),
         "model-00001-of-00002.safetensors": safetensors({"model.embed_tokens.weight": table}),
         "model-00002-of-00002.safetensors": safetensors(dict(list(tensors.items())[1:])),
     }
-    assert start(CALL).communicate()[0].splitlines() == [
-        "'' [{'id': 'call_0', 'name': 'final_answer', 'arguments': {'answer': 7}}] False",
-        "'' [] True",
-    ]
+    downloaded(shards)
+    answer = {"type": "object", "properties": {"answer": {"const": 7}}, "required": ["answer"]}
+    tools = [{"name": "final_answer", "description": "End.", "parameters": answer}]
+    whole, cut = (load_model("local:large").generate(ModelRequest(HI, cap, None, tools)) for cap in (70, 20))
+    assert whole.tool_calls == [{"id": "call_0", "name": "final_answer", "arguments": {"answer": 7}}]
+    assert (whole.text, whole.cut_off) == ("", False)
+    assert (cut.text, cut.tool_calls, cut.cut_off) == ("", [], True)
 
 
 def test_a_killed_conversion_is_redone_from_the_cached_download(start, server, cache):
@@ -205,19 +228,19 @@ def test_a_killed_conversion_is_redone_from_the_cached_download(start, server, c
 def test_no_network_is_one_line(start):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        [line] = failure(start(port=closed.getsockname()[1]))
+        [line] = failure(start(FETCH, port=closed.getsockname()[1]))
     assert "connection to 127.0.0.1 failed" in line
 
 
 def test_a_refused_download_is_one_line(start, server):
     server.files.clear()
-    [line] = failure(start())
+    [line] = failure(start(FETCH))
     assert "status 403" in line
 
 
 def test_a_download_too_large_for_the_disk_is_not_started(start, server):
     server.claimed_size = 10**15
-    [line] = failure(start())
+    [line] = failure(start(FETCH))
     assert "Not enough disk space" in line
     assert {method for method, _ in server.requests} == {"HEAD"}
 
@@ -239,13 +262,18 @@ def test_a_disk_that_fills_during_conversion_leaves_nothing(cache):
 
 
 @pytest.mark.parametrize("file", ["weights.bin", "embeddings.f16", "tokenizer.json"])
-def test_a_damaged_conversion_says_what_to_delete(start, cache, file):
-    start().communicate()
+def test_a_damaged_conversion_says_what_to_delete(downloaded, files, cache, capfd, file):
+    downloaded(files)
+    load_model("local:small").prepare()
+    chat._engines.clear()  # as in a new process
+    capfd.readouterr()
     [damaged] = cache.glob(f"*/{file}")
     os.truncate(damaged, 100)
-    [line] = failure(start())
+    with pytest.raises(ModelError, match=r"[Dd]elete") as caught:
+        load_model("local:small").prepare()
+    [line] = str(caught.value).splitlines()
     assert str(damaged.parent) in line
-    assert "delete" in line.lower()
+    assert capfd.readouterr().err == ""
 
 
 @pytest.mark.parametrize("file", ["config.json", "tokenizer.json"])

@@ -20,7 +20,8 @@ def exact_p(differences: Sequence[int]) -> float:
     """
     chances = np.ones(1)  # of each total that the cases with a plus sign can have
     for size in map(abs, filter(None, differences)):
-        chances = (np.pad(chances, (0, size)) + np.pad(chances, (size, 0))) / 2
+        padding = np.zeros(size)  # this case adds its size to the total, or nothing, with even odds
+        chances = (np.concatenate([chances, padding]) + np.concatenate([padding, chances])) / 2
     gained = sum(size for size in differences if size > 0)
     lost = len(chances) - 1 - gained
     return min(1.0, 2 * float(chances[: min(gained, lost) + 1].sum()))
