@@ -63,6 +63,7 @@ class MeteredCall(ABC):
             is_new, error = settled is None, None
             if settled is None:
                 charge = self.kind, self.name, key, self.summary, self.tokens, self.cost, self.prompt
+                # No number means that the budget is taken by calls in flight, which may give some of it back.
                 while (number := await meter.reserve(pace, *charge)) is None:
                     await pace.sleep(0.01)
                 try:
@@ -76,7 +77,7 @@ class MeteredCall(ABC):
             wait = _wait_after(settled.failure, retries)
             if wait is None or retries >= self.retries:
                 raise error or failures.revive(settled.failure)
-            if is_new:
+            if is_new:  # the wait after a recorded failure has already been made
                 await pace.sleep(wait)
             retries += 1
 

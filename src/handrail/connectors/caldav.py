@@ -11,10 +11,10 @@ from xml.sax.saxutils import escape
 
 import icalendar
 
-from handrail.connectors.credentials import Credentials, basic
+from handrail.connectors.credentials import Credentials, basic, check_login
 from handrail.connectors.exchange import RawReply
 from handrail.connectors.http import TIMEOUT, HttpService
-from handrail.protocol.errors import HandrailError, InputError, WriteNotSent, WriteRefused
+from handrail.protocol.errors import HandrailError, WriteNotSent, WriteRefused
 
 __all__ = ["Calendar", "Item"]
 
@@ -98,7 +98,8 @@ class Calendar:
 
     def items(self, uids: Iterable[str]) -> dict[str, Item]:
         """Those of these items that are still there, by uid."""
-        wanted, found = [uids] if isinstance(uids, str) else list(uids), {}
+        wanted = [uids] if isinstance(uids, str) else list(uids)
+        found = {}
         for start in range(0, len(wanted), _BATCH):
             for text in self._multiget(wanted[start : start + _BATCH]):
                 item = _main_item(self._parse(text.encode()))
@@ -146,8 +147,7 @@ class _Server(HttpService):
 
     def __init__(self, url: str, username: str | None, password: str | None, timeout: float) -> None:
         super().__init__(url, timeout=timeout)
-        if bool(username) != bool(password):
-            raise InputError("A login needs both a username and a password.")
+        check_login(username, password)
         if username and password:
             self._credentials = Credentials(basic(username, password, self._scrubber))
         self.scrub = self._scrubber.text

@@ -42,6 +42,11 @@ class Credentials:
         return False
 
 
+def check_login(username: str | None, password: str | None) -> None:
+    if bool(username) != bool(password):
+        raise InputError("A login needs both a username and a password.")
+
+
 def bearer(token: str, scrubber: Scrubber) -> str:
     token = token.strip().removeprefix("Bearer ")
     if not _TOKEN.fullmatch(token):

@@ -12,7 +12,14 @@ import httpx
 
 from handrail.connectors import replies, settings
 from handrail.connectors.address import Address
-from handrail.connectors.credentials import Credentials, LoginFailed, PasswordLogin, basic, bearer
+from handrail.connectors.credentials import (
+    Credentials,
+    LoginFailed,
+    PasswordLogin,
+    basic,
+    bearer,
+    check_login,
+)
 from handrail.connectors.exchange import NoReply, RawReply, exchange
 from handrail.connectors.scrubbing import Scrubber
 from handrail.protocol.data import encode, to_json
@@ -56,8 +63,7 @@ class HttpService:
         idempotent: bool = False,
         timeout: float = TIMEOUT,
     ) -> None:
-        if bool(username) != bool(password):
-            raise InputError("A login needs both a username and a password.")
+        check_login(username, password)
         if not timeout > 0:
             raise InputError("The timeout must be above 0 seconds.")
         self._address = address = Address.parse(url)
@@ -121,7 +127,8 @@ class HttpService:
         except (InputError, LoginFailed) as error:
             raise WriteNotSent(str(error)) from None
         except NoReply as error:
-            raise (PassingFault if error.sent else WriteNotSent)(self._silence(error)) from None
+            kind = PassingFault if error.sent else WriteNotSent
+            raise kind(self._silence(error)) from None
         if httpx.codes.is_success(reply.status) or reply.status in accept:
             if len(reply.body) > LARGEST_RECEIPT:
                 reply.body = b""
@@ -141,7 +148,9 @@ class HttpService:
         accept: Container[int] = (),
     ) -> Response:
         """Make a request that changes nothing. Raises `PassingFault` if another try may go better."""
-        path += f"{'&' if '?' in path else '?'}{httpx.QueryParams(params)}" if params else ""
+        if params:
+            joint = "&" if "?" in path else "?"
+            path += f"{joint}{httpx.QueryParams(params)}"
         return self._response(self._fetch(self._request(method, path, None, content, headers or {}), accept))
 
     def _fetch(self, request: httpx.Request, accept: Container[int] = ()) -> RawReply:
@@ -150,7 +159,8 @@ class HttpService:
         except NoReply as error:
             raise PassingFault(self._silence(error)) from None
         except LoginFailed as error:
-            raise (PassingFault if error.may_pass else HandrailError)(str(error)) from None
+            kind = PassingFault if error.may_pass else HandrailError
+            raise kind(str(error)) from None
         if httpx.codes.is_success(reply.status) or reply.status in accept:
             if reply.flaw:
                 flaw = self._scrubber.line(reply.flaw)

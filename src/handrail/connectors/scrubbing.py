@@ -6,6 +6,7 @@ import re
 from typing import Any
 from urllib.parse import quote, quote_plus
 
+from handrail.text.display import valid_unicode
 from handrail.text.secrets import redact, remember
 
 _SECRET_FIELD = re.compile(
@@ -28,7 +29,7 @@ class Scrubber:
                 self._secrets[spelling] = None
 
     def text(self, text: str) -> str:
-        text = redact(text.encode(errors="replace").decode())
+        text = redact(valid_unicode(text))
         for secret in list(self._secrets):
             if secret in text:
                 text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)

@@ -176,10 +176,10 @@ def _find_header(
             headings = {_key(cell) for cell in cells}
             named = {name for name, others in columns.items() if headings & set(map(_key, (name, *others)))}
             splits.append((named, separator, reader.line_num, [cell.strip() for cell in cells]))
-            if named and named.issuperset(required):
+            if named.issuperset(required):
                 break
     named, separator, line, header = max(splits, key=lambda split: (split[0] >= set(required), len(split[0])))
-    if absent := [name for name in required if name not in named] or ([] if named else list(columns)):
+    if absent := [name for name in required if name not in named]:
         wanted = "; ".join(" or ".join(map(repr, (name, *columns[name][:3]))) for name in absent)
         raise InputError(f"{path} needs a header row with these columns: {wanted}.")
     return separator, line, header

@@ -110,12 +110,11 @@ class Model(ABC):
         watch: Watch | None = None,
         **settings: Any,
     ) -> Any:
-        if repairs is not None or output is not str:
-            repairs = whole_number("repairs", self.repairs if repairs is None else repairs)
+        repairs = whole_number("repairs", self.repairs if repairs is None else repairs)
         schema = None if output is str else output_schema(output)
         request = self._request_with_settings(_messages(prompt), schema, [], checked_settings(settings))
         if output is not str:
-            return await self._ask_for(output, pace, request, repairs or 0, watch)
+            return await self._ask_for(output, pace, request, repairs, watch)
         reply = await self._reply(pace, request, watch)
         if problem := unusable(reply, request):
             raise ModelError(f"{self.name} gave no usable reply: {problem}.")
@@ -174,11 +173,11 @@ class Model(ABC):
         return reply
 
     def _adapted(self, request: ModelRequest) -> ModelRequest:
+        """The request with only the files, private fields and kind of tools that this model takes."""
         if type(request.max_tokens) is not int or request.max_tokens < 0:
             request = replace(request, max_tokens=whole_number("max_tokens", request.max_tokens))
-        if (
-            messages := within_reach(request.messages, self.name, self._takes_attachment)
-        ) is not request.messages:
+        messages = within_reach(request.messages, self.name, self._takes_attachment)
+        if messages is not request.messages:
             request = replace(request, messages=messages)
         if not request.tools and history.is_only_text(request.messages):
             return request
@@ -232,9 +231,8 @@ class ModelCall(MeteredCall):
         messages, attached = taken_out(request.messages)
         if attached:
             prompt = _encoded_prompt(replace(request, messages=messages))
-        self._input_tokens = usage.estimate_tokens(prompt) + sum(
-            map(usage.estimate_attachment_tokens, attached)
-        )
+        self._input_tokens = usage.estimate_tokens(prompt)
+        self._input_tokens += sum(map(usage.estimate_attachment_tokens, attached))
         if request.schema or request.tools or messages != [{"role": "user", "content": self.summary}]:
             self.prompt = Sent(messages, request.schema, request.tools)
         output_tokens = model._most_output_tokens(request)
@@ -303,6 +301,7 @@ def _encoded_settings(name: str, request: ModelRequest) -> bytes:
 def _stored(reply: Reply) -> Any:
     """The reply as JSON that reads back as a `Reply`."""
     given = zip(Reply.__struct_fields__, msgspec.structs.astuple(reply), _EMPTY_REPLY, strict=True)
+    # Fields at their defaults are left out. An empty value of the wrong type stays, so that it is refused below.
     fields = {name: value for name, value, default in given if type(value) is not type(default) or value}
     if "tool_calls" in fields and isinstance(reply.tool_calls, list | tuple):
         fields["tool_calls"] = [checked_call(call) for call in reply.tool_calls]

@@ -14,13 +14,14 @@ from handrail.models.messages import Reply
 from handrail.models.schemas import text_of
 from handrail.protocol.data import MAX_DEPTH, to_json
 from handrail.protocol.errors import InputError
+from handrail.text.display import valid_unicode
 
 Call = dict[str, Any]
 
 _DEEPEST = MAX_DEPTH - 10  # arguments are stored some levels down, inside a history or a proposal
 _NAMED = re.compile(r"""["'](action|name)["']\s*:\s*["']([\w-]+)["']""")
 _HAS_ARGUMENTS = re.compile(r"""["'](?:arguments|parameters)["']\s*:""")
-_NOT_AN_ACTION = "That is not valid JSON for an action."
+NOT_AN_ACTION = "That is not valid JSON for an action."
 _NOT_A_CALL = "You wrote a tool call as text, so nothing was done. Call the tool, or answer without it."
 
 
@@ -28,7 +29,10 @@ def checked_call(call: Any) -> Any:
     """The call as it can be stored: with its arguments decoded, or else with a `problem` in their place."""
     if not isinstance(call, dict):
         return call  # the reply as a whole is refused
-    call = {key: _valid_text(value) if key in ("id", "name") else value for key, value in call.items()}
+    call = dict(call)
+    for key in ("id", "name"):
+        if isinstance(call.get(key), str):
+            call[key] = valid_unicode(call[key])
     if isinstance(call.get("arguments"), str):
         call["arguments"] = decoded(call["arguments"])
     try:
@@ -36,7 +40,7 @@ def checked_call(call: Any) -> Any:
             raise InputError(f"The arguments are nested more than {_DEEPEST} deep.")
     except InputError as error:
         # The arguments are no object, so that a reader who overlooks `problem` cannot run the call without them.
-        return call | {"arguments": "(unusable)", "problem": _valid_text(str(error))}
+        return call | {"arguments": "(unusable)", "problem": valid_unicode(str(error))}
     return call
 
 
@@ -54,7 +58,7 @@ def with_written_calls(reply: Reply, names: list[str], native: bool) -> Reply:
     if calls and len(calls) == len(written) and certain:
         return replace(reply, text=words, tool_calls=[checked_call(call) for call in calls])
     if calls or _is_attempt(reply.text, names, native, is_json=bool(blocks)):
-        problem = _NOT_A_CALL if native else _NOT_AN_ACTION
+        problem = _NOT_A_CALL if native else NOT_AN_ACTION
         return replace(reply, text="", tool_calls=[{"name": "", "arguments": {}, "problem": problem}])
     return reply
 
@@ -82,10 +86,6 @@ def _is_attempt(text: str, names: list[str], native: bool, is_json: bool) -> boo
         if (name in names and (asked_for or has_arguments)) or (asked_for and has_arguments):
             return True
     return False
-
-
-def _valid_text(value: Any) -> Any:
-    return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
 
 def _depth(value: Any) -> int:

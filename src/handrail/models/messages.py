@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from handrail.protocol.errors import ModelError, PassingFault
+from handrail.protocol.errors import InputError, ModelError, PassingFault
 
 
 class ModelRequest(Struct, frozen=True):
@@ -24,6 +24,13 @@ class ModelRequest(Struct, frozen=True):
     reasoning: str | None = None
     cache: bool | None = None
     provider_settings: dict[str, Any] | None = None
+
+
+def role_of(message: dict[str, Any]) -> str:
+    role = message.get("role")
+    if role not in ("system", "user", "assistant", "tool"):
+        raise InputError(f"A message's role must be system, user, assistant or tool, not {role!r}.")
+    return str(role)
 
 
 class Reply(Struct, frozen=True, omit_defaults=True):

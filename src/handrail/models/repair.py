@@ -36,7 +36,7 @@ async def until_valid(
     ask: Callable[[list[Item]], Awaitable[Reply]],
     take: Callable[[Reply], Awaitable[T]],
     repairs: int,
-    model: str = "The model",
+    model: str,
 ) -> T:
     """What `take` makes of the first reply for which it does not raise `InvalidReply`.
 

@@ -7,7 +7,8 @@ from handrail.protocol.attachments import label, replaced
 
 Schema = dict[str, Any]
 
-_REFERENCE = "#/$defs/"
+DEFINITIONS = "#/$defs/"
+"""How a `$ref` to one of the schema's own definitions begins."""
 
 
 def text_of(content: Any) -> str:
@@ -42,7 +43,7 @@ def _renamed(value: Any, suffix: str) -> Any:
         return [_renamed(inner, suffix) for inner in value]
     if isinstance(value, dict):
         return {key: _renamed(inner, suffix) for key, inner in value.items()}
-    return value + suffix if isinstance(value, str) and value.startswith(_REFERENCE) else value
+    return value + suffix if isinstance(value, str) and value.startswith(DEFINITIONS) else value
 
 
 def outline(schema: Schema) -> str:
@@ -62,7 +63,7 @@ def _fields(schema: Schema, definitions: Schema) -> str:
 def _kind(schema: Any, definitions: Schema) -> str:
     if not isinstance(schema, dict):
         return "any"
-    if name := schema.get("$ref", "").removeprefix(_REFERENCE):
+    if name := schema.get("$ref", "").removeprefix(DEFINITIONS):
         # A definition is not opened again inside itself.
         others = {key: value for key, value in definitions.items() if key != name}
         return _kind(definitions[name], others) if name in definitions else str(name)

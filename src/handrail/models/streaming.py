@@ -16,6 +16,7 @@ from typing import Protocol
 from handrail.models.actions import FINAL
 from handrail.models.loose_json import without_thoughts
 from handrail.models.messages import ModelRequest, Reply
+from handrail.text.display import valid_unicode
 
 Watch = Callable[[str], object]
 """Gets the raw text of a reply so far."""
@@ -138,7 +139,7 @@ class _Try:
         self.began = True
         with self._lock:
             if self._on_growth:
-                self._raw += piece.encode(errors="replace").decode()
+                self._raw += valid_unicode(piece)
                 self._on_growth(self._raw)
 
     def close(self) -> None:

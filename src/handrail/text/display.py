@@ -23,6 +23,11 @@ def visible(text: object, keep: str = "") -> str:
     return _NOT_PLAIN_ASCII.sub(spell, str(text))
 
 
+def valid_unicode(text: str) -> str:
+    """`text` with `?` for each lone surrogate, as from an undecodable argument. Those cannot be stored or tokenized."""
+    return text.encode(errors="replace").decode()
+
+
 def readable_json(value: Any) -> str:
     """Indented JSON that loads as `value` and is safe in a terminal."""
     return visible(json.dumps(value, indent=2, ensure_ascii=False), keep="\n")

@@ -7,7 +7,7 @@ from typing import Any
 from handrail import extras
 from handrail.protocol.errors import HandrailError
 from handrail.protocol.events import Failure
-from handrail.text.display import visible
+from handrail.text.display import valid_unicode, visible
 from handrail.text.secrets import SECRET_NAME, redact
 
 _LONGEST = 4000
@@ -15,7 +15,7 @@ _LONGEST = 4000
 
 def clean(message: object) -> str:
     """Valid, short and free of secrets."""
-    text = redact(_text_of(message)[: 5 * _LONGEST].encode(errors="replace").decode())
+    text = redact(valid_unicode(_text_of(message)[: 5 * _LONGEST]))
     return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}..."
 
 

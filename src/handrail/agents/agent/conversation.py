@@ -4,6 +4,7 @@ from typing import Any
 
 from handrail.agents.agent import outcomes
 from handrail.agents.agent.menu import Kind, Menu, portable
+from handrail.models.calls import Call
 from handrail.models.messages import Reply
 from handrail.models.schemas import text_of
 from handrail.protocol import history
@@ -14,7 +15,6 @@ from handrail.protocol.history import Item
 from handrail.protocol.proposals import supplied_arguments
 from handrail.protocol.results import TaskStatus, WriteRequest
 
-Call = dict[str, Any]
 LONGEST_RESULT = 50_000
 
 
@@ -108,7 +108,9 @@ class Conversation:
         """The same words from before the task was set are another message, as when a customer says "yes" twice."""
         earlier = self._context._standing.earlier_items
         if earlier is None:  # a context that no run has made
-            earlier = max(len(self._items) - 1, 0) if len(self._context.handoff_chain) <= 1 else 0
+            # For the first agent only the last item can be the task. After a handoff, any can.
+            is_first_agent = len(self._context.handoff_chain) <= 1
+            earlier = max(len(self._items) - 1, 0) if is_first_agent else 0
         return any(map(self._is_task, self._items[earlier:]))
 
     def _report(self, calls: list[Call], told: list[outcomes.Told]) -> None:

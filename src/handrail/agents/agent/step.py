@@ -4,14 +4,14 @@ Every read runs. The turn can then end in one way only: with all the writes as o
 delegations, or else with the first handoff. A call that is passed over gets a result that says so.
 """
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from handrail.agents.agent.conversation import Call, Conversation
-from handrail.agents.agent.menu import Choice, Menu
+from handrail.agents.agent.conversation import Conversation
+from handrail.agents.agent.menu import Choice, Kind, Menu
 from handrail.agents.agent.reads import Read, read_all
 from handrail.concurrency.pace import Pace
+from handrail.models.calls import NOT_AN_ACTION, Call
 from handrail.models.messages import Reply
 from handrail.models.repair import InvalidReply
 from handrail.protocol.context import HandoffContext
@@ -35,6 +35,14 @@ class News(NamedTuple):
 
 Request = WriteRequest | HandoffRequest
 Wish = Read | Request | Withdrawal | News | ToolError
+"""What one call asks for, or what has already come of it."""
+
+
+class Ending(NamedTuple):
+    """A call that would end the turn: a write, a delegation or a handoff."""
+
+    call: Call
+    request: Any
 
 
 class Step:
@@ -46,33 +54,35 @@ class Step:
         calls = self._talk.add_reply(self._reply)
         wishes = [self._wish(call, given) for call, given in zip(calls, self._reply.tool_calls, strict=True)]
         wishes = await self._with_withdrawals_and_checks(pace, wishes)
-        results = iter(
-            await read_all(pace, [wish for wish in wishes if isinstance(wish, Read)], parallel_reads)
-        )
-        endings: list[tuple[Call, Any]] = []
-        problem, is_held = None, False
+        reads = [wish for wish in wishes if isinstance(wish, Read)]
+        endings = self._tell_results(calls, wishes, await read_all(pace, reads, parallel_reads))
+        if problems := [str(wish) for wish in wishes if isinstance(wish, ToolError)]:
+            self._pass_over(endings, "Not done, because another call was invalid. Make it again.")
+            raise InvalidReply(problems[-1])
+        if any(isinstance(wish, News) and wish.is_refusal for wish in wishes):
+            # The rest may have made sense only together with what was refused.
+            self._pass_over(endings, "Not done, because another call was refused. Make it again if need be.")
+            return None
+        return self._end(endings) if endings else None
+
+    def _tell_results(self, calls: list[Call], wishes: list[Wish], read_results: list[Any]) -> list[Ending]:
+        """Give a result to each call that has been dealt with, and return the others."""
+        results = iter(read_results)
+        endings = []
         for call, wish in zip(calls, wishes, strict=True):
             if isinstance(wish, Read):
                 self._talk.add_result(call, next(results))
             elif isinstance(wish, News):
                 self._talk.add_result(call, wish.text)
-                is_held = is_held or wish.is_refusal
             elif isinstance(wish, ToolError):
-                problem = str(wish)
-                self._talk.add_result(call, f"Error: {problem}")
+                self._talk.add_result(call, f"Error: {wish}")
             else:
-                endings.append((call, wish))
-        if problem:
-            for call, _ in endings:
-                self._talk.add_result(call, "Not done, because another call was invalid. Make it again.")
-            raise InvalidReply(problem)
-        if is_held:  # the rest may have made sense only together with what was refused
-            for call, _ in endings:
-                self._talk.add_result(
-                    call, "Not done, because another call was refused. Make it again if need be."
-                )
-            return None
-        return self._end(endings) if endings else None
+                endings.append(Ending(call, wish))
+        return endings
+
+    def _pass_over(self, endings: list[Ending], why: str) -> None:
+        for ending in endings:
+            self._talk.add_result(ending.call, why)
 
     async def _with_withdrawals_and_checks(self, pace: Pace, wishes: list[Wish]) -> list[Wish]:
         """Withdrawals go first, so that a write which replaces a waiting one is checked without it."""
@@ -99,7 +109,7 @@ class Step:
         if problem := given.get("problem"):
             raise ToolError(problem)
         if not given.get("name"):
-            raise ToolError("That is not valid JSON for an action.")
+            raise ToolError(NOT_AN_ACTION)
         if name not in self._menu.choices:
             yours = ", ".join(self._menu.choices) or "none"
             raise ToolError(f"{self._talk.agent} has no tool named {name}. Its tools are: {yours}.")
@@ -120,29 +130,30 @@ class Step:
             raise ToolError(f"Say in `task` what {choice.target} should do.")
         return HandoffRequest(choice.target, task, filter=partial(_give_task, task))
 
-    def _end(self, endings: list[tuple[Call, Any]]) -> AgentResult:
-        kinds = [self._menu.kind_of(call["name"]) for call, _ in endings]
-        first = next(kind for kind in ("write", "delegate", "handoff") if kind in kinds)
-        chosen = [ending for ending, kind in zip(endings, kinds, strict=True) if kind == first]
-        if first == "handoff":
-            return self._hand_off(*chosen[0], passed_over=chosen[1:])
-        for (call, _), kind in zip(endings, kinds, strict=True):
-            if kind != first:
-                waited_for = chosen[0][0]["name"]
-                self._talk.add_result(call, f"Not done: {waited_for} came first. Call it again if need be.")
-        pause: Callable[..., AgentResult] = AgentResult.fan_out
-        if first == "write":
-            pause = partial(AgentResult.propose, reason=self._reply.text.strip())
-        return pause(*(request for _, request in chosen), then=self._talk.agent)
+    def _end(self, endings: list[Ending]) -> AgentResult:
+        if writes := self._choose("write", endings):
+            return AgentResult.propose(*writes, reason=self._reply.text.strip(), then=self._talk.agent)
+        if delegations := self._choose("delegate", endings):
+            return AgentResult.fan_out(*delegations, then=self._talk.agent)
+        return self._hand_off(*endings)
 
-    def _hand_off(
-        self, call: Call, request: HandoffRequest, passed_over: list[tuple[Call, Any]]
-    ) -> AgentResult:
+    def _choose(self, kind: Kind, endings: list[Ending]) -> list[Any]:
+        """The requests of this kind. If there are any, the calls of other kinds are passed over."""
+        chosen = [ending for ending in endings if self._menu.kind_of(ending.call["name"]) == kind]
+        if chosen:
+            others = [ending for ending in endings if self._menu.kind_of(ending.call["name"]) != kind]
+            self._pass_over(
+                others, f"Not done: {chosen[0].call['name']} came first. Call it again if need be."
+            )
+        return [ending.request for ending in chosen]
+
+    def _hand_off(self, first: Ending, *others: Ending) -> AgentResult:
+        request: HandoffRequest = first.request
         target = request.target_agent
-        self._talk.add_result(call, f"Handed over. From here on you are {target}.")
-        for other, unmet in passed_over:
-            self._talk.add_result(other, f"Not done: only one handoff is possible, and it went to {target}.")
-            request.reason += f" (also asked for, and not done: {unmet.target_agent})"
+        self._talk.add_result(first.call, f"Handed over. From here on you are {target}.")
+        self._pass_over(list(others), f"Not done: only one handoff is possible, and it went to {target}.")
+        for other in others:
+            request.reason += f" (also asked for, and not done: {other.request.target_agent})"
         return AgentResult(TaskStatus.HANDED_OFF, handoff_request=request)
 
 

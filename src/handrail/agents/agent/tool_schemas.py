@@ -11,10 +11,9 @@ from urllib.parse import unquote
 
 import msgspec
 
-from handrail.models.schemas import Schema
+from handrail.models.schemas import DEFINITIONS, Schema
 from handrail.protocol.data import to_json
 
-_REFERENCE = "#/$defs/"
 _UNIONS = ("anyOf", "oneOf")
 _KEPT = {
     *("type", "title", "description", "default", "examples", "enum", "const", "format", "required"),
@@ -63,7 +62,7 @@ class _Copier:
         if reference := schema.get("$ref"):
             if reference not in self._references:
                 self._references.append(reference)
-            plain["$ref"] = f"{_REFERENCE}d{self._references.index(reference)}"
+            plain["$ref"] = f"{DEFINITIONS}d{self._references.index(reference)}"
         return plain | self._copies_inside(schema)
 
     def _copies_inside(self, schema: Schema) -> Schema:
@@ -155,7 +154,7 @@ def unstringified(value: Any, schema: Schema, definitions: Schema) -> Any:
 
 def _options(schema: Schema, definitions: Schema) -> list[Schema]:
     """The schemas that a value may fit, with unions and references opened."""
-    if name := schema.get("$ref", "").removeprefix(_REFERENCE):
+    if name := schema.get("$ref", "").removeprefix(DEFINITIONS):
         others = {key: value for key, value in definitions.items() if key != name}  # it may refer to itself
         return _options(definitions.get(name, {}), others)
     members = schema.get("anyOf") or schema.get("oneOf")

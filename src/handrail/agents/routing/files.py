@@ -40,7 +40,10 @@ def read_examples(path: str | os.PathLike[str]) -> tuple[dict[str, list[str]], l
         key, *more = map(route_key, _labels(row))
         if more or key in joined:
             raise row.error("an example must have one route. Split a mixed request into its parts")
-        (unknown if key in _UNKNOWN else routes.setdefault(names[key], [])).append(_text(row))
+        if key in _UNKNOWN:
+            unknown.append(_text(row))
+        else:
+            routes.setdefault(names[key], []).append(_text(row))
     if not routes:
         raise InputError(f"{path} has only unknown requests, and no example of a route.")
     return routes, unknown

@@ -54,7 +54,9 @@ def split(whole: Reading, read: Read, centres: Vector, depth: int = _MAX_DEPTH) 
             best, best_odds = (first, second), odds
         if odds > _LOG_ODDS_BEYOND_DOUBT:
             break
-    return [part for half in best for part in split(half, read, centres, depth - 1)] if best else [whole]
+    if best is None:
+        return [whole]
+    return [part for half in best for part in split(half, read, centres, depth - 1)]
 
 
 def _log_odds(whole: Reading, first: Reading, second: Reading, cut: _Cut, centres: Vector) -> float:

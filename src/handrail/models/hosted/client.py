@@ -49,6 +49,7 @@ class Client:
         )
         self._model = connect(endpoint, key, http)
         self._by_responses = self._model
+        """The same model by the Responses API, for a request that has tools and must think."""
         if endpoint.provider == "openai":
             self._by_responses = connect(
                 dataclasses.replace(endpoint, provider="openai-responses"), key, http
@@ -186,7 +187,9 @@ def _without_box(on_text: OnText) -> OnText:
         nonlocal held
         if held is None:
             on_text(piece)
-        elif opening := _BOX_OPENING.search(held := held + piece):
+            return
+        held += piece
+        if opening := _BOX_OPENING.search(held):
             on_text(held[opening.end() :])
             held = None
 

@@ -29,9 +29,7 @@ class _MendedStream(OpenAIStreamedResponse):
 
 class CompatibleModel(OpenAIChatModel):
     def validate_completion(self, response: chat.ChatCompletion) -> Any:
-        _raise_if_error(response, self.model_name)
-        _mend(response)
-        return super().validate_completion(response)
+        return super().validate_completion(_mended(response, self.model_name))
 
     @property
     def streamed_response_cls(self) -> type[OpenAIStreamedResponse]:
@@ -55,9 +53,7 @@ class CompatibleOllamaModel(CompatibleModel, OllamaModel):
 
 class MendedOpenRouterModel(OpenRouterModel):
     def validate_completion(self, response: chat.ChatCompletion) -> Any:
-        _raise_if_error(response, self.model_name)
-        _mend(response)
-        return super().validate_completion(response)
+        return super().validate_completion(_mended(response, self.model_name))
 
 
 def _raise_if_error(response: chat.ChatCompletion, model: str) -> None:
@@ -67,8 +63,9 @@ def _raise_if_error(response: chat.ChatCompletion, model: str) -> None:
         raise ModelHTTPError(error["code"], model, error)
 
 
-def _mend(response: chat.ChatCompletion) -> None:
+def _mended(response: chat.ChatCompletion, model: str) -> chat.ChatCompletion:
     """The SDK has not validated the response, so any field may be missing or of another type."""
+    _raise_if_error(response, model)
     _count_hidden_thoughts(response.usage)
     response.id = response.id or ""
     response.object = "chat.completion"
@@ -82,6 +79,7 @@ def _mend(response: chat.ChatCompletion) -> None:
             if function := getattr(call, "function", None):
                 _spell_out_arguments(function)
                 function.arguments = function.arguments or "{}"
+    return response
 
 
 def _spell_out_arguments(function: Any) -> None:

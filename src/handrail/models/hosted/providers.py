@@ -64,6 +64,11 @@ class Endpoint:
     def is_default(self) -> bool:
         return self.host == urlsplit(PROVIDERS[self.provider].url).netloc
 
+    @property
+    def _may_need_no_key(self) -> bool:
+        is_openai_lookalike = self.provider.startswith("openai") and not self.is_default
+        return is_openai_lookalike or self.provider in ("ollama", "vllm")
+
     def key(self) -> str:
         """Read when first needed, so that an app can be imported, and its runs listed, without one."""
         if not self.url:
@@ -73,10 +78,8 @@ class Endpoint:
             if not key:
                 key, source = os.environ.get(variable, "").strip(), variable
         if not key:
-            if self.provider in ("ollama", "vllm") or (
-                self.provider.startswith("openai") and not self.is_default
-            ):
-                return "none"  # such a server may need no key, but the SDK insists on one
+            if self._may_need_no_key:
+                return "none"  # the SDK insists on one
             how = f"set {' or '.join(self.key_variables)}" if self.key_variables else "pass api_key"
             raise ModelError(f"{self.name} needs a key: {how}.")
         secrets.remember(key)

@@ -14,7 +14,7 @@ from typing import Any
 from pydantic_ai import messages as m
 
 from handrail.models.attachments import parts_of
-from handrail.models.messages import Reply
+from handrail.models.messages import Reply, role_of
 from handrail.protocol.attachments import LARGEST, Attachment, label
 from handrail.protocol.data import digest_of
 from handrail.protocol.errors import InputError
@@ -34,9 +34,7 @@ def as_messages(items: list[Item], provider: str, system: str) -> list[m.ModelMe
     results = {item["tool_call_id"]: item["content"] for item in items if "tool_call_id" in item}
     messages: list[m.ModelMessage] = []
     for item in items:
-        role, calls = item["role"], item.get("tool_calls") or []
-        if role not in ("system", "user", "assistant", "tool"):
-            raise InputError(f"A message's role must be system, user, assistant or tool, not {role!r}.")
+        role, calls = role_of(item), item.get("tool_calls") or []
         if "tool_call_id" in item and role != "assistant":
             continue  # it has been put after its call
         if role in ("user", "tool"):

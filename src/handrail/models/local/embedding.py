@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 from handrail import forks
 from handrail.models.local.hub import fetch
 from handrail.models.local.session import open_session
-from handrail.models.local.tokenizing import open_tokenizer, tokenizable
+from handrail.models.local.tokenizing import open_tokenizer
 from handrail.protocol.errors import ModelError
+from handrail.text.display import valid_unicode
 
 if TYPE_CHECKING:
     import numpy as np
@@ -43,7 +44,7 @@ class Embedder:
             return vectors
         self.prepare()
         tokenizer, session = _load()
-        tokens = [tokenizer.encode(tokenizable(text[:_MAX_CHARACTERS])).ids for text in texts]
+        tokens = [tokenizer.encode(valid_unicode(text[:_MAX_CHARACTERS])).ids for text in texts]
         for batch in _batches([len(ids) for ids in tokens]):
             vectors[batch] = _mean_states(session, [tokens[index] for index in batch])
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)

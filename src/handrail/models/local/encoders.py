@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from handrail import forks
 from handrail.models.local.hub import convert_once, damaged, fetch
 from handrail.models.local.session import open_session
-from handrail.models.local.tokenizing import open_tokenizer, tokenizable
+from handrail.models.local.tokenizing import open_tokenizer
+from handrail.text.display import valid_unicode
 
 _MAX_TOKENS = 384
 _MAX_CHARACTERS = 20 * _MAX_TOKENS
@@ -43,7 +44,9 @@ class PairEncoder:
         import numpy as np
 
         tokenizer, session, start = self.prepare()
-        pair = tokenizer.encode(tokenizable(first[:_MAX_CHARACTERS]), tokenizable(second[:_MAX_CHARACTERS]))
+        pair = tokenizer.encode(
+            valid_unicode(first[:_MAX_CHARACTERS]), valid_unicode(second[:_MAX_CHARACTERS])
+        )
         inputs = {"tokens": pair.ids, "segments": pair.type_ids, "positions": np.arange(len(pair)) + start}
         feed = {name: np.array([values], np.int64) for name, values in inputs.items()}
         return session.run(None, feed)[0][0], pair

@@ -16,10 +16,10 @@ from handrail.models.local.grammar import Grammar
 from handrail.models.local.hub import damaged
 from handrail.models.local.network import Network
 from handrail.models.local.prompt import Turn, smollm2_turns, smollm3_turns, thinks
-from handrail.models.local.tokenizing import tokenizable
 from handrail.models.messages import ModelRequest, Reply
 from handrail.models.streaming import is_streaming, stream_text
 from handrail.protocol.errors import ModelError
+from handrail.text.display import valid_unicode
 
 _LONGEST_TOKEN = 128  # characters
 
@@ -134,7 +134,7 @@ class Engine:
         return prompt
 
     def _encode(self, text: str) -> list[int]:
-        return list(self._tokenizer.encode(tokenizable(text), add_special_tokens=False).ids)
+        return list(self._tokenizer.encode(valid_unicode(text), add_special_tokens=False).ids)
 
     def _token(self, marker: str) -> int:
         return self._markers[marker]

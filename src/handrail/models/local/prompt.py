@@ -4,10 +4,8 @@ import json
 from datetime import date
 from typing import Any, NamedTuple
 
-from handrail.models.messages import ModelRequest
+from handrail.models.messages import ModelRequest, role_of
 from handrail.models.schemas import text_of
-from handrail.protocol.errors import InputError
-from handrail.protocol.history import Item
 
 # The models' own chat templates hold these words, and the models were trained with them.
 _DEFAULT_SYSTEM = "You are a helpful AI assistant named SmolLM, trained by Hugging Face"
@@ -39,10 +37,10 @@ class Turn(NamedTuple):
 def smollm2_turns(request: ModelRequest) -> list[Turn]:
     """This model knows no tools, so calls and results become text."""
     messages = request.messages
-    turns = [] if messages and _role(messages[0]) == "system" else [Turn("system", _DEFAULT_SYSTEM)]
+    turns = [] if messages and role_of(messages[0]) == "system" else [Turn("system", _DEFAULT_SYSTEM)]
     tool_names: dict[str | None, str] = {}
     for message in messages:
-        role, text = _role(message), _as_text(message.get("content"))
+        role, text = role_of(message), _as_text(message.get("content"))
         if role == "tool":
             name = message.get("name") or tool_names.get(message.get("tool_call_id"), "the tool")
             role, text = "user", f"Result of {name}: {text}"
@@ -57,12 +55,12 @@ def smollm2_turns(request: ModelRequest) -> list[Turn]:
 def smollm3_turns(request: ModelRequest) -> list[Turn]:
     """This model has tags for calls and results. An empty thought at the start of its turn keeps it from thinking."""
     messages, instructions = request.messages, ""
-    if messages and _role(messages[0]) == "system":
+    if messages and role_of(messages[0]) == "system":
         messages, instructions = messages[1:], _as_text(messages[0].get("content"))
     opening = "" if thinks(request) else _NO_THOUGHTS
     turns = [_smollm3_system(request, instructions)]
     for message in messages:
-        role, text = _role(message), _as_text(message.get("content"))
+        role, text = role_of(message), _as_text(message.get("content"))
         if role == "tool":
             role, text = "user", f"<tool_response>\n{text}\n</tool_response>"
         elif role == "assistant":
@@ -91,13 +89,6 @@ def _smollm3_system(request: ModelRequest, instructions: str) -> Turn:
 def _tagged_call(call: dict[str, Any]) -> str:
     written = text_of({"name": call["name"], "arguments": call.get("arguments") or {}})
     return f"<tool_call>\n{written}\n</tool_call>"
-
-
-def _role(message: Item) -> str:
-    role = message.get("role")
-    if role not in ("system", "user", "assistant", "tool"):
-        raise InputError(f"A message's role must be system, user, assistant or tool, not {role!r}.")
-    return str(role)
 
 
 def _as_text(content: Any) -> str:

@@ -1,4 +1,4 @@
-"""What every local model needs to turn text into tokens."""
+"""Opens the tokenizer of the embedder or of an encoder."""
 
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,3 @@ def open_tokenizer(path: Path, max_tokens: int) -> Any:
     tokenizer.no_padding()
     tokenizer.enable_truncation(max_tokens)
     return tokenizer
-
-
-def tokenizable(text: str) -> str:
-    """`text` without lone surrogates, as from an undecodable argument, which a tokenizer refuses."""
-    return text.encode(errors="replace").decode()

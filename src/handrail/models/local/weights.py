@@ -12,6 +12,8 @@ from safetensors import SafetensorError, safe_open
 
 from handrail.protocol.errors import ModelError
 
+_ROWS_AT_ONCE = 128  # few enough to stay in the processor's cache
+
 
 class Weights:
     """The tensors of one or more safetensors files, as float32.
@@ -42,13 +44,13 @@ class Weights:
         """The number of parameters."""
         return sum(map(math.prod, self._shapes.values()))
 
-    def in_pieces(self, name: str, rows_at_once: int = 128) -> Iterator[NDArray[np.float32]]:
-        """The rows of a matrix. By default, a piece is small enough to stay in the processor's cache."""
+    def in_pieces(self, name: str) -> Iterator[NDArray[np.float32]]:
+        """The rows of a matrix, a few at a time."""
         rows = self.shape(name)[0]
         with _open(self._paths[name]) as file:
             matrix = file.get_slice(name)
-            for start in range(0, rows, rows_at_once):
-                yield np.asarray(matrix[start : min(start + rows_at_once, rows)], np.float32)
+            for start in range(0, rows, _ROWS_AT_ONCE):
+                yield np.asarray(matrix[start : min(start + _ROWS_AT_ONCE, rows)], np.float32)
 
 
 def _open(path: Path) -> Any:
