@@ -2,6 +2,7 @@ import gzip
 import json
 import time
 import traceback
+from collections import OrderedDict
 from email.utils import formatdate
 from urllib.parse import parse_qs, quote
 
@@ -20,6 +21,7 @@ from handrail import (
     tool,
 )
 from handrail.connectors import HttpService, Response
+from handrail.text import secrets
 
 TOKEN = "tok-3f9a1c7e55"
 LOGIN = {"username": USERNAME, "password": PASSWORD}
@@ -301,3 +303,11 @@ def test_a_path_cannot_leave_the_service(scripted, path):
     with pytest.raises(InputError):
         HttpService(f"{server.url}/v1").read(path)
     assert server.seen == []
+
+
+def test_many_tokens_do_not_push_out_another_secret(monkeypatch):
+    monkeypatch.setitem(secrets._remembered, "connectors", OrderedDict())
+    secrets.remember("the-database-password")
+    for user in range(1001):
+        HttpService("http://127.0.0.1", token=f"token-of-{user}")
+    assert secrets.redact("the-database-password, token-of-1000") == "***, ***"

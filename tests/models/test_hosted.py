@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import traceback
+from collections import OrderedDict
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -24,6 +25,7 @@ from handrail import (
 )
 from handrail.concurrency.pace import Blocking
 from handrail.testing import ScriptedModel
+from handrail.text import secrets
 
 FIND = ("find", {"order": "A-17"})
 REFUND = ("refund", {"order": "A-17", "cents": 900})
@@ -317,11 +319,17 @@ def test_a_bad_setting_is_named(serve, setting, value):
         HostedModel(Chat.model, **{setting: value})
 
 
-def test_a_key_given_in_code_stays_out_of_tracebacks(serve):
+@pytest.mark.parametrize("later_secrets", [0, 1001])
+def test_a_key_given_in_code_stays_out_of_tracebacks(serve, monkeypatch, later_secrets):
+    monkeypatch.setitem(secrets._remembered, "settings", OrderedDict())
     key = "given-in-code-987654"
     server = serve(Chat(), Raw(401, {"error": {"message": f"{key} is wrong"}}))
+    model = HostedModel(Chat.model, base_url=server.url, api_key=key)
+    model.prepare()
+    for number in range(later_secrets):  # as in a service that has a key for each of its users
+        secrets.remember(f"key-{number}")
     with pytest.raises(ModelError) as caught:
-        HostedModel(Chat.model, base_url=server.url, api_key=key).ask("Hello")
+        model.ask("Hello")
     assert key in server.headers[0]
     assert key not in "".join(traceback.format_exception(caught.value))
 

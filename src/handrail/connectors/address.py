@@ -39,7 +39,7 @@ class Address:
         if not usable:
             raise InputError(f"{name} has no valid host and port. In a password, write '/' as %2F.")
         if url.password:
-            remember(url.password)
+            remember(url.password, among="connectors")
         origin = f"{url.scheme}://{url.netloc.decode()}"
         return cls(origin + url.raw_path.decode().rstrip("/"), origin, url.username, url.password)
 

@@ -24,7 +24,7 @@ class Scrubber:
 
     def add(self, secret: str) -> None:
         for spelling in {secret, json.dumps(secret)[1:-1], html.escape(secret), *_in_urls(secret)}:
-            remember(spelling)
+            remember(spelling, among="connectors")
             if len(spelling) >= _SHORTEST_WORD:
                 self._secrets[spelling] = None
 

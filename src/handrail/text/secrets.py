@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections import OrderedDict
+from typing import Literal
 from urllib.parse import quote, quote_plus
 
 SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$", re.IGNORECASE)
@@ -12,18 +14,25 @@ _SECRET_IN_TEXT = re.compile(
 )
 _SHORTEST = 6  # anything shorter would blank out ordinary words
 _MOST_REMEMBERED = 1000
-_remembered: dict[str, None] = {}
+_remembered: dict[str, OrderedDict[str, None]] = {"settings": OrderedDict(), "connectors": OrderedDict()}
 
 
-def remember(secret: str) -> None:
-    """Have `redact` hide a secret that is not in the environment, such as a token from a login."""
-    _remembered[secret] = None
-    if len(_remembered) > _MOST_REMEMBERED:
-        _remembered.pop(next(iter(_remembered)), None)
+def remember(secret: str, among: Literal["settings", "connectors"] = "settings") -> None:
+    """Have `redact` hide a secret that is not in the environment.
+
+    Only the latest of each kind are kept. Connectors may log in without end, so their tokens are kept apart, where
+    they cannot push out a database's password.
+    """
+    kept = _remembered[among]
+    kept[secret] = None
+    kept.move_to_end(secret)
+    if len(kept) > _MOST_REMEMBERED:
+        kept.popitem(last=False)
 
 
 def redact(text: str) -> str:
-    secrets = [*_remembered, *(value for name, value in os.environ.items() if SECRET_NAME.search(name))]
+    secrets = [*_remembered["settings"], *_remembered["connectors"]]
+    secrets += [value for name, value in os.environ.items() if SECRET_NAME.search(name)]
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= _SHORTEST and secret.isprintable():
             for spelling in (secret, quote(secret, safe=""), quote_plus(secret)):

@@ -25,6 +25,7 @@ from handrail.models.loose_json import json_in, without_thoughts
 from handrail.models.messages import BrokenReply, ModelRequest, Reply, UnreadableReply
 from handrail.models.schemas import holding
 from handrail.protocol.errors import ModelError
+from handrail.text import secrets
 
 OnText = Callable[[str], object]
 
@@ -39,7 +40,7 @@ class Client:
     """`provider` is the name under which a history keeps this server's private fields."""
 
     def __init__(self, endpoint: Endpoint, key: str, provider: str) -> None:
-        self._endpoint, self._provider = endpoint, provider
+        self._endpoint, self._key, self._provider = endpoint, key, provider
         http = httpx2.AsyncClient(
             timeout=httpx2.Timeout(24 * 3600.0),  # `send` limits the whole request instead
             limits=httpx2.Limits(max_connections=None),
@@ -76,6 +77,7 @@ class Client:
             # Providers take only an object, so any other type is asked for as its one field.
             request = replace(request, schema=holding("value", request.schema))
             on_text = on_text and _without_box(on_text)
+        secrets.remember(self._key)  # again, because only the latest secrets are kept
         _exchange.set(exchange := Exchange())
         response = await self._response(request, timeout, on_text if self._server_streams else None)
         reply = translation.as_reply(response, self._provider)
