@@ -130,7 +130,8 @@ GUARDS = {
     "same_message": Guard(
         "runtime.thread:Thread._take_in", "if found.same_message:", "if False:", MESSAGES, 67
     ),
-    "owner": Guard("runtime.thread:Thread._identity", "self._by != rows[0].by", "False", CUSTOMER, 62),
+    "owner": Guard("runtime.thread:Thread._newest_run", "self._by != newest.by", "False", CUSTOMER, 62),
+    "thread_rules": Guard("runtime.thread:Thread._take_in", ", *found.ruled", "", RULES, 2178),
     "proposed_once": Guard(
         "runtime.other_runs:_repeated_by", "write.state not in SETTLED", "False", PROPOSED_ONCE, 28
     ),

@@ -31,6 +31,8 @@ class Call:
         self.began_at = world.scheduler.clock.time
         self.earliest = world.scheduler.clock.wall()
         """The earliest time that the wall clock has shown since it began."""
+        self.ruled_before = set(world.decisions.ruled)
+        """The runs that had rules when it began."""
         self.recorded = []
         """The types of the events that it has appended."""
         self.attempts = {}

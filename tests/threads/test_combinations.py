@@ -19,6 +19,7 @@ from handrail import (
     waiting_proposals,
     withdraw,
 )
+from handrail.approval import Deny
 
 
 def contents(context):
@@ -247,3 +248,85 @@ def test_a_plain_call_does_not_wait_for_a_run_on_the_loop_that_it_blocks(store):
     desk = Shop().desk(store, FunctionModel(reply))
     asyncio.run(main())
     assert words(alices(desk)) == ["Refund me", "Any news?", "Soon.", "Refunded."]
+
+
+@pytest.mark.parametrize("streams", [False, True])
+def test_a_plain_send_never_waits_for_an_async_message_on_the_loop_that_it_blocks(store, streams):
+    chat = Coordinator([agent("a", lambda context: done("ok"))], store=store).thread("t")
+
+    async def send():
+        return [update async for update in chat.astream("one")] if streams else await chat.asend("one")
+
+    async def main():
+        sending = asyncio.create_task(send())
+        while words(chat) != ["one", "ok"]:
+            if words(chat):  # at each turn of the loop, from the moment that the message is recorded
+                with pytest.raises(InputError, match="Use asend"):
+                    chat.send("two")
+            await asyncio.sleep(0)
+        await sending
+        chat.send("three")
+
+    loop = threading.Thread(target=asyncio.run, args=[main()], daemon=True)
+    loop.start()
+    loop.join(20)
+    assert not loop.is_alive(), "it hangs"
+    assert words(chat) == ["one", "ok", "three", "ok"]
+
+
+def asking_clerk(store, **options):
+    """It asks when told to, at once or after a refund."""
+    refund = Shop().refund
+
+    def clerk(context):
+        task, outcome = context.task_description, context.outcome
+        if outcome and outcome.answer:
+            return done(f"{outcome.answer} answers {task}")
+        if task.startswith("refund") and not outcome:
+            return AgentResult.propose(refund.propose(cents=900), then="clerk")
+        return AgentResult.ask_person(f"{task}?") if "ask" in task else done(f"re: {task}")
+
+    return Coordinator([agent("clerk", clerk, tools=[refund])], store=store, **options)
+
+
+def test_a_question_that_the_chat_has_left_behind_takes_no_message(any_store):
+    desk = asking_clerk(any_store)
+    for text in ("ask", "never mind"):  # both are sent before either is taken up
+        last = alices(desk.using(dispatcher=lambda run_id: None)).send(text)
+    desk.drive(last.run_id)
+    assert alices(desk).send("hello").output == "re: hello"
+    assert words(alices(desk)) == ["ask", "ask?", "never mind", "re: never mind", "hello", "re: hello"]
+    assert desk.answer(desk.pending()[0].id, "this").output == "this answers ask"
+
+
+def test_a_message_answers_the_question_that_was_asked_last(store):
+    desk = asking_clerk(store)
+    for text in ("refund and ask", "ask"):
+        alices(desk).send(text)
+    approve(desk)
+    assert words(alices(desk))[-2:] == ["ask?", "refund and ask?"]
+    assert alices(desk).send("this").output == "this answers refund and ask"
+    assert alices(desk).send("thanks").output == "re: thanks"
+
+
+def test_news_of_an_approval_leaves_a_question_open(store):
+    desk = asking_clerk(store)
+    for text in ("refund", "ask"):
+        alices(desk).send(text)
+    assert approve(desk).output == "re: refund"
+    assert alices(desk).send("this").output == "this answers ask"
+
+
+def test_a_process_without_rules_records_a_message_of_a_thread_that_has_them_and_proposes_nothing(store):
+    ruled, bare = asking_clerk(store, approval=[Deny("refund")]), asking_clerk(store)
+    alices(ruled).send("hello")
+    for text in ("refund", "well"):
+        run = alices(bare).send(text)
+        assert (run.status, run.proposals) == ("in_progress", [])
+        assert "was given none" in run.error
+    assert len(bare.inbox()) == 2
+    ruled.resume(run.run_id)
+    assert [run.proposals[0].state for run in alices(ruled).runs() if run.proposals] == ["rejected"]
+    assert words(alices(bare))[2:] == ["refund", "re: refund", "well", "re: well"]
+    assert alices(asking_clerk(store, approval=[])).send("refund").status == "waiting"
+    assert alices(bare, "another").send("refund").status == "waiting"

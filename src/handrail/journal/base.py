@@ -141,8 +141,8 @@ class Journal(ABC):
         """The thread's newest mark, with its position."""
 
     @abstractmethod
-    def thread_marks(self, thread: ThreadKey) -> list[Mark]:
-        """All of them, oldest first."""
+    def thread_marks(self, thread: ThreadKey, newest: int | None = None) -> list[Mark]:
+        """All of them, or only that many of the `newest`, oldest first."""
 
     @abstractmethod
     def thread_items(self, thread: ThreadKey, numbers: Sequence[int]) -> dict[int, Item]:

@@ -1,5 +1,6 @@
 """A journal that lasts as long as the process."""
 
+import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -89,7 +90,10 @@ class MemoryJournal(Journal):
             unit = ThreadKey(summary.app, summary.thread)
             thread = self._threads.setdefault(unit, _Thread())
             thread.runs.setdefault(summary.run_id, len(thread.runs))
-            (thread.unfinished.discard if is_finished else thread.unfinished.add)(summary.run_id)
+            if is_finished:
+                thread.unfinished.discard(summary.run_id)
+            else:
+                thread.unfinished.add(summary.run_id)
             is_finished = not thread.unfinished
         self._finished.pop(unit, None)
         if is_finished:
@@ -125,11 +129,10 @@ class MemoryJournal(Journal):
     def _has_terms(self, run_id: str, needed: terms.Terms) -> bool:
         """There is no index of them, as this journal holds few runs."""
         words, labels = set(needed.words), set(needed.labels)
-        for found in filter(
-            None, (terms.brought_by(event, self._index[run_id]) for event in self._events[run_id])
-        ):
-            words.difference_update(found.words)
-            labels.difference_update(found.labels)
+        for event in self._events[run_id]:
+            if found := terms.brought_by(event, self._index[run_id]):
+                words.difference_update(found.words)
+                labels.difference_update(found.labels)
         return not words and not labels
 
     def used(self, counter: str, seconds: float) -> Decimal:
@@ -150,8 +153,9 @@ class MemoryJournal(Journal):
             marks = self._threads.get(thread, _Thread()).marks
             return (len(marks) - 1, marks[-1]) if marks else None
 
-    def thread_marks(self, thread: ThreadKey) -> list[Mark]:
-        return self._threads.get(thread, _Thread()).marks[:]
+    def thread_marks(self, thread: ThreadKey, newest: int | None = None) -> list[Mark]:
+        marks = self._threads.get(thread, _Thread()).marks
+        return marks[:] if newest is None else marks[-newest:]
 
     def thread_items(self, thread: ThreadKey, numbers: Sequence[int]) -> dict[int, Item]:
         items = self._threads.get(thread, _Thread()).items
@@ -198,12 +202,10 @@ def _is_unfinished(row: RunSummary) -> bool:
 
 
 def _matches(row: RunSummary, wanted: RunFilter) -> bool:
-    if wanted.expires_before is not None and (
-        row.expires_at is None or row.expires_at > wanted.expires_before
-    ):
-        return False
+    expires_at = math.inf if row.expires_at is None else row.expires_at
     return (
         wanted.app in (None, row.app)
+        and (wanted.expires_before is None or expires_at <= wanted.expires_before)
         and wanted.thread in (None, row.thread)
         and (not wanted.unfinished or _is_unfinished(row))
         and wanted.status in (None, row.status)

@@ -108,6 +108,11 @@ def changes_of(summary: RunSummary) -> tuple[Any, ...]:
     return summary.status.value, summary.needs_person, summary.expires_at, summary.updated_at, summary.undone
 
 
+def limit_of(most: int | None) -> str:
+    """The end of a query that is to give no more rows than this."""
+    return "" if most is None else f" LIMIT {int(most)}"
+
+
 @dataclass(frozen=True)
 class Dialect:
     """How one database spells the queries on runs."""
@@ -122,7 +127,7 @@ class Dialect:
     def listing(self, wanted: RunFilter) -> tuple[str, list[Any]]:
         """The query for `Journal.runs`, and its parameters."""
         where, values = self._conditions(wanted)
-        limit = "" if wanted.limit is None else f" LIMIT {int(wanted.limit)}"
+        limit = limit_of(wanted.limit)
         # Few runs are overdue, and an order that no index gives makes the planner find them by their expiry.
         order = "number" if wanted.expires_before is None else "number + 0"
         return (
@@ -132,7 +137,7 @@ class Dialect:
 
     def counting(self, wanted: RunFilter) -> tuple[str, list[Any]]:
         where, values = self._conditions(wanted)
-        limit = "" if wanted.limit is None else f" LIMIT {int(wanted.limit)}"
+        limit = limit_of(wanted.limit)
         return f"SELECT count(*) FROM (SELECT 1 FROM {self.table} WHERE {where}{limit}) AS found", values
 
     def _conditions(self, wanted: RunFilter) -> tuple[str, list[Any]]:

@@ -35,9 +35,11 @@ class SQLiteThreads:
         found = self._reader.execute(query, thread)
         return (found[0][0], rows.mark_of(thread, found[0][1])) if found else None
 
-    def thread_marks(self, thread: ThreadKey) -> list[Mark]:
-        query = f"SELECT body FROM thread_marks WHERE {_OF_THREAD} ORDER BY position"
-        return [rows.mark_of(thread, body) for (body,) in self._reader.execute(query, thread)]
+    def thread_marks(self, thread: ThreadKey, newest: int | None = None) -> list[Mark]:
+        query = (
+            f"SELECT body FROM thread_marks WHERE {_OF_THREAD} ORDER BY position DESC{rows.limit_of(newest)}"
+        )
+        return [rows.mark_of(thread, body) for (body,) in reversed(self._reader.execute(query, thread))]
 
     def thread_items(self, thread: ThreadKey, numbers: Sequence[int]) -> dict[int, Item]:
         query = f"""SELECT number, body FROM thread_items

@@ -54,7 +54,7 @@ async def _drive_while_active(
             if release is None:
                 return False
         try:
-            if not is_new and log.run.main.active and await _leave_for_lack_of_rules(log, team, pace):
+            if log.run.ruled and log.run.main.active and await _leave_for_lack_of_rules(log, team, pace):
                 return True
             if is_new or await log.record(pace, partial(_claimed, team)):
                 log.own()

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Iterator, Mapping
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -11,22 +12,21 @@ from msgspec.structs import replace
 
 from handrail.concurrency.pace import Blocking, Cooperative, Pace, finish
 from handrail.journal import background, terms
-from handrail.journal.base import Release, RunFilter, ThreadKey
+from handrail.journal.base import Release, RunFilter, RunSummary, ThreadKey
 from handrail.models.base import Model
 from handrail.protocol import events as e
 from handrail.protocol.budget import Budget, checked_budget
 from handrail.protocol.data import copy_json, digest_of
 from handrail.protocol.errors import DecisionError, InputError
 from handrail.protocol.report import RunResult
-from handrail.protocol.speech import questions_of
 from handrail.runtime.decisions import Answer
 from handrail.runtime.following import Follower, Update, aupdates, updates
 from handrail.runtime.other_runs import runs_of
 from handrail.runtime.run_log import RunLog
 from handrail.runtime.runner import Runner
 from handrail.runtime.starting import checked_metadata, checked_name, start_event
-from handrail.runtime.threads.holding import check_may_send
-from handrail.runtime.threads.transcript import transcript
+from handrail.runtime.threads.holding import sending
+from handrail.runtime.threads.transcript import question_in_hand, transcript
 
 
 class Thread:
@@ -53,7 +53,7 @@ class Thread:
         self._metadata = None if metadata is None else checked_metadata(metadata)
         self._message_budget, self._summariser = message_budget, summarise
         self._budget = None if budget is None else checked_budget(budget)
-        self._identity()
+        self._check_owner()
 
     def __repr__(self) -> str:
         return f"Thread({self.id!r})"
@@ -74,29 +74,34 @@ class Thread:
 
     def history(self) -> list[dict[str, Any]]:
         """All that the customer has said and been told, oldest first, as items with `role` and `content`."""
-        self._identity()
+        self._check_owner()
         return [{"role": said.role, "content": said.content} for said in transcript(self._journal, self._key)]
 
     def runs(self) -> list[RunResult]:
         """The run of each message, oldest first."""
-        self._identity()
+        self._check_owner()
         rows = self._journal.runs(self._filter())
         return [self._runner.records.result(row.run_id) for row in reversed(rows)]
 
     async def _send(self, pace: Pace, text: str, message_id: str | None) -> RunResult:
-        log, release = await self._admit(pace, text, message_id)
-        return await self._runner.go_on(pace, log, release, self._summariser)
+        with sending(pace, self._key):
+            log, release = await self._admit(pace, text, message_id)
+            return await self._runner.go_on(pace, log, release, self._summariser)
 
     async def _send_and_follow(self, text: str, message_id: str | None, pace: Pace) -> Follower:
-        log, release = await self._admit(pace, text, message_id)
-        follower = Follower(pace, self._journal, log.run.id, log.run.started_at)
-        go_on = partial(self._runner.go_on, log=log, release=release, summariser=self._summariser)
-        follower.wait_for(pace.start(pace.as_function(go_on)))
+        with ExitStack() as stack:
+            stack.enter_context(sending(pace, self._key))
+            log, release = await self._admit(pace, text, message_id)
+            follower = Follower(pace, self._journal, log.run.id, log.run.started_at)
+            go_on = partial(self._runner.go_on, log=log, release=release, summariser=self._summariser)
+            driver = pace.start(pace.as_function(go_on))
+            still_sending = stack.pop_all()
+        driver.when_done(lambda _: still_sending.close())
+        follower.wait_for(driver)
         return follower
 
     async def _admit(self, pace: Pace, text: str, message_id: str | None) -> tuple[RunLog, Release | None]:
         """Record the message. Messages are admitted one at a time, so that two cannot both be the first or answer."""
-        check_may_send(pace, self._key)
         message_id = checked_name(message_id, "message_id")
         start = start_event(
             self._key.app, self._runner.team, self._message_budget, _only_text(text), None, {}
@@ -124,7 +129,9 @@ class Thread:
             return await self._runner.records.open(pace, found.same_message, self._runner.observer), None
         if found.question and (log := await self._answer(pace, found, start.task, message_id)):
             return log, None
-        return await self._begin(pace, replace(start, by=found.by, metadata=found.metadata), message_id)
+        ruled = tuple(sorted({*start.ruled, *found.ruled}))
+        start = replace(start, by=found.by, metadata=found.metadata, ruled=ruled)
+        return await self._begin(pace, start, message_id)
 
     async def _answer(self, pace: Pace, found: _Found, text: str, message_id: str | None) -> RunLog | None:
         assert found.question
@@ -143,31 +150,37 @@ class Thread:
         return await self._runner.begin(pace, start, run_id)
 
     def _look(self, text: str, message_id: str | None) -> _Found:
-        found = _Found(*self._identity())
+        newest = self._newest_run()
+        if newest is None:
+            return _Found(self._by, self._metadata or {})
+        found = _Found(newest.by, copy_json(newest.metadata))
         if message_id is not None:
             for run in runs_of(self._journal, self._filter(label=terms.message_label(message_id))):
                 if run.thread and run.thread.messages.get(message_id) != text:
                     raise InputError(f"The message id {message_id!r} was already used for another message.")
                 found.same_message = run.id
                 return found
-        for run in runs_of(self._journal, self._filter(unfinished=True, needs_person=True)):
-            if questions := questions_of(run):
-                found.question = questions[0].id
-                break
+        found.question = question_in_hand(self._journal, self._key)
+        for event in self._journal.read(newest.run_id):
+            if isinstance(event, e.RunStarted | e.Claimed):
+                found.ruled.update(event.ruled)
         return found
 
-    def _identity(self) -> tuple[str | None, dict[str, Any]]:
-        """The `by` and the metadata that the thread began with, or will. Raises if others were given."""
+    def _newest_run(self) -> RunSummary | None:
+        """The row of the thread's newest run, if it has any. Raises if the thread is someone else's."""
         rows = self._journal.runs(self._filter(limit=1))
         if not rows:
-            return self._by, self._metadata or {}
-        # The error does not say whose it is, because it may be shown to whoever asked.
-        other_by = self._by is not None and self._by != rows[0].by
-        if other_by or (
-            self._metadata is not None and digest_of(self._metadata) != digest_of(rows[0].metadata)
-        ):
+            return None
+        newest = rows[0]
+        other_by = self._by is not None and self._by != newest.by
+        other_data = self._metadata is not None and digest_of(self._metadata) != digest_of(newest.metadata)
+        if other_by or other_data:
+            # The error does not say whose it is, because it may be shown to whoever asked.
             raise InputError(f"Thread {self.id!r} began with another `by` or other metadata.")
-        return rows[0].by, copy_json(rows[0].metadata)
+        return newest
+
+    def _check_owner(self) -> None:
+        self._newest_run()
 
     def _filter(self, **conditions: Any) -> RunFilter:
         return RunFilter(self._key.app, thread=self.id, **conditions)
@@ -183,6 +196,8 @@ class _Found:
     """The run that has taken this message already."""
     question: str | None = None
     """The question that it answers."""
+    ruled: set[tuple[str, ...]] = field(default_factory=set)
+    """The coordinators that had rules for the run before it. Its own run goes on only where they have some too."""
 
 
 def _only_text(text: object) -> str:

@@ -40,7 +40,8 @@ class Decisions:
         self.stopped = {}
         """For each run that was cancelled or is being undone, the writes that may still be sent."""
         self.ruled = set()
-        """The runs that a process with rules has driven."""
+        """The runs that a process with rules has driven, and the messages that have followed one in the thread."""
+        self._last_message = None
         self.acts = Counter()
         """How often people have acted on each run."""
         self._answered = set()
@@ -68,10 +69,15 @@ class Decisions:
     # Making proposals.
 
     def on_run_started(self, call, run_id, event):
+        self.on_claimed(call, run_id, event)
+        if "message" in call.meant:
+            if self._last_message in call.ruled_before:
+                self.ruled.add(run_id)
+            self._last_message = run_id
+
+    def on_claimed(self, call, run_id, event):
         if call.release.rules != "none":
             self.ruled.add(run_id)
-
-    on_claimed = on_run_started
 
     def on_turn_ended(self, call, run_id, event):
         if hasattr(event.next, "writes"):

@@ -35,9 +35,8 @@ class PostgresThreads:
             self._server.execute(
                 _ADD, (*thread, position, encode(mark).decode(), mark.items - len(items), bodies)
             )
-        except (
-            IntegrityError
-        ):  # if that was our own first try, whose reply was lost, the caller's next look shows it
+        except IntegrityError:
+            # If that was our own first try, whose reply was lost, the caller's next look shows it.
             return False
         return True
 
@@ -46,9 +45,10 @@ class PostgresThreads:
         found = self._server.execute(query, thread)
         return (found[0][0], rows.mark_of(thread, found[0][1])) if found else None
 
-    def thread_marks(self, thread: ThreadKey) -> list[Mark]:
-        query = f"SELECT body FROM handrail_thread_marks WHERE {_OF_THREAD} ORDER BY position"
-        return [rows.mark_of(thread, body) for (body,) in self._server.execute(query, thread)]
+    def thread_marks(self, thread: ThreadKey, newest: int | None = None) -> list[Mark]:
+        query = f"SELECT body FROM handrail_thread_marks WHERE {_OF_THREAD} ORDER BY position DESC"
+        found = self._server.execute(query + rows.limit_of(newest), thread)
+        return [rows.mark_of(thread, body) for (body,) in reversed(found)]
 
     def thread_items(self, thread: ThreadKey, numbers: Sequence[int]) -> dict[int, Item]:
         query = f"SELECT number, body FROM handrail_thread_items WHERE {_OF_THREAD} AND number = ANY(%s::integer[])"

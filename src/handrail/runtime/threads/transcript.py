@@ -6,12 +6,16 @@ from handrail.journal.base import Journal, RunFilter, ThreadKey
 from handrail.protocol.errors import NotFound
 from handrail.protocol.fold import fold
 from handrail.protocol.history import Item
+from handrail.protocol.speech import questions_of
 from handrail.protocol.state import Run
 from handrail.protocol.status import TaskStatus
 from handrail.protocol.threads import Mark
+from handrail.runtime.other_runs import runs_of
 
 _MAY_HOLD_WORDS = (TaskStatus.IN_PROGRESS, TaskStatus.CANCELLED)
 """A run gives its words to the thread when it leaves the floor. One that is cancelled may never get there."""
+_MARKS_SEARCHED = 50
+"""A question that lies further back than this has been left behind, whatever was said since."""
 
 
 class Said(NamedTuple):
@@ -38,6 +42,28 @@ def transcript(journal: Journal, thread: ThreadKey) -> list[Said]:
             position = own or next(later, position)
         said[position:position] = [_said(item, run.id) for item in _unpublished(run, published)]
     return said
+
+
+def question_in_hand(journal: Journal, thread: ThreadKey) -> str | None:
+    """The id of the open question that the next message answers.
+
+    That is the one that was asked last, unless the customer has since said something that another run took.
+    """
+    waiting = RunFilter(thread.app, thread=thread.id, unfinished=True, needs_person=True)
+    asking = {
+        run.id: questions[0].id for run in runs_of(journal, waiting) if (questions := questions_of(run))
+    }
+    if not asking:
+        return None
+    marks = journal.thread_marks(thread, newest=_MARKS_SEARCHED)
+    if marks and marks[-1].floor in asking:  # it has yet to give its words to the thread
+        return asking[marks[-1].floor]
+    for said in reversed(_published(journal, thread, marks)):
+        if said.run_id in asking:
+            return asking[said.run_id]
+        if said.role == "user":
+            break
+    return None
 
 
 def _folded(journal: Journal, run_id: str) -> Run:
