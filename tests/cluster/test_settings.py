@@ -8,9 +8,10 @@ import hpack
 import pytest
 import trustme
 from cluster.desk import make_desk
+from kit import agent, done
 from local_servers import free_port
 
-from handrail import InputError
+from handrail import Coordinator, InputError
 from handrail.cluster import Cluster
 
 HEADERS_FRAME = 1
@@ -101,3 +102,20 @@ def test_runs_in_memory_cannot_be_handed_over(monkeypatch):
     monkeypatch.setenv("DESK_NAME", "desk")
     with pytest.raises(InputError, match="has no store"):
         Cluster("127.0.0.1:7233").attach(make_desk())
+
+
+def test_waiting_for_a_silent_temporal_holds_up_no_other_async_call(tmp_path):
+    desk = Coordinator([agent("a", done)], store=tmp_path / "runs.db")
+
+    async def main():
+        connections = asyncio.Queue()
+        silent = await asyncio.start_server(lambda _, writer: connections.put_nowait(writer), "127.0.0.1")
+        front = Cluster(f"127.0.0.1:{silent.sockets[0].getsockname()[1]}").attach(desk)
+        handing_over = asyncio.create_task(front.aexecute("for the workers"))
+        with closing(await connections.get()):
+            await desk.aexecute("for this process")
+            assert not handing_over.done()
+            silent.close()
+        assert (await handing_over).status == "in_progress"
+
+    asyncio.run(main())

@@ -110,3 +110,14 @@ def test_a_cancelled_approval_leaves_its_run_in_sight(store):
     landing.set()
     until(lambda: desk.resume("r").status == "completed")
     assert service.landed == [1, 2]
+
+
+def test_a_dispatcher_is_called_on_the_callers_loop(store):
+    async def main():
+        tasks = []
+        desk = Coordinator([agent("a", lambda context: done("ok"))], store=store)
+        front = desk.using(dispatcher=lambda run_id: tasks.append(asyncio.create_task(desk.adrive(run_id))))
+        await front.aexecute("task")
+        return await tasks[0]
+
+    assert asyncio.run(main()).output == "ok"

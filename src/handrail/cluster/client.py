@@ -14,7 +14,7 @@ from handrail.concurrency.pace import Blocking, finish
 from handrail.extras import require
 from handrail.journal import open_journal
 from handrail.protocol.errors import HandrailError, InputError
-from handrail.protocol.interfaces import Dispatcher
+from handrail.protocol.interfaces import Dispatcher, RemoteDispatcher
 from handrail.runtime.coordinator import Coordinator
 from handrail.text import failures, secrets
 
@@ -43,7 +43,7 @@ class Temporal:
 
     def dispatcher(self, app: Coordinator) -> Dispatcher:
         check_shared(app)
-        return partial(self._hand_over, app.name)
+        return RemoteDispatcher(partial(self._hand_over, app.name))
 
     def _hand_over(self, app: str, run_id: str) -> None:
         """The run is already recorded, so a failure only delays it until the workers' sweep."""

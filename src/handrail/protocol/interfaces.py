@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextvars import ContextVar, copy_context
+from dataclasses import dataclass
 from functools import wraps
 from inspect import iscoroutinefunction
 from typing import Any, ParamSpec, Protocol, TypeVar, cast
@@ -51,7 +52,21 @@ Observer = Callable[[dict[str, Any]], object]
 """Gets each event, as JSON data, once it is recorded."""
 
 Dispatcher = Callable[[str], object]
-"""Gets the id of a run that has work to do, and sees to it that something calls `drive` on it."""
+"""Gets the id of a run that has work to do, and sees to it that something calls `drive` on it.
+
+Like an observer, it is called where the run was recorded, which for an async method is on the caller's event loop.
+"""
+
+
+@dataclass(frozen=True)
+class RemoteDispatcher:
+    """A dispatcher that waits on a network, so that an async method calls it on a thread of its own."""
+
+    hand_over: Callable[[str], None]
+
+    def __call__(self, run_id: str) -> None:
+        self.hand_over(run_id)
+
 
 current_turn: ContextVar[Meter | None] = ContextVar("handrail_turn", default=None)
 

@@ -18,7 +18,7 @@ from handrail.models.base import Model
 from handrail.protocol import events as e
 from handrail.protocol.data import digest_of
 from handrail.protocol.errors import DecisionError, HandrailError, InputError
-from handrail.protocol.interfaces import Dispatcher, Observer, current_turn
+from handrail.protocol.interfaces import Dispatcher, Observer, RemoteDispatcher, current_turn
 from handrail.protocol.report import RunResult
 from handrail.protocol.state import Run
 from handrail.runtime.attempt import current_attempt
@@ -109,8 +109,10 @@ class Runner:
             patience = 0 if announcing.get() == log.run.id else PATIENCE + log.journal.lease
             return await self._drive(pace, log, self._drive_or_wait(pace, log, patience, release, summariser))
         if log.run.main.active:
-            # It may wait on a network, like the journal.
-            await background.call(pace, log.journal, partial(self.dispatcher, log.run.id))
+            if isinstance(self.dispatcher, RemoteDispatcher):
+                await pace.call(partial(self.dispatcher, log.run.id))
+            else:
+                self.dispatcher(log.run.id)
         return await self.records.result_and_close(pace, log)
 
     async def _drive(self, pace: Pace, log: RunLog, driving: Awaitable[None]) -> RunResult:
