@@ -239,6 +239,26 @@ def test_the_first_connection_waits_for_a_server_that_is_restarting(postgres, po
     assert desk_on(postgres_url, []).execute("hello").status is TaskStatus.WAITING
 
 
+def test_only_a_server_that_has_been_reached_is_waited_for_at_length(postgres, postgres_url, monkeypatch):
+    now, known = [0.0], desk_on(postgres_url, [])
+
+    def sleep(_):
+        now[0] += 1
+        if now[0] == 20:
+            postgres.start()
+
+    known.runs()
+    known.close()
+    monkeypatch.setattr(server, "time", SimpleNamespace(monotonic=lambda: now[0], sleep=sleep))
+    postgres.stop()
+    try:
+        with pytest.raises(StoreError, match=f"port {postgres.port} failed: Connection refused"):
+            desk_on(f"{postgres_url}&application_name=new", []).runs()
+        assert now[0] <= 3
+    finally:
+        assert known.runs() == []
+
+
 def set_read_only(postgres, value):
     """Sessions behave as on a standby, also those that are already open."""
     sql(postgres.url(), f"ALTER SYSTEM SET default_transaction_read_only = {value}")

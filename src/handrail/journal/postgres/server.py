@@ -26,6 +26,8 @@ Statement = tuple[str, Parameters]
 
 PATIENCE = 30.0
 """Seconds for which a statement is tried again while the server is away."""
+FIRST_PATIENCE = 2.0
+"""The same, until a server has been found at the address, which may just be mistyped."""
 POOL_SIZE = 8
 FROZEN_AFTER = "2s"
 """The server closes a pinned connection that is silent for this long, which frees its locks."""
@@ -40,10 +42,11 @@ _DEFAULTS = {
 }
 _FIXED = {"client_encoding": "UTF8", "autocommit": True}
 _PASSING = ("08", "40", "57P")  # a lost connection, a deadlock, a shutdown
+_NOT_READY = "the database system is"  # starting up, in recovery, or shutting down
 # A failure to connect has no code, so only its words tell a server that is away from a wrong password.
 _AWAY = re.compile(
     "Connection refused|Connection reset|closed the connection|No route to host|No such file"
-    "|the database system is|session is read-only|in hot standby"
+    f"|{_NOT_READY}|session is read-only|in hot standby"
 )
 
 # The pool warns of every connection that it replaces. What matters is raised from `execute`.
@@ -63,6 +66,7 @@ class Server:
         self._settings: dict[str, Any] = _DEFAULTS | _parse(url) | _FIXED
         self._pool = forks.PerProcess(self._open)
         self._threads = forks.PerProcess(threading.local)
+        self._was_found = False
         self.contact = Contact()
         atexit.register(self.close)
 
@@ -76,17 +80,21 @@ class Server:
         They travel in one message, so a process that freezes holds no row or lock that others wait for.
         """
         statements = [(sql, _without_nuls(parameters)) for sql, parameters in statements]
-        deadline = time.monotonic() + (PATIENCE if patience is None else patience)
+        began = time.monotonic()
         while True:
             try:
                 return self._execute_once(statements)
             except psycopg.IntegrityError:
                 raise
             except psycopg.Error as error:
-                if not _may_pass(error) or time.monotonic() >= deadline:
+                if not _may_pass(error) or time.monotonic() - began >= self._patience(patience):
                     raise self._explain(error) from None
                 self.contact.failed()
             time.sleep(0.05)
+
+    def _patience(self, asked_for: float | None) -> float:
+        seconds = PATIENCE if asked_for is None else asked_for
+        return seconds if self._was_found else min(seconds, FIRST_PATIENCE)
 
     def _execute_once(self, statements: Sequence[Statement]) -> list[Any]:
         asked_at = time.monotonic()
@@ -154,9 +162,12 @@ class Server:
         # The first connection is made outside the pool, which would hide a wrong password behind a time-out.
         try:
             with self._connect_first() as connection:
+                self._was_found = True
                 _configure(connection)
                 migrate(connection)
         except psycopg.Error as error:
+            if _NOT_READY in str(error):
+                self._was_found = True
             if _server_is_away(error):
                 raise
             raise self._explain(error) from None
