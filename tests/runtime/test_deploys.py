@@ -1,9 +1,11 @@
 """New code meets writes that old code began, and tools that misbehave."""
 
 import functools
+import math
 import threading
 import time
 from contextlib import contextmanager
+from datetime import timedelta
 
 import pytest
 from kit import Crash, Service, agent, approve, spread, states, until
@@ -123,3 +125,12 @@ def test_skipping_one_refused_write_can_leave_the_other_alone(store):
         desk.resume("r", retry=[second.id], seen=shown.version)
     assert desk.resume("r", retry=[second.id]).status == "completed"
     assert service.landed == [second.arguments["n"]]
+
+
+@pytest.mark.parametrize("lifetime", [math.inf, timedelta(days=1)])
+def test_a_key_protects_after_a_restart_however_its_lifetime_is_written(store, lifetime):
+    service = Service(idempotent=True, key_lifetime=lifetime)
+    service.faults[1] = [service.raises(TimeoutError())]
+    desk = Coordinator([service.proposer(1)], store=store)
+    desk.execute("task")
+    assert states(desk.resume(approve(desk).run_id)) == ["written"]

@@ -164,3 +164,9 @@ def test_a_time_out_holds_for_an_async_handler_that_blocks_its_loop(clock):
 
     run = asyncio.run(Coordinator([agent("a", block, timeout=TIMEOUT)]).aexecute("task"))
     assert "timed out" in run.error and model.calls == []
+
+
+@pytest.mark.parametrize("option", [{"delay": "1"}, {"delay": float("nan")}, {"max_delay": None}])
+def test_a_delay_that_is_no_number_is_refused_at_once(option):
+    with pytest.raises(InputError, match=f"{next(iter(option))}=.* seconds"):
+        Retry(1, **option)

@@ -5,7 +5,16 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from kit import Crash, Service, agent, approve, done, spread, states, until
 
-from handrail import AgentResult, Coordinator, DecisionError, TaskStatus, WriteNotSent, WriteRefused, tool
+from handrail import (
+    AgentResult,
+    Coordinator,
+    DecisionError,
+    InputError,
+    TaskStatus,
+    WriteNotSent,
+    WriteRefused,
+    tool,
+)
 
 
 def waiting(service, store, count=3):
@@ -324,3 +333,11 @@ def test_a_resolved_write_without_its_receipt_does_not_stop_the_undo_of_the_othe
     assert ("r.p1.w2 (put, which has no receipt)" in proposal.reason) == (receipt is None)
     approve(desk)
     assert taken_back == undone
+
+
+@pytest.mark.parametrize(
+    "option", [{"retries": -1}, {"retries": 1.5}, {"key_lifetime": "1 day"}, {"settling_time": float("nan")}]
+)
+def test_an_option_that_would_fail_as_the_write_is_sent_is_refused_at_once(option):
+    with pytest.raises(InputError, match=next(iter(option))):
+        Service(idempotent=True, lookup=lambda: None, **option)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import KW_ONLY, dataclass
 
 from handrail.protocol.errors import InputError
@@ -20,6 +21,9 @@ class Retry:
     def __post_init__(self) -> None:
         if type(self.times) is not int or self.times < 0:
             raise InputError(f"Retry({self.times!r}) needs a whole number of times, from 0 up.")
+        for name, seconds in (("delay", self.delay), ("max_delay", self.max_delay)):
+            if not isinstance(seconds, int | float) or math.isnan(seconds):
+                raise InputError(f"Retry({name}={seconds!r}) must be a number of seconds.")
         check_policy(self.then, "Retry's then")
 
 

@@ -1,11 +1,16 @@
 """The options of a tool, and the checks that are made on them when the tool is made."""
 
 import inspect
+import math
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any, Literal, TypedDict
 
 from handrail.protocol.errors import InputError
 from handrail.runtime.signatures import Signature, from_run_keys, parameters_of
+
+_FOR_EVER = 1e10
+"""Seconds. It stands for infinity, which JSON cannot record."""
 
 
 class Behaviour(TypedDict, total=False):
@@ -32,6 +37,14 @@ class ToolOptions(Behaviour, total=False):
 
     name: str
     description: str
+
+
+def recordable_seconds(span: object, subject: str) -> float:
+    """For a length of time that is recorded with each attempt at a write."""
+    seconds = span.total_seconds() if isinstance(span, timedelta) else span
+    if not isinstance(seconds, int | float) or math.isnan(seconds):
+        raise InputError(f"{subject} must be a number of seconds, not {span!r}.")
+    return float(min(max(seconds, 0), _FOR_EVER))
 
 
 def check_runs(function: object, subject: str) -> None:

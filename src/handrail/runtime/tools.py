@@ -25,7 +25,7 @@ from handrail.protocol.results import WriteRequest
 from handrail.runtime import signatures
 from handrail.runtime.docstrings import read_docstring
 from handrail.runtime.signatures import Arguments, MetadataError, Signature, is_unbound_method
-from handrail.runtime.tool_options import Behaviour, ToolOptions, check_fits, check_runs
+from handrail.runtime.tool_options import Behaviour, ToolOptions, check_fits, check_runs, recordable_seconds
 
 ENDS_THE_TURN = (BudgetExceeded, Revoked, StoreError, RunStopped, MetadataError)
 """Errors that are about the run and not about the tool, so no fallback hides them and no model is told."""
@@ -96,6 +96,10 @@ class Tool:
     def __post_init__(self) -> None:
         self.name = self.name or signatures.name_of(self.function)
         self._check_options()
+        if self.idempotent:
+            self.key_lifetime = recordable_seconds(self.key_lifetime, f"The key_lifetime of {self.name}")
+        if self.lookup:
+            self.settling_time = recordable_seconds(self.settling_time, f"The settling_time of {self.name}")
         self._identity: object = object()
         # Without this, `inspect` takes an object that has `__get__` for a built-in with no signature.
         self.__signature__ = inspect.signature(self.__call__)
@@ -132,6 +136,8 @@ class Tool:
             raise InputError(f"Tool {self.name} cannot have on_refused with writes=False.")
         if self.writes and self.retries and not self.idempotent:
             raise InputError(f"Write tool {self.name} can have retries only if it is idempotent.")
+        if self.writes and self.retries and not (isinstance(self.retries, int) and self.retries > 0):
+            raise InputError(f"The retries of {self.name} must be a whole number from 0 up.")
         if self.timeout is not None and not self.timeout > 0:
             raise InputError(f"The timeout of tool {self.name} must be above 0 seconds.")
         if isinstance(self.undo, Tool) and not self.undo.writes:

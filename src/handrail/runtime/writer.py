@@ -69,6 +69,8 @@ class Writer:
         self._log, self._team = log, team
         self._branch, self._proposal = branch.id, branch.waits_on.id
         self._abandoned = self._has_asked_rules = False
+        self._was_in_doubt = False
+        """Whether an earlier attempt at the write in hand may have landed."""
 
     async def start(self, pace: Pace, alone: bool) -> bool:
         if alone and pace.blocks:
@@ -175,7 +177,8 @@ class Writer:
         if release is None:
             return None
         key = {KEY: write.idempotency_key} if tool.signature.takes_key else {}
-        job, send = None, partial(tool.function, **delivery.arguments, **key)
+        send = partial(tool.function, **delivery.arguments, **key)
+        job = None  # a sender whose receipt may yet come, and which keeps the write's lock until then
         try:
             if not await self._log.record(pace, partial(self._intent, delivery)):
                 return None
@@ -230,8 +233,8 @@ class Writer:
         self._was_in_doubt = write.state == "unknown"
         if self._was_in_doubt and not protection.key_protects(run, write.id, tool):
             return None
-        key_lifetime = float(tool.key_lifetime) if tool.idempotent else None
-        settling_time = float(tool.settling_time) if tool.lookup else None
+        key_lifetime = tool.key_lifetime if tool.idempotent else None
+        settling_time = tool.settling_time if tool.lookup else None
         return e.WriteStarted(write.id, key_lifetime, settling_time, clock.uptime())
 
     def _outcome_of_error(self, delivery: _Delivery, error: Exception, may_retry: bool) -> e.WriteEnded:
