@@ -22,33 +22,13 @@ _PAGE = 1000
 _LANDED = ("written", "said_happened")
 _STOPPED = ("failed", "unknown", "not_sent")
 FIELDS = (
-    *(
-        "proposed_at",
-        "id",
-        "run_id",
-        "app",
-        "thread",
-        "task",
-        "asked_by",
-        "metadata",
-        "proposed_by",
-        "reason",
-    ),
-    *(
-        "tool",
-        "destination",
-        "arguments",
-        "preview",
-        "digest",
-        "required",
-        "edited_by",
-        "replaces",
-        "undoes",
-        "repeats",
-    ),
-    *("decision", "decided_by", "rules", "decided_at", "decision_reason"),
-    *("outcome", "sent_at", "receipt", "error", "history"),
-)
+    "proposed_at", "id", "run_id", "app", "thread", "task",
+    "asked_by", "metadata", "proposed_by", "reason",
+    "tool", "destination", "arguments", "preview", "digest", "required",
+    "edited_by", "replaces", "undoes", "repeats",
+    "decision", "decided_by", "rules", "decided_at", "decision_reason",
+    "outcome", "sent_at", "receipt", "error", "history",
+)  # fmt: skip
 """The keys of `Entry.as_dict`, in order."""
 _DECISIONS = ("approved", "left_out", "rejected", "edited", "withdrawn")
 

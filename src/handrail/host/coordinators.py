@@ -1,7 +1,9 @@
 """What the fronts need to know of a coordinator, beyond what its users are promised."""
 
-from handrail import Coordinator, RunResult, Tool
+from handrail import Coordinator, DecisionError, RunResult, Tool, ToolError
 from handrail.journal.base import Journal, RunFilter
+from handrail.runtime.decisions.on_proposals import plan_undo
+from handrail.runtime.proposals import write_of
 
 
 def journal_of(desk: Coordinator) -> Journal:
@@ -19,8 +21,14 @@ def waiting_runs(desk: Coordinator, thread_id: str) -> list[RunResult]:
 
 
 def tool_of(desk: Coordinator, write_id: str) -> Tool:
-    return desk._tool_of(write_id)
+    """Today's tool for a write, whose schema says how it can be edited."""
+    return desk._records.read(write_id, lambda run: desk._team.tool_for(run, write_of(run, write_id)))
 
 
 def can_undo(desk: Coordinator, run_id: str) -> bool:
-    return desk._can_undo(run_id)
+    """Whether `undo` would propose anything."""
+    try:
+        desk._records.read(run_id, lambda run: plan_undo(run, desk._team))
+    except (DecisionError, ToolError):
+        return False
+    return True

@@ -28,10 +28,12 @@ class Budget:
 
     def __post_init__(self) -> None:
         for name, limit in vars(self).items():
-            kinds, word = (
-                ((int, float), "number") if name in ("cost", "seconds") else ((int,), "whole number")
-            )
-            if limit is not None and not (type(limit) in kinds and 0 <= limit < math.inf):
+            if limit is None:
+                continue
+            may_have_fraction = name in ("cost", "seconds")
+            is_number = type(limit) is int or (may_have_fraction and type(limit) is float)
+            if not is_number or not 0 <= limit < math.inf:
+                word = "number" if may_have_fraction else "whole number"
                 raise InputError(
                     f"Budget({name}={limit!r}) must be a {word} from 0 up, or None for no limit."
                 )
@@ -115,11 +117,10 @@ class Ledger:
 
     def refuses_call(self, kind: CallKind, name: str, tokens: int, cost: float | None) -> str | None:
         budget = self.budget
-        limit, made = (
-            (budget.model_calls, self.model_calls)
-            if kind == "model"
-            else (budget.tool_calls, self.tool_calls)
-        )
+        if kind == "model":
+            limit, made = budget.model_calls, self.model_calls
+        else:
+            limit, made = budget.tool_calls, self.tool_calls
         if limit is not None and made >= limit:
             return f"the limit of {limit} {kind} calls is reached ({kind}_calls={limit})"
         if kind == "tool":

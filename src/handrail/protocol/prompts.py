@@ -47,13 +47,12 @@ def compress(sent: Sent, memory: Memory, earlier: Earlier | None) -> tuple[Promp
         else:
             copies.append(as_data(messages[place], "prompt"))
             parts.append(_new_message(copies[-1], _text_at(before, place)))
+    after = earlier.call if earlier else None
     offered = sent.schema, sent.tools or None
     if offered == (before.schema, before.tools):
-        return Prompt(parts, None, earlier.call if earlier else None), Sent(
-            copies, before.schema, before.tools
-        )
+        return Prompt(parts, None, after), Sent(copies, before.schema, before.tools)
     schema, tools = as_data(offered, "prompt")
-    return Prompt(parts, (schema, tools), earlier.call if earlier else None), Sent(copies, schema, tools)
+    return Prompt(parts, (schema, tools), after), Sent(copies, schema, tools)
 
 
 def expand(prompt: Prompt, memory: Memory, before: Sent | None) -> Sent:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
@@ -184,28 +185,33 @@ class Attempt:
 
     def remaining(self) -> Budget:
         with self.log.lock:
-            run = self.log.run
-            branch = self.check(run)
-            left: dict[str, Any] = {
-                "seconds": limit.left if (limit := time_limit(self.log, branch)) else None
-            }
-            for name in (field.name for field in fields(Budget) if field.name != "seconds"):
-                limits = ((getattr(ledger.budget, name), getattr(ledger, name)) for ledger in branch.ledgers)
-                left[name] = min(
-                    (limit - spent for limit, spent in limits if limit is not None), default=None
-                )
+            branch = self.check(self.log.run)
             # A replayed turn must see what it saw the first time, so calls still to be replayed are not spent.
-            for key, settled in branch.settled_calls.items():
-                digest, _, occurrence = key.partition(":")
-                if int(occurrence) > self._occurrences.get(digest, 0):
-                    call = run.calls[settled.call].usage()
-                    for name, spent in (
-                        (f"{call.kind}_calls", 1),
-                        ("tokens", call.tokens),
-                        ("cost", call.cost),
-                    ):
-                        left[name] = None if left[name] is None else left[name] + (spent or 0)
-        return Budget(**{name: None if value is None else max(value, 0) for name, value in left.items()})
+            unspent = self._still_to_replay(branch)
+            limit = time_limit(self.log, branch)
+            left: dict[str, Any] = {"seconds": max(limit.left, 0) if limit else None}
+            for name in (field.name for field in fields(Budget) if field.name != "seconds"):
+                room = _least_room(branch, name)
+                left[name] = None if room is None else max(room + unspent[name], 0)
+        return Budget(**left)
+
+    def _still_to_replay(self, branch: Branch) -> dict[str, float]:
+        """What the recorded calls that it has yet to reach were charged, by the names of a budget's limits."""
+        charged: dict[str, float] = defaultdict(int)
+        for key, settled in branch.settled_calls.items():
+            digest, _, occurrence = key.partition(":")
+            if int(occurrence) > self._occurrences.get(digest, 0):
+                call = self.log.run.calls[settled.call].usage()
+                charged[f"{call.kind}_calls"] += 1
+                charged["tokens"] += call.tokens
+                charged["cost"] += call.cost or 0
+        return charged
+
+
+def _least_room(branch: Branch, name: str) -> float | None:
+    """What the tightest of the branch's budgets has left under this limit, or `None` if none of them sets it."""
+    limits = ((getattr(ledger.budget, name), getattr(ledger, name)) for ledger in branch.ledgers)
+    return min((limit - spent for limit, spent in limits if limit is not None), default=None)
 
 
 def request_digest(tool: Tool, supplied: Mapping[str, Any]) -> str:

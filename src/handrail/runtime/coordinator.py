@@ -22,7 +22,7 @@ from handrail.models.base import Model
 from handrail.protocol.budget import Budget, checked_budget
 from handrail.protocol.context import HandoffContext
 from handrail.protocol.data import to_json
-from handrail.protocol.errors import DecisionError, InputError, StoreError, ToolError
+from handrail.protocol.errors import InputError, StoreError
 from handrail.protocol.history import HistoryLimit
 from handrail.protocol.interfaces import Dispatcher, Observer
 from handrail.protocol.policies import Policy, check_policy
@@ -31,16 +31,13 @@ from handrail.protocol.report import RunResult
 from handrail.protocol.status import TaskStatus
 from handrail.runtime.attempt import current_attempt
 from handrail.runtime.decisions import Answer, Approve, Cancel, Edit, Reject, Resolve, Resume, Signed, Undo
-from handrail.runtime.decisions.on_proposals import plan_undo
 from handrail.runtime.following import Follower, Update, aupdates, updates
 from handrail.runtime.nested import execute_nested
-from handrail.runtime.proposals import write_of
 from handrail.runtime.records import Records
 from handrail.runtime.runner import Runner
 from handrail.runtime.starting import RunOptions, Task, start_event
 from handrail.runtime.team import Aggregate, Member, Team, as_seconds, by_name
 from handrail.runtime.thread import Thread
-from handrail.runtime.tools import Tool
 
 DEFAULT_BUDGET = Budget()
 Ids = Iterable[str]
@@ -352,17 +349,6 @@ class Coordinator:
     ) -> list[tuple[RunSummary, list[Proposal | Question | Write]]]:
         """A page of the runs that need a person, newest first, each with what it waits for."""
         return self._records.inbox(limit=limit, before=before, on_damage=on_damage)
-
-    def _tool_of(self, write_id: str) -> Tool:
-        """For the fronts: today's tool for a write, whose schema says how it can be edited."""
-        return self._records.read(write_id, lambda run: self._team.tool_for(run, write_of(run, write_id)))
-
-    def _can_undo(self, run_id: str) -> bool:
-        """For the fronts: whether `undo` would propose anything."""
-        try:
-            return bool(self._records.read(run_id, lambda run: plan_undo(run, self._team)))
-        except (DecisionError, ToolError):
-            return False
 
     def ready(self) -> list[str]:
         """The ids of runs that `drive` would move on, unless a live process is already driving them."""

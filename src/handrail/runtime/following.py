@@ -88,9 +88,8 @@ class Follower:
             after_event, reply = self._heard.popleft()
             if self._run.length < after_event:
                 await self._read_events(up_to=after_event)
-            if (
-                self._last_break <= after_event
-            ):  # otherwise that reply is over, as when its turn has timed out
+            # Words from before a break belong to a reply that is over, as when its turn has timed out.
+            if self._last_break <= after_event:
                 self._show(reply)
             return
         # Asked before reading, so that nothing which the driver records before it ends can be missed.
@@ -125,27 +124,27 @@ class Follower:
         had_news = bool(self._unread)
         while self._unread and not (self._heard and up_to is None) and self._run.length != up_to:
             event = self._unread.popleft()
-            if (
-                is_first
-                and isinstance(event, e.Signed)
-                and not self._run.main.active
-                and not _is_by_rule(event)
-            ):
+            if is_first and self._sets_going(event):
                 self._due.clear()
                 self._turns_before = self._run.turns_ended
             fold(self._run, [event])
             self._tell(event)
         return had_news
 
+    def _sets_going(self, event: e.Event) -> bool:
+        """Whether it is a person's decision on the run while that stood still."""
+        return isinstance(event, e.Signed) and event.via != "rule" and not self._run.main.active
+
     def _tell(self, event: e.Event) -> None:
         run = self._run
         if isinstance(event, e.WriteStarted):
             self._break({"type": "tool", "name": run.writes[event.write].tool})
-        elif not isinstance(event, e.CallReserved | e.TurnEnded | e.TurnFailed) or not speech.is_answering(
-            run, run.branches[event.branch]
-        ):
             return
-        elif isinstance(event, e.CallReserved):
+        if not isinstance(event, e.CallReserved | e.TurnEnded | e.TurnFailed):
+            return
+        if not speech.is_answering(run, run.branches[event.branch]):
+            return
+        if isinstance(event, e.CallReserved):
             if event.kind == "tool":
                 self._break({"type": "tool", "name": event.name})
         elif isinstance(event.next, e.HandOff | e.Replace):
@@ -181,10 +180,6 @@ class Follower:
             {"type": "done", "run_id": run.id, "status": run.status.value, "output": _output(run)}
         )
         self._is_over = True
-
-
-def _is_by_rule(decision: e.Signed) -> bool:
-    return decision.via == "rule"
 
 
 def _awaited(run: Run) -> str:

@@ -6,7 +6,9 @@ from handrail.protocol.report import RunResult
 def not_written(run: RunResult) -> str:
     """Why a run that has ended sent nothing."""
     if not run.proposals:
-        return f"Nothing has happened: the call was {'refused' if run.error else run.status}. {run.error or ''}".strip()
+        if run.error:
+            return f"Nothing has happened: the call was refused. {run.error}"
+        return f"Nothing has happened: the call was {run.status}."
     proposal = run.proposals[-1]
     decision, error = proposal.decision, proposal.writes[0].error
     if proposal.state == "rejected" and decision:

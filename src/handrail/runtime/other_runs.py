@@ -53,7 +53,7 @@ def _repeated_by(journal: Journal, wanted: RunFilter, content: str, apart_from: 
         write = run.standing_write(content)
         if write is None:
             continue
-        proposal = run.proposals[write.id.rpartition(".")[0]]
+        proposal = run.proposal_of(write.id)
         if proposal.state == "pending" and proposal.expires_at <= time.time():
             continue
         if write.state not in SETTLED and proposal in _unfinished_proposals(run):

@@ -109,7 +109,8 @@ class RunLog:
         while True:
             if not self._enter_if_free():
                 await self._turnstile.enter(pace)
-            due, entry = self._put_off.popleft() if self._put_off else decide, None
+            due = self._put_off.popleft() if self._put_off else decide
+            entry = None
             try:
                 entry = self._next_entry(due)
             finally:
@@ -164,10 +165,7 @@ class RunLog:
                 check_readable(event)
             if isinstance(event, (e.RunStarted, e.Claimed)):
                 self._clock_offset = event.at - time.monotonic()
-            elif (
-                self.epoch is not None
-                and abs(event.at - time.monotonic() - self._clock_offset) >= _SMALLEST_STEP
-            ):
+            elif self.epoch is not None and abs(self._clock_step_at(event.at)) >= _SMALLEST_STEP:
                 event = self._with_clock_step(event)
             try:
                 apply(run, event)
@@ -178,9 +176,13 @@ class RunLog:
                 event = msgspec.structs.replace(event, returns=run.returning)
             return Entry(run.id, position, event, self._new_summary(event))
 
+    def _clock_step_at(self, wall_time: float) -> float:
+        """How far the wall clock has jumped against the steady one, if it shows this time at present."""
+        return wall_time - time.monotonic() - self._clock_offset
+
     def _with_clock_step(self, event: e.Event) -> e.Event:
         """The clock is read again, because the event may only have been made a while ago."""
-        step = time.time() - time.monotonic() - self._clock_offset
+        step = self._clock_step_at(time.time())
         if abs(step) < _SMALLEST_STEP:
             return event
         self._clock_offset += step

@@ -34,8 +34,8 @@ class SchemaSignature(Signature):
         self.from_run = from_run_keys(function)
         self._filled_in = [*self.from_run, KEY] if self.takes_key else list(self.from_run)
         self._validator = _validator(dialect, self._schema)
-        self._validator_of_supplied = _validator(dialect, _without(self._schema, self._filled_in))
         self._schema = _without(self._schema, self._filled_in)
+        self._validator_of_supplied = _validator(dialect, self._schema)
         self.parameters = list(self._schema.get("properties", {}))
         self._declared_from_run = self.from_run.keys() & properties.keys()
 

@@ -176,12 +176,10 @@ class Turn(MeteredWork):
             error = failures.clean(result.error or f"{branch.agent} failed and gave no reason.")
             return recovery.failed_turn(run, branch, self._team, error, seconds, output)
         # Only once: an append that loses a race has already applied them to the memory that was copied.
-        if (changes := self._changes) is None:
-            changes = self._changes = self._copy.changes(self._copy.context)
-        step = Ending(run, branch, self._team, self._attempt, output, changes, self._outermost).next_step(
-            result
-        )
-        return e.TurnEnded(branch.id, branch.agent, seconds, step, output, changes)
+        if self._changes is None:
+            self._changes = self._copy.changes(self._copy.context)
+        ending = Ending(run, branch, self._team, self._attempt, output, self._changes, self._outermost)
+        return e.TurnEnded(branch.id, branch.agent, seconds, ending.next_step(result), output, self._changes)
 
     def _failed(self, run: Run, branch: Branch, error: str, seconds: float) -> e.Event:
         return recovery.failed_turn(run, branch, self._team, error, seconds)

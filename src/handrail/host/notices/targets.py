@@ -36,9 +36,8 @@ class Target(ABC):
     def __init__(self, name: str, address: str) -> None:
         self.name = name
         """What reports call it."""
-        self.key = hashlib.pbkdf2_hmac("sha256", address.encode(errors="replace"), b"handrail", 50_000).hex()[
-            :32
-        ]
+        hashed = hashlib.pbkdf2_hmac("sha256", address.encode(errors="replace"), b"handrail", 50_000)
+        self.key = hashed.hex()[:32]
         """What the journal calls it. The hash is a slow one, because a URL may hold a weak password."""
 
     @abstractmethod

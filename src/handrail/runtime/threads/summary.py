@@ -52,13 +52,8 @@ async def summarise_if_due(pace: Pace, log: RunLog, team: Team, given: Model | N
 def _model_for(run: Run, team: Team, given: Model | None) -> Model | None:
     """A journal names a model, but never loads one. So a worker summarises only with a model of its own team."""
     part, root = run.thread, run.main.root
-    if (
-        not part
-        or not part.message.summariser
-        or part.summary
-        or root.attempts
-        or root.phase is not Phase.TURN
-    ):
+    first_turn_is_due = root.phase is Phase.TURN and not root.attempts
+    if not part or not part.message.summariser or part.summary or not first_turn_is_due:
         return None
     models = (given, *(getattr(agent, "model", None) for agent in team.agents.values()))
     return next((m for m in models if isinstance(m, Model) and m.name == part.message.summariser), None)

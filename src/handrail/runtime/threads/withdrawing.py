@@ -4,6 +4,7 @@ from handrail.concurrency.pace import Blocking, Pace, finish
 from handrail.journal.base import ThreadKey
 from handrail.protocol import events as e
 from handrail.protocol.errors import DecisionError
+from handrail.protocol.proposals import run_id_of
 from handrail.protocol.state import Run
 from handrail.runtime.attempt import Attempt, current_attempt
 from handrail.runtime.proposals import open_proposal
@@ -43,10 +44,9 @@ async def withdraw_for(pace: Pace, attempt: Attempt, proposal_id: str) -> None:
             raise DecisionError(f"A person has changed proposal {proposal_id}, and the new one is waiting.")
         return e.Withdrawn(open_proposal(run, proposal_id).id, by=attempt.agent, via="agent")
 
-    other = RunLog(attempt.log.journal, proposal_id.partition(".")[0], attempt.log.observer)
+    other = RunLog(attempt.log.journal, run_id_of(proposal_id), attempt.log.observer)
     await other.refresh(pace)
     await other.record(pace, decide)
-    if (
-        other.run.thread and other.run.main.active
-    ):  # as when that was the last branch that a fan-out waited for
+    # That may leave the other run with work, as when it was the last branch that a fan-out waited for.
+    if other.run.thread and other.run.main.active:
         leave_to_holder(pace, ThreadKey(other.run.app, other.run.thread.message.id), other.run.id)
