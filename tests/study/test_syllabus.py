@@ -106,6 +106,72 @@ def test_the_year_and_the_order_of_dates_come_from_the_whole_file(tmp_path, term
     assert [str(item.due) for item in items_of(tmp_path / "a.md", text)] == due
 
 
+def facts_of(path, text):
+    return [(item.title, item.hours, str(item.due)) for item in items_of(path, text)]
+
+
+DATED = [("Cells", 3, "2027-01-11"), ("Genes", 1.5, "2027-01-18")]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("46398", "46405"),
+        ("46398.375", "46405.375"),
+        ("2027-01-11T09:00:00", "2027-01-18T09:00:00Z"),
+        ("20270111", "20270118"),
+        ("2027.01.11", "2027.01.18"),
+        ("11.01.27", "18.01.27"),
+    ],
+)
+def test_a_column_of_dates_is_read_as_a_program_saved_it(tmp_path, first, second):
+    assert facts_of(tmp_path / "a.csv", f"Date,Topic,Hours\n{first},Cells,3\n{second},Genes,1.5") == DATED
+    assert facts_of(tmp_path / "a.csv", f"Date,Topic,Hours\n{first},Cells,3") == DATED[:1]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "When,When,Content,Content\nWeek,Date,Topic,Hours",
+        "Week,Class,Lecture,Study\nnumber,date,topic,hours",
+        "Week,Date,Topic,Hours\n(no.),(yyyy-mm-dd),(short title),(h)",
+        "Week,Date,Topic,Hours\nNo.,Day,Name,Estimate",
+    ],
+)
+def test_the_second_row_of_a_header_is_no_task(tmp_path, header):
+    assert facts_of(tmp_path / "a.csv", f"{header}\n1,2027-01-11,Cells,3\n2,2027-01-18,Genes,1.5") == DATED
+
+
+def test_a_first_unit_without_a_date_is_no_header(tmp_path):
+    text = "Date,Kind,Topic\nTBD,Lecture,Welcome\n11 Jan,Lecture,Cells\n18 Jan,Lab,Genes\n25 Jan,Lab,DNA"
+    assert [item.title for item in items_of(tmp_path / "a.csv", text)] == ["Welcome", "Cells", "Genes", "DNA"]
+
+
+def test_a_plain_table_may_have_a_row_of_units_and_a_title_of_two_lines(tmp_path):
+    text = 'Topic,Hours\n(name),(h)\n"Cell\nwalls",3\nGenes,1'
+    assert facts_of(tmp_path / "a.csv", text) == [("Cell walls", 3, "None"), ("Genes", 1, "None")]
+
+
+def test_an_exam_takes_the_hours_of_its_own_row(tmp_path):
+    text = "Date,Topic,Hours\n2027-01-11,Cells,3\n2027-01-18,Genes,1.5\n2027-01-25,Final exam,9"
+    assert facts_of(tmp_path / "a.csv", text) == [*DATED, ("Final exam", 9, "2027-01-25")]
+
+
+@pytest.mark.parametrize(
+    ("text", "doubt"),
+    [
+        ("Code,Topic\n46398,Cells\n46405,Genes", "Column 1 may hold a spreadsheet's dates"),
+        ("Date,Topic\n2027-01-11,Cells\n2027-02-30,Genes", "'2027-02-30' cannot be read as a date"),
+        ("Week,Topic,Hours\n1,Cells,3\n2,Genes,lots", "'lots' is not a length of time"),
+    ],
+)
+def test_a_cell_that_is_not_read_is_named(tmp_path, text, doubt):
+    (tmp_path / "a.csv").write_text(text)
+    read = read_syllabus(tmp_path / "a.csv", TODAY)
+    assert [doubt in one for one in read.doubts] == [True]
+    assert (read.goal.items[1].hours, read.goal.items[1].due) == (2, None)
+
+
 def plan_from(desk, path, **settings):
     read = read_syllabus(path, date.today())
     return desk.execute(

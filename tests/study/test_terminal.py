@@ -107,8 +107,10 @@ def test_a_later_command_repeats_no_old_news(handrail):
 
 
 def test_a_syllabus_is_planned_unit_by_unit(handrail, tmp_path):
-    (tmp_path / "bio.md").write_text("# Biology\n- Cells (3h)\n- Genes\n")
-    run = json.loads(handrail("study", "--syllabus", tmp_path / "bio.md", "--json").stdout)
+    (tmp_path / "bio.csv").write_text("Week,Topic,Hours\n1,Cells,3\n2,Genes,lots\n")
+    result = handrail("study", "--syllabus", tmp_path / "bio.csv", "--json")
+    assert "bio.csv: 'lots' is not a length of time" in result.stderr
+    run = json.loads(result.stdout)
     assert [(w["arguments"]["title"], w["arguments"]["hours"]) for w in run["writes"]] == [
         ("Cells", 3),
         ("Genes", 2),

@@ -66,8 +66,8 @@ def read_moment(text: str, today: date, order: Order | None = None) -> datetime:
     try:
         if (day := _in_words(plain, today)) is not None:
             return datetime.combine(day, time())
-        if _SERIAL.fullmatch(plain):
-            return _SERIAL_ZERO + timedelta(seconds=round(float(plain.replace(",", ".")) * 86400))
+        if moment := read_serial(plain):
+            return moment
         if epoch := _EPOCH.fullmatch(plain):
             return datetime.fromtimestamp(int(epoch[1]))
         return _parsed(plain, today, order)
@@ -75,6 +75,13 @@ def read_moment(text: str, today: date, order: Order | None = None) -> datetime:
         raise
     except (ValueError, OverflowError):
         raise InputError(f"{text!r} is not a date such as {today} or '3 March'.") from None
+
+
+def read_serial(text: str) -> datetime | None:
+    """The moment that a spreadsheet stores as this number, such as `46398`, if it can be one."""
+    if not _SERIAL.fullmatch(text):
+        return None
+    return _SERIAL_ZERO + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
 
 
 def read_clock(text: str) -> time | None:
@@ -92,14 +99,19 @@ def _plain(text: str) -> str:
 
 
 def _in_words(plain: str, today: date) -> date | None:
-    if plain in ("today", "yesterday"):
-        return today - timedelta(plain == "yesterday")
+    if plain == "today":
+        return today
+    if plain == "yesterday":
+        return today - timedelta(1)
     if ago := re.fullmatch(r"(\d{1,4}) days? ago", plain):
         return today - timedelta(int(ago[1]))
     name = plain.removeprefix("last ")
     for number, weekday in enumerate(_WEEKDAYS):
         if len(name) >= 3 and weekday.startswith(name):
-            return today - timedelta((today.weekday() - number) % 7 or (7 if name != plain else 0))
+            days_ago = (today.weekday() - number) % 7
+            if days_ago == 0 and plain.startswith("last "):
+                days_ago = 7
+            return today - timedelta(days_ago)
     return None
 
 
@@ -115,7 +127,8 @@ def _parsed(plain: str, today: date, order: Order | None) -> datetime:
     year_first = bool(_YEAR_FIRST.search(plain))
     if not (year_first or _IN_FIGURES.search(plain) or re.search(MONTH, plain)):
         raise ValueError
-    day_first = not year_first and (order == "dmy" if order else possible != {"mdy"})
+    month_first = order == "mdy" if order else possible == {"mdy"}
+    day_first = not (year_first or month_first)
     # Parsing against two defaults shows which parts the text leaves out.
     one, other = (
         parser.parse(plain.upper(), default=datetime(year, 1, day), dayfirst=day_first, ignoretz=True)

@@ -88,6 +88,8 @@ def _settings(deadline: str | None, hours_per_day: str | None, syllabus: Path | 
 
         read = read_syllabus(syllabus, today)
         settings.syllabus, settings.excerpt = read.goal, read.excerpt
+        for doubt in read.doubts:
+            warn(f"{syllabus.name}: {doubt}")
     return settings
 
 

@@ -6,9 +6,10 @@ from contextlib import suppress
 from datetime import date, timedelta
 from itertools import pairwise
 
-from handrail.apps.study.when.dates import MONTH_NAME, WEEKDAYS, month_number
+from handrail.apps.study.readings import read_serial
+from handrail.apps.study.when.dates import MONTH_NAME, WEEKDAY_LONG_OR_SHORT, WEEKDAYS, month_number
 
-_WEEKDAY = r"(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\.?,? )?"
+_WEEKDAY = rf"(?:{WEEKDAY_LONG_OR_SHORT}\.?,? )?"
 _NTH = r"(?:st|nd|rd|th)?"
 _YEAR = r"(?:19|20)\d\d"
 _ONE_DATE = (
@@ -33,6 +34,20 @@ Written = tuple[int | None, int, int]
 """A year if there is one, a month and a day."""
 
 
+def as_a_date(cell: str) -> str:
+    """A cell that is known to hold a date, in a form that `DATE` finds.
+
+    In running text these forms could be other things, such as the number of a course or a section.
+    """
+    if moment := read_serial(cell):
+        return str(moment.date())
+    if found := re.fullmatch(rf"({_YEAR})[-.]?(\d\d)[-.]?(\d\d)(?:T.*)?", cell):
+        return "-".join(found.groups())
+    if found := re.fullmatch(r"(\d\d?[.-]\d\d?[.-])(\d\d)", cell):
+        return f"{found[1]}20{found[2]}"
+    return cell
+
+
 class Calendar:
     """Reads the dates of one file. `sample` has the schedule's own, in their order."""
 
@@ -51,7 +66,8 @@ class Calendar:
     def _dated(self, written: Written) -> date | None:
         """Without a year, it falls in the twelve months that begin shortly before the course."""
         year, month, day = written
-        for candidate in [year] if year else range(self._begins.year - 1, self._begins.year + 2):
+        years = [year] if year else range(self._begins.year - 1, self._begins.year + 2)
+        for candidate in years:
             with suppress(ValueError):
                 if year or date(candidate, month, day) >= self._begins - timedelta(days=60):
                     return date(candidate, month, day)
@@ -63,8 +79,14 @@ def _written(text: str, day_first: bool) -> list[Written]:
     parts = re.findall(_ONE_DATE, found[0], re.I) if found else []
     dates = [one for part in parts for one in _parse(part.lower(), day_first)]
     if len(dates) > 1 and dates[0][0] is None and dates[-1][0]:  # "Dec 28 - Jan 3, 2027"
-        dates[0] = (dates[-1][0] - (dates[0][1] > dates[-1][1]), *dates[0][1:])
+        _, month, day = dates[0]
+        dates[0] = (_year_before(month, dates[-1][0], dates[-1][1]), month, day)
     return dates
+
+
+def _year_before(month: int, later_year: int, later_month: int) -> int:
+    """The year of a month that comes up to a year before the later one."""
+    return later_year - 1 if month > later_month else later_year
 
 
 def _parse(words: str, day_first: bool) -> list[Written]:
@@ -76,7 +98,7 @@ def _parse(words: str, day_first: bool) -> list[Written]:
     if numbers[0] > 1900:
         return [(numbers[0], numbers[1], numbers[2])]
     year = _full_year(numbers[2]) if numbers[2:] else None
-    if day_first or "." in words.partition(" ")[2] or re.match(r"\d+\.", words):
+    if day_first or re.search(r"\d\.\d", words):  # where dots are usual, the day comes first
         return [(year, numbers[1], numbers[0])]
     return [(year, numbers[0], numbers[1])]
 
@@ -94,25 +116,31 @@ def _disorder(sample: Sequence[str], day_first: bool) -> int:
 
 
 def _first_day(written: list[Written], document: str, today: date, weekday: int | None) -> date:
-    """Its year is from the schedule, the term or the other dates, or else is the nearest that fits the weekday."""
-    possible = [(year, month, min(max(day, 1), 28)) for year, month, day in written if 1 <= month <= 12]
+    """About when the course begins.
+
+    Its year is from the schedule, the term or the file's other dates, or else is the nearest that fits the weekday.
+    """
+    possible = [(year, month, day) for year, month, day in written if 1 <= month <= 12]
+    term = _TERM.search(document)
+    term_year = int(term["year"] or term["before"]) if term else None
     if not possible:
-        term = _TERM.search(document)
-        return date(int(term["year"] or term["before"]), 3, 1) if term else today
-    _, month, day = possible[0]
-    if with_year := next((one for one in possible if one[0]), None):
-        return date((with_year[0] or 0) - (with_year[1] < month), month, day)
-    if term := _TERM.search(document):
-        return date(int(term["year"] or term["before"]) + bool(term["next"] and month < 7), month, day)
+        return date(term_year, 3, 1) if term_year else today
+    (_, month, written_day), (_, last_month, _) = possible[0], possible[-1]
+    day = min(max(written_day, 1), 28)  # one that every month has
+    for year, its_month, _ in possible:
+        if year:
+            return date(_year_before(month, year, its_month), month, day)
+    if term and term_year:
+        is_in_second_year = term["next"] and month < 7  # as the spring of 2026-27 is
+        return date(term_year + 1 if is_in_second_year else term_year, month, day)
     years = [year for found in DATE.finditer(document) for year, _, _ in _written(found[0], False) if year]
-    if years and today.year - 15 < (year := max(years)) <= today.year + 1:
-        candidates = [date(year - 1, month, day), date(year, month, day)]
-        return candidates[possible[-1][1] >= month]  # the latest year in the file is the one in which it ends
-    middle = timedelta(days=15 * ((possible[-1][1] - month) % 12))
+    if years and today.year - 15 < max(years) <= today.year + 1:
+        # The latest year in the file is the one in which the course ends.
+        return date(_year_before(month, max(years), last_month), month, day)
+    half_the_course = timedelta(days=15 * ((last_month - month) % 12))
     candidates = [date(year, month, day) for year in range(today.year - 11, today.year + 2)]
-    days_on = next(one[2] for one in written if 1 <= one[1] <= 12) - day
-    fitting = [begins for begins in candidates if (begins.weekday() + days_on) % 7 == weekday]
-    return min(fitting or candidates, key=lambda begins: abs(begins + middle - today))
+    fitting = [begins for begins in candidates if (begins.weekday() + written_day - day) % 7 == weekday]
+    return min(fitting or candidates, key=lambda begins: abs(begins + half_the_course - today))
 
 
 def _weekday_of(text: str) -> int | None:

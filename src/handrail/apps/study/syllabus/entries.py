@@ -67,11 +67,8 @@ def topic_and_assessments(unit: Unit) -> tuple[str, list[Assessment]]:
         found = assessments_in(part)
         assessments += found
         if found:  # the topic is what comes before
-            part = re.sub(
-                r"(?i)\b(?:due|in-class|and)\W*$",
-                "",
-                part[: max(part.lower().find(found[0].title.lower()), 0)],
-            )
+            begins = max(part.lower().find(found[0].title.lower()), 0)
+            part = re.sub(r"(?i)\b(?:due|in-class|and)\W*$", "", part[:begins])
         elif (work := _WORK.match(part)) and _HANDED_OUT.match(part, work.end()):
             continue
         topics.append(without_days_off(part))
@@ -107,9 +104,8 @@ def assessments_in(text: str) -> list[Assessment]:
     if not found and (named := _NAMED_AS_DUE.match(text)) and not DATE.search(named[1]):
         date = DATE.search(text)
         return [Assessment(named[1], False, date[0] if date else "")]
-    found = [
-        pair for pair in found if not re.search(r"\d \($", text[: pair[0].start()])
-    ]  # "Exam 2 (Midterm)"
+    # In "Exam 2 (Midterm)", the second is only another name for the first.
+    found = [(match, is_exam) for match, is_exam in found if not re.search(r"\d \($", text[: match.start()])]
     found.sort(key=lambda pair: pair[0].start())
     ends = [match.start() for match, _ in found[1:]] + [len(text)]
     assessments = []
@@ -121,8 +117,7 @@ def assessments_in(text: str) -> list[Assessment]:
 
 
 def _is_said_to_be_due(text: str, work: re.Match[str]) -> bool:
-    if re.fullmatch(r"(?i)due:? (?:(?:the|your|\w+) )?", text[: work.start()]) or re.match(
-        r"(?i)due: .*[;,] $", text[: work.start()]
-    ):
-        return True
-    return bool(re.match(r"(?i)\W*(?:(?:is|are) )?(?:due|deadline)\b", text[work.end() :]))
+    before, after = text[: work.start()], text[work.end() :]
+    follows_due = re.fullmatch(r"(?i)due:? (?:\w+ )?", before)
+    is_in_a_list = re.match(r"(?i)due: .*[;,] $", before)
+    return bool(follows_due or is_in_a_list or re.match(r"(?i)\W*(?:(?:is|are) )?(?:due|deadline)\b", after))

@@ -7,14 +7,8 @@ from dataclasses import replace
 from itertools import takewhile
 
 from handrail.apps.study.syllabus.dates import DATE
-from handrail.apps.study.syllabus.headings import (
-    FIELD,
-    NOT_A_TOPIC,
-    SHORT,
-    heads_rules,
-    is_heading,
-)
-from handrail.apps.study.syllabus.lines import Line
+from handrail.apps.study.syllabus.headings import FIELD, NOT_A_TOPIC, SHORT, heads_rules, is_heading
+from handrail.apps.study.syllabus.lines import BOLD, Line
 from handrail.apps.study.syllabus.units import LABEL, RULES, Unit
 
 _NAMES_ITS_TOPIC = re.compile(r"(?:topics?|theme|title)\s*:\s*(.+)", re.I)
@@ -111,7 +105,7 @@ def _body(lines: list[Line]) -> list[Line]:
     body: list[Line] = []
     for line in lines[1 : 1 + _LONGEST_BODY]:
         if opening.kind == "heading":
-            is_its_title = not body and line.depth == 7  # a line in bold
+            is_its_title = not body and line.depth == BOLD
             ends = line.kind == "heading" and line.depth <= opening.depth and not is_its_title
         else:
             ends = (line.kind == "heading" and bool(body)) or (heads_rules(line) and len(body) > 2)

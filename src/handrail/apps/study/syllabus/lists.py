@@ -12,7 +12,7 @@ from handrail.apps.study.syllabus.headings import (
     is_a_detail,
     is_heading,
 )
-from handrail.apps.study.syllabus.lines import Line
+from handrail.apps.study.syllabus.lines import BOLD, Line
 from handrail.apps.study.syllabus.units import CONTENT, RULES, Unit
 
 _LONGEST_SECTION = 1000  # lines
@@ -82,7 +82,7 @@ def _ends_section(line: Line, opening: Line, section: list[Line]) -> bool:
     if line.kind == "heading" and opening.kind == "heading":
         return line.depth <= opening.depth
     if line.kind == "heading":
-        return line.depth < 7 or bool(section)
+        return line.depth < BOLD or bool(section)
     if line.kind != "text" or not section:
         return False
     if FIELD.match(line.text) and RULES.search(line.text.partition(":")[0]):
@@ -108,7 +108,7 @@ def _subheadings(lines: list[Line]) -> list[str]:
     """Those of the highest level that has several."""
     by_level = (
         [line.text for line in lines if (line.kind, line.depth) == ("heading", level)]
-        for level in range(1, 8)
+        for level in range(1, BOLD + 1)
     )
     return next((headings for headings in by_level if len(headings) > 1), [])
 

@@ -1,59 +1,59 @@
 """Finds the schedules that are tables."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from itertools import groupby
 
 from handrail import InputError
-from handrail.apps.study.readings import read_hours
+from handrail.apps.study.readings import read_hours, read_serial
+from handrail.apps.study.syllabus.cells import (
+    FILLER,
+    has_words,
+    is_a_count,
+    is_a_date,
+    label_of,
+    mostly,
+    numbers_in,
+)
+from handrail.apps.study.syllabus.columns import Rows, Table, as_a_schedule
 from handrail.apps.study.syllabus.dates import DATE
 from handrail.apps.study.syllabus.entries import assessments_in
 from handrail.apps.study.syllabus.lines import Line
-from handrail.apps.study.syllabus.units import CONTENT, LABEL, Unit
+from handrail.apps.study.syllabus.units import CONTENT, Unit
 
-# Headings of the column that says what is taught, the surer ones first.
-_TOPIC_HEADINGS = [
-    re.compile(rf"\b(?:{words})s?\b", re.I)
-    for words in (
-        "topic|theme",
-        "content|title|subject",
-        "lecture|lesson|unit|module|chapter|session|class|description",
-    )
-]
-_NEVER_A_TOPIC = re.compile(
-    r"\b(?:instructor|speaker|lecturer|name|e-?mail|room|location|office|time|due|assignment|homework|slide|note)s?\b",
-    re.I,
-)
-_HOURS_HEADING = re.compile(r"(?:\w+\.? ){0,2}(?:hours|hrs|estimate|duration)", re.I)
 _DUE_HEADING = re.compile(r"\b(?:due|deadlines?)\b", re.I)
-_COUNT = re.compile(r"[A-Z]?(\d{1,3}(?: ?[-\u2013&,] ?\d{1,2})?)(?![\d/:%]|\.\d)\.?")
-_A_MARK = re.compile(r"\d ?(?:%|points|pts|marks)|@|\d:\d\d")
-_FILLER = re.compile(
-    r"\b(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?|week|of)\b", re.I
-)
+_WITH_A_UNIT = re.compile(r"[\d.,]+ ?(?:h|hrs?|hours?|min)")
 
 
 def schedules_in_tables(lines: list[Line]) -> Iterator[tuple[list[Unit], bool]]:
-    """The units of each table that could be a schedule, and whether a heading calls them topics.
+    """The units of each table that could be a schedule, and whether a heading calls them topics."""
+    for rows in _whole_tables(lines):
+        if table := as_a_schedule(rows):
+            yield _units_of(table), table.is_called_topic
 
-    A schedule is often cut into a table for each part of the course, so those with the same header are joined.
-    """
-    tables: list[list[list[str]]] = []
-    above: list[str] = []
-    for has_cells, group in groupby(_with_breaks(lines), lambda line: bool(line and line.cells)):
-        present = [line for line in group if line]
-        rows = _with_a_header([line.cells for line in present], above) if has_cells else []
-        above = [] if has_cells else [line.text for line in present[-2:]]
-        if earlier := next((table for table in tables if rows and _same_header(table[0], rows[0])), None):
+
+def _whole_tables(lines: list[Line]) -> list[Rows]:
+    """A schedule is often cut into a table for each part of the course, or each page, so those are joined."""
+    tables: list[Rows] = []
+    for rows in _pieces(lines):
+        if earlier := next((table for table in tables if _same_header(table[0], rows[0])), None):
             earlier += rows[1:]
-        elif tables and rows and len(rows[0]) == len(tables[-1][0]) and _goes_on(tables[-1][-1], rows[0]):
+        elif tables and len(rows[0]) == len(tables[-1][0]) and _goes_on(tables[-1][-1], rows[0]):
             tables[-1] += rows
         elif len(rows) > 1:
             tables.append(rows)
-    for rows in tables:
-        if found := _units_of_table(rows):
-            yield found
+    return tables
+
+
+def _pieces(lines: list[Line]) -> Iterator[Rows]:
+    """Each unbroken run of lines that have cells."""
+    above: list[str] = []
+    for has_cells, group in groupby(_with_breaks(lines), lambda line: bool(line and line.cells)):
+        present = [line for line in group if line]
+        if has_cells:
+            yield _with_a_header([line.cells for line in present], above)
+        else:
+            above = [line.text for line in present[-2:]]
 
 
 def _same_header(one: list[str], other: list[str]) -> bool:
@@ -65,147 +65,81 @@ def _same_header(one: list[str], other: list[str]) -> bool:
 
 def _goes_on(last: list[str], first: list[str]) -> bool:
     """Whether a table with no header takes up the dates, or the count of weeks, of the one before it."""
-    if _is_a_count(last[0]) and _is_a_count(first[0]):
-        ended, begins = (Unit("", _label("", row[0])).numbers for row in (last, first))
+    if is_a_count(last[0]) and is_a_count(first[0]):
+        ended, begins = numbers_in(last[0]), numbers_in(first[0])
         return 0 <= begins[0] - ended[-1] <= 2
-    return _is_a_date(last[0]) and (_is_a_date(first[0]) or _is_a_count(first[0]))
+    return is_a_date(last[0]) and (is_a_date(first[0]) or is_a_count(first[0]))
 
 
-def _with_a_header(rows: list[list[str]], above: list[str]) -> list[list[str]]:
+def _with_a_header(rows: Rows, above: list[str]) -> Rows:
     """Topics beside their numbers of lectures may have only a heading above them, and notes between them."""
-    counted = [row for row in rows if len(row) == 2 and row[1].isdecimal() and _has_words(row[0])]
+    counted = [row for row in rows if len(row) == 2 and row[1].isdecimal() and has_words(row[0])]
     is_announced = any(len(text) < 50 and CONTENT.search(text) for text in above)
-    return [["Topic", "Lectures"], *counted] if is_announced and rows[0] in counted and counted[2:] else rows
+    if is_announced and rows[0] in counted and len(counted) > 2:
+        return [["Topic", "Lectures"], *counted]
+    return rows
 
 
 def _with_breaks(lines: list[Line]) -> Iterator[Line | None]:
+    """With a `None` where a blank line parts two tables."""
     for line in lines:
         if line.kind == "row" and line.follows_gap:
             yield None
         yield line
 
 
-def _units_of_table(rows: list[list[str]]) -> tuple[list[Unit], bool] | None:
-    width = max(map(len, rows))
-    rows = [row + [""] * (width - len(row)) for row in rows]
-    header, body = _with_numbers_apart(*_split_header(rows))
-    columns = [[row[at] for row in body] for at in range(len(header))]
-    timed = next((at for at, heading in enumerate(header) if _HOURS_HEADING.fullmatch(heading)), None)
-    dated = next((at for at, cells in enumerate(columns) if _mostly(cells, _is_a_date)), None)
-    counted = next((at for at, cells in enumerate(columns[:2]) if _mostly(cells, _is_a_count)), None)
-    counted = None if counted == timed else counted
-    topic, is_called_topic = _topic_column(header, columns)
-    has_order = dated is not None or (counted is not None and _counts_up(columns[counted]))
-    if topic is None or not (has_order or is_called_topic):
-        return None
-    # A class that meets twice a week may have a column for each day.
-    twins = [at for at in range(topic + 1, len(header)) if header[at] and _alike(header[at], header[topic])]
+def _units_of(table: Table) -> list[Unit]:
     units: list[Unit] = []
-    for row in body:
-        row[topic] = "; ".join(filter(None, (row[at] for at in (topic, *twins))))
-        unit = Unit(row[topic], when="" if dated is None else _with_weekday(row[dated], row))
-        if counted is not None and _is_a_count(row[counted]):
-            unit.label = _label(header[counted], row[counted])
-        if topic > 0 and not unit.label and _has_words(row[0]) and assessments_in(row[0]):
-            unit.text, unit.when = row[0], row[topic]  # "Final exam" stands in the place of a week
+    for row in table.body:
+        row[table.topics[0]] = "; ".join(row[at] for at in table.topics if row[at])
+        unit = _unit_of(row, table)
         if units and not (unit.label or unit.when):  # its cells were merged with those above
-            unit.label, unit.when = units[-1].label, "" if DATE.search(unit.text) else units[-1].when
-        for at, cell in enumerate(row):
-            if cell and (at == timed or re.fullmatch(r"[\d.,]+ ?(?:h|hrs?|hours?|min)", cell)):
-                with suppress(InputError):
-                    unit.hours = read_hours(cell)
-            elif cell and at not in (topic, dated, counted, *twins):
-                unit.notes.append(f"Due: {cell}" if _DUE_HEADING.search(header[at]) else cell)
-        if len(set(filter(None, row))) > 1 or width == 1 or row.count(unit.text) == 1:  # or it is a banner
+            unit.label = units[-1].label
+            unit.when = "" if DATE.search(unit.text) else units[-1].when
+        is_a_banner = len(row) > 1 and len(set(filter(None, row))) <= 1 and row.count(unit.text) != 1
+        if not is_a_banner:
             units.append(unit)
-    return units, is_called_topic
+    if units and table.dated is None:
+        units[0].doubts += _columns_that_may_be_dates(table)
+    return units
 
 
-def _alike(heading: str, other: str) -> bool:
-    """The same but for a weekday or a number."""
-    return re.sub(r"[\W\d]", "", _FILLER.sub("", heading)) == re.sub(r"[\W\d]", "", _FILLER.sub("", other))
+def _unit_of(row: list[str], table: Table) -> Unit:
+    topic = table.topics[0]
+    unit = Unit(row[topic])
+    if table.dated is not None:
+        unit.when = _with_weekday(row[table.dated], row)
+    if table.counted is not None and is_a_count(row[table.counted]):
+        unit.label = label_of(row[table.counted], table.header[table.counted])
+    if topic > 0 and not unit.label and has_words(row[0]) and assessments_in(row[0]):
+        unit.text, unit.when = row[0], row[topic]  # "Final exam" stands in the place of a week
+    for at, cell in enumerate(row):
+        if not cell:
+            continue
+        if at == table.timed or _WITH_A_UNIT.fullmatch(cell):
+            _read_estimate(unit, cell)
+        elif at not in (*table.topics, table.dated, table.counted):
+            unit.notes.append(f"Due: {cell}" if _DUE_HEADING.search(table.header[at]) else cell)
+    return unit
+
+
+def _read_estimate(unit: Unit, cell: str) -> None:
+    try:
+        unit.hours = read_hours(cell)
+    except InputError:
+        if unit.text and re.search(r"\w", cell):
+            unit.doubts.append(
+                f"{cell!r} is not a length of time, so the hours of {unit.text!r} are a guess."
+            )
 
 
 def _with_weekday(date: str, row: list[str]) -> str:
     """A weekday in a column of its own helps to tell the year."""
-    weekdays = [cell for cell in row if _FILLER.fullmatch(cell)]
+    weekdays = [cell for cell in row if FILLER.fullmatch(cell)]
     return f"{weekdays[0]} {date}" if weekdays and date else date
 
 
-def _split_header(rows: list[list[str]]) -> tuple[list[str], list[list[str]]]:
-    """The header may stand under a title, or be missing."""
-    for at, row in enumerate(rows[:3]):
-        if any(_is_a_date(cell) or _is_a_count(cell) for cell in row):
-            break
-        if len(set(filter(None, row))) > 1:
-            return row, [other for other in rows[at + 1 :] if other != row]
-    return [""] * len(rows[0]), rows
-
-
-def _with_numbers_apart(header: list[str], body: list[list[str]]) -> tuple[list[str], list[list[str]]]:
-    """In a PDF, a unit's number and its topic may stand so close that they come as one column."""
-    numbered = [re.fullmatch(r"(\d{1,2})\.? ([^\W\d].*)", row[0]) for row in body]
-    if sum(map(bool, numbered)) <= 0.7 * len(body) or any(DATE.search(row[0]) for row in body):
-        return header, body
-    parts = [
-        list(found.groups()) if found else ["", row[0]] for found, row in zip(numbered, body, strict=True)
-    ]
-    return [header[0], "Title", *header[1:]], [
-        [*first, *row[1:]] for first, row in zip(parts, body, strict=True)
-    ]
-
-
-def _topic_column(header: list[str], columns: list[list[str]]) -> tuple[int | None, bool]:
-    wordy = [at for at, cells in enumerate(columns) if _mostly(cells, _has_words)]
-    for rank, pattern in enumerate(_TOPIC_HEADINGS):
-        for at in wordy:
-            if (
-                pattern.search(header[at])
-                and len(header[at]) < 45
-                and (rank == 0 or not _NEVER_A_TOPIC.search(header[at]))
-            ):
-                return at, rank == 0 and not _mostly(columns[at], lambda cell: "%" in cell)
-    for at in wordy:
-        is_admin = _NEVER_A_TOPIC.search(header[at]) or any(
-            _mostly(cells, _A_MARK.search) for cells in columns[at:]
-        )
-        if not is_admin and len(set(columns[at])) > len(columns[at]) / 2:
-            return at, False
-    return None, False
-
-
-def _mostly(cells: list[str], test: Callable[[str], object]) -> bool:
-    filled = [cell for cell in cells if cell]
-    return (
-        len(filled) >= max(len(cells) / 4, 1) and sum(bool(test(cell)) for cell in filled) > len(filled) / 2
-    )
-
-
-def _is_a_date(cell: str) -> bool:
-    return bool(DATE.search(cell)) and not _has_words(cell)
-
-
-def _is_a_count(cell: str) -> bool:
-    cell = cell.lstrip("(")
-    is_only_a_date = bool(DATE.match(cell))
-    return not is_only_a_date and bool(LABEL.match(cell) or (_COUNT.match(cell) and not _has_words(cell)))
-
-
-def _has_words(cell: str) -> bool:
-    return bool(re.search(r"[^\W\d]{3}", _FILLER.sub("", LABEL.sub("", DATE.sub("", cell)))))
-
-
-def _counts_up(cells: list[str]) -> bool:
-    """Weeks do, from near the start. Marks and room numbers do not."""
-    numbers = [Unit("", _label("", cell)).numbers[0] for cell in cells if _is_a_count(cell)]
-    return numbers[0] <= 3 and numbers == sorted(numbers) and numbers[-1] <= 3 * len(numbers)
-
-
-def _label(heading: str, cell: str) -> str:
-    cell = cell.lstrip("(")
-    if label := LABEL.match(cell):
-        return label[0]
-    count = _COUNT.match(cell)
-    assert count
-    named = LABEL.match(f"{heading.partition(' ')[0]} {count[1].replace(' ', '')}")
-    return named[0] if named else f"Unit {count[1]}"
+def _columns_that_may_be_dates(table: Table) -> Iterator[str]:
+    for at in range(len(table.header)):
+        if mostly([row[at] for row in table.body], read_serial):
+            yield f"Column {at + 1} may hold a spreadsheet's dates as numbers. To have them read, name it Date."

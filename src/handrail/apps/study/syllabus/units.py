@@ -40,20 +40,32 @@ class Unit:
     when: str = ""
     hours: float | None = None
     notes: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    """A sentence for the student on each cell that could not be read."""
 
     @property
     def numbers(self) -> range:
         """The weeks, or whatever its label counts, that it takes up."""
-        label = LABEL.match(self.label)
-        if not label:
-            return range(0)
-        first, last = _value(label["number"]), _value(label["last"] or label["number"])
-        return range(first, last + 1) if first <= last <= first + 20 else range(first, first + 1)
+        return numbers_of(self.label)
 
     @property
     def labels(self) -> list[str]:
         label = LABEL.match(self.label)
         return [f"{label['word'].lower()} {number}" for number in self.numbers] if label else []
+
+
+def is_a_timetable(units: list[Unit]) -> bool:
+    """As against a mere list of topics."""
+    return any(unit.when or unit.label for unit in units)
+
+
+def numbers_of(text: str) -> range:
+    """4, 5 and 6 for "Weeks 4-6". A second number that is lower, or far higher, is something else."""
+    label = LABEL.match(text)
+    if not label:
+        return range(0)
+    first, last = _value(label["number"]), _value(label["last"] or label["number"])
+    return range(first, last + 1) if first <= last <= first + 20 else range(first, first + 1)
 
 
 def _value(number: str) -> int:
@@ -62,6 +74,7 @@ def _value(number: str) -> int:
         return int(number.rstrip("abc"))
     if number in NUMBERS:
         return int(NUMBERS[number])
+    # A Roman numeral, in which a letter before a greater one is taken away.
     values = [{"i": 1, "v": 5, "x": 10}[letter] for letter in number]
     return sum(
         -value if value < after else value for value, after in zip(values, [*values[1:], 0], strict=True)

@@ -10,6 +10,8 @@ from dateutil.relativedelta import relativedelta
 from handrail import InputError
 from handrail.apps.study.when.amounts import NUMBER, ORDINAL, ORDINALS, count_of
 
+LONGEST = timedelta(days=2 * 366)
+"""How far ahead a date may be, and how long a period."""
 # A date without a year that fell this lately is more likely a slip than next year's.
 _RECENT = timedelta(days=60)
 
@@ -23,6 +25,7 @@ MONTH_NAME = (
 )
 MONTH = rf"(?P<month>{MONTH_NAME})\b\.?"
 WEEKDAY_NAME = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+WEEKDAY_LONG_OR_SHORT = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?"
 # "Sat", "sun", "wed" and "mon" are also ordinary words, so they need a word before them that a day would have.
 _WEEKDAY = (
     rf"(?P<weekday>{WEEKDAY_NAME}|tues?|thu(?:rs?)?|fri"
@@ -119,7 +122,7 @@ def _in_figures(match: re.Match[str], today: date) -> date:
     return days[0]
 
 
-def _day_of_month(match: re.Match[str], today: date) -> date:
+def day_of_month(match: re.Match[str], today: date) -> date:
     if match["next"]:
         return (today + relativedelta(months=1)).replace(day=day_number(match["day"]))
     return next_with_number(day_number(match["day"]), today)
@@ -161,6 +164,7 @@ def _form(precision: int, pattern: str, read: Reader) -> Form:
 
 
 def _relative(words: str, read: Callable[[date], date]) -> Form:
+    """Words such as "this week" often say only when the student is working, so any other date outranks them."""
     return _form(0 if "this" in words else 1, words, lambda _, today: read(today))
 
 
@@ -177,9 +181,9 @@ FORMS = [
     _form(3, rf"(?:{_AFTER_A_CUE}|(?<=on the ))(?P<first>\d\d?)/(?P<second>\d\d?)(?P<year>)", _in_figures),
     _form(3, rf"(?:the )?{DAY} ?(?:of )?{MONTH}(?! \d\d?\b{NOT_A_LENGTH}){YEAR}", _named_month),
     _form(3, rf"{MONTH} ?(?:the )?{DAY}\b{NOT_A_LENGTH}{YEAR}", _named_month),
-    _form(3, rf"the (?P<day>\d\d?)(?:st|nd|rd|th)(?P<next> of next month)?{_NO_NOUN_FOLLOWS}", _day_of_month),
+    _form(3, rf"the (?P<day>\d\d?)(?:st|nd|rd|th)(?P<next> of next month)?{_NO_NOUN_FOLLOWS}", day_of_month),
     _form(3, rf"(?:(?<=\bon )|(?<=\bby ))the (?P<day>{ORDINAL})"
-             rf"(?P<next> of next month)?{_NO_NOUN_FOLLOWS}", _day_of_month),
+             rf"(?P<next> of next month)?{_NO_NOUN_FOLLOWS}", day_of_month),
     _form(2, rf"(?:last |next week,? (?:on )?|next |this |the )?{_WEEKDAY}"
              r"(?: (?:of )?next week| (?:of )?(?:the week )?after next)?", _weekday),
     _form(1, rf"(?:(?:with)?in|next|over|for|have|got|only|just|about|is) {SPAN}(?! (?:a|per) week)(?: ago)?", _span),
