@@ -14,6 +14,7 @@ from handrail.testing import ScriptedModel
 pytestmark = pytest.mark.usefixtures("embedder")
 TODAY = date(2026, 12, 25)  # a Friday
 HOURS = {"Vector spaces": 4, "Determinants": 3, "Eigenvalues": 8, "Orthogonality": 4, "Past papers": 6}
+MONDAY_TO_WEDNESDAY = ["2026-12-28", "2026-12-29", "2026-12-30"]
 
 
 def changed(words, *replies):
@@ -40,6 +41,13 @@ def facts(brief):
         ("I can't study on weekends", {"days_off": [5, 6]}),
         ("I'm only free on Mondays, Wednesdays and Saturdays", {"days_off": [1, 3, 4, 6]}),
         ("I'm away from 2 to 4 January", {"away": ["2027-01-02", "2027-01-03", "2027-01-04"]}),
+        ("I'm away from Monday to Wednesday", {"away": MONDAY_TO_WEDNESDAY}),
+        ("I can't study from Monday to Wednesday", {"away": MONDAY_TO_WEDNESDAY}),
+        ("I'm in Paris Mon-Wed next week", {"away": MONDAY_TO_WEDNESDAY}),
+        ("I'm away for the weekend", {"away": ["2026-12-26", "2026-12-27"]}),
+        ("I work from Monday to Wednesday", {"days_off": [0, 1, 2]}),
+        ("I'm away Monday to Wednesday every week", {"days_off": [0, 1, 2]}),
+        ("I can only study from Monday to Wednesday", {"days_off": [3, 4, 5, 6]}),
         ("start next week", {"start": "2026-12-28"}),
         ("could we go down from 3 to 2 hours a day", {"hours_a_day": 2}),
         ("Oops, the exam is on the 18th not the 20th", {"deadline": "2027-01-18"}),
@@ -73,8 +81,23 @@ def test_splitting_into_sessions_keeps_the_hours():
     assert list(lay_out_brief(brief, [], TODAY).placed[2].sessions.values()) == [1] * 8
 
 
-def test_tasks_change_places():
-    titles = [item.title for item in changed("put orthogonality before determinants").goals[0].items]
+@pytest.mark.parametrize(
+    ("words", "hours"), [("cut it to 75%", 6), ("cut it by 75%", 2), ("increase the workload to 150%", 12)]
+)
+def test_a_percentage_is_the_new_size_or_the_difference(words, hours):
+    assert facts(changed(words))["Eigenvalues"] == hours
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "put orthogonality before determinants",
+        "before determinants, do orthogonality",
+        "after vector spaces do orthogonality",
+    ],
+)
+def test_tasks_change_places(words):
+    titles = [item.title for item in changed(words).goals[0].items]
     assert titles[:3] == ["Vector spaces", "Orthogonality", "Determinants"]
 
 
@@ -83,6 +106,7 @@ def test_tasks_change_places():
     [
         ("drop thermodynamics", "which task"),
         ("drop task 9", ""),
+        ("put determinants before determinants", "twice"),
         ("focus on proofs", "from your syllabus"),
         ("4 hours on Saturdays", "not sure"),
         ("move eigenvalues to 3 March", "after the deadline"),

@@ -10,6 +10,7 @@ from handrail.apps.study.when.deadlines import (
     read_deadline,
     read_hours_a_day,
 )
+from handrail.apps.study.when.times import find_times
 
 TODAY = date(2027, 2, 10)  # a Wednesday
 
@@ -128,10 +129,27 @@ def test_an_answer_or_a_flag_needs_no_sentence():
         "27 to 2 March",
         "Feb 27 - Mar 2",
         "between 27 February and the 2nd",
+        "Saturday 27 February to Tuesday 2 March",
+        "Saturday to Tuesday 2 March",
+        "Saturday to Tuesday the week after next",
     ],
 )
 def test_time_away_takes_in_both_its_ends(text):
     assert read_away(text, TODAY) == [date(2027, 2, 27) + timedelta(days) for days in range(4)]
+
+
+@pytest.mark.parametrize(
+    "text", ["between Monday and Wednesday", "Mon-Wed next week", "next week from Monday to Wednesday"]
+)
+def test_a_run_of_weekdays_takes_in_only_its_own_days(text):
+    assert read_away(text, TODAY) == [date(2027, 2, day) for day in (15, 16, 17)]
+
+
+def test_a_day_without_a_month_is_near_the_date_before_it():
+    times = find_times(
+        "Latin on 12 April, Greek on the 15th, art on 3 June, law on the 5th of next month", TODAY
+    )
+    assert [str(time.day) for time in times] == ["2027-04-12", "2027-04-15", "2027-06-03", "2027-03-05"]
 
 
 def test_days_off_are_named_singly_or_together():

@@ -11,7 +11,10 @@ from handrail.approval import Allow
 from handrail.apps.study import SyllabusPlan
 from handrail.apps.study.agenda import settle
 from handrail.apps.study.destinations.local import LocalList
+from handrail.apps.study.drafting import draft
+from handrail.apps.study.goal import Goal
 from handrail.apps.study.settings import Settings
+from handrail.testing import ScriptedModel
 
 
 def approve(desk, run):
@@ -285,6 +288,13 @@ def test_an_essay_has_an_outline_a_draft_and_an_edit(team):
     run = desk.execute("I have a 3,000-word essay on the Cold War due in 12 days")
     titles = ["Read about Yalta", "Outline the argument", "Draft the essay", "Edit and proofread"]
     assert (proposed(run, "title"), proposed(run, "due")[-1]) == (titles, str(after(12)))
+    assert "about 15 h" in model.calls[0].messages[0]["content"]
+
+
+@pytest.mark.parametrize("length", ["3k word", "3.0k word", "3.000 word", "three thousand word", "ten-page"])
+def test_the_length_of_an_essay_is_read_however_it_is_written(length):
+    model = ScriptedModel([PLAN])
+    draft(model, Goal(request=f"A {length} essay", kind="writing"), hours=4)
     assert "about 15 h" in model.calls[0].messages[0]["content"]
 
 

@@ -67,7 +67,8 @@ def estimate(text: str) -> float:
 
 def due_date(text: str) -> date:
     """A day that has passed is taken only when it is plainly meant."""
-    from handrail.apps.study.when.deadlines import LONGEST, read_deadline
+    from handrail.apps.study.when.dates import LONGEST
+    from handrail.apps.study.when.deadlines import read_deadline
 
     with suppress(ValueError):
         if abs((day := date.fromisoformat(text.strip())) - date.today()) <= LONGEST:
@@ -138,4 +139,6 @@ def _activity(entry: Entry) -> str:
 
 
 def _state(task: Task) -> str:
-    return "done" if task.done else "overdue" if task.due < date.today() else "open"
+    if task.done:
+        return "done"
+    return "overdue" if task.due < date.today() else "open"

@@ -34,14 +34,14 @@ class Day:
     next: list[Session]
 
     def describe(self) -> list[str]:
+        heading = f"Today, {spell(self.date, self.date)}"
         if self.sessions:
             hours = in_hours(sum(session.hours for session in self.sessions))
-            lines = [
-                f"Today, {spell(self.date, self.date)}: {hours} in {counted(len(self.sessions), 'session')}."
-            ]
+            lines = [f"{heading}: {hours} in {counted(len(self.sessions), 'session')}."]
         else:
-            lines = [f"Today, {spell(self.date, self.date)}, has no sessions."]
-            lines += [f"Next, on {spell(self.next[0].date, self.date)}:"] if self.next else []
+            lines = [f"{heading}, has no sessions."]
+        if self.next:
+            lines.append(f"Next, on {spell(self.next[0].date, self.date)}:")
         lines += [f"  #{one.task} {one.title}, {in_hours(one.hours)}" for one in self.sessions or self.next]
         if self.due:
             lines += ["Due today:", *(f"  #{task.id} {task.title}" for task in self.due)]
@@ -64,13 +64,9 @@ def sessions_by_task(task_list: TaskList, work: Work, today: date) -> dict[int, 
     availability = known_availability(task_list).model_copy(update={"start": None})
     for task in lacking:
         job = Job(work.left(task))
-        has_a_day = availability.study_days(today, task.due)
-        lay_out(
-            [Stretch([job], work.start[task.id], task.due)],
-            availability if has_a_day else Availability(),
-            today,
-            taken,
-        )
+        # If every day until it is due is a day off, the task must still be done on one of them.
+        days = availability if availability.study_days(today, task.due) else Availability()
+        lay_out([Stretch([job], work.start[task.id], task.due)], days, today, taken)
         sessions[task.id] = job.sessions
         taken = hours_by_day([taken, job.sessions])
     return sessions

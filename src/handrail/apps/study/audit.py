@@ -164,8 +164,11 @@ class _Checks:
         figures: list[Figure] = []
         for topic, tasks in self.work.topics.items():
             whole = self._crammed(topic, tasks, self.work.all_on(topic))
-            parts = (self._crammed(task.title, [task], self.work.on_task[task.id]) for task in tasks)
-            figures += [whole] if whole else filter(None, parts)
+            if whole:
+                figures.append(whole)
+            else:
+                parts = (self._crammed(task.title, [task], self.work.on_task[task.id]) for task in tasks)
+                figures += filter(None, parts)
         return Finding("cramming", "Cramming: most of the time fell in the last two days", figures)
 
     def _crammed(self, label: str, tasks: list[Task], entries: list[Entry]) -> Figure | None:
@@ -197,11 +200,7 @@ class _Checks:
         for task in self.tasks:
             spent = self.work.spent(task)
             # Time logged on the topic as a whole may be the rest of a task that looks too quick.
-            quick = (
-                task.done
-                and not self.work.on_topic[task.topic or task.title]
-                and 0 < spent <= _UNDER * task.hours
-            )
+            quick = task.done and not self.work.on_topic_of(task) and 0 < spent <= _UNDER * task.hours
             if abs(spent - task.hours) >= _MISJUDGED_HOURS and (quick or spent >= _OVER * task.hours):
                 text = f"{in_hours(spent)} for {in_hours(task.hours)} planned"
                 figures.append(self._about(task, round(spent / task.hours, 2), text))

@@ -6,8 +6,7 @@ from datetime import date, timedelta
 
 from pydantic import BaseModel
 
-from handrail.apps.study.when.dates import WEEKDAYS, Unclear, spell
-from handrail.apps.study.when.deadlines import LONGEST
+from handrail.apps.study.when.dates import LONGEST, WEEKDAYS, Unclear, spell
 from handrail.apps.study.when.times import find_times
 
 DEFAULT_HOURS_A_DAY = 3.0
@@ -77,7 +76,7 @@ def name_weekdays(weekdays: list[int]) -> str:
 def name_days(days: list[date], today: date) -> str:
     """Such as `Sat 2 Jan to Wed 6 Jan, Sat 9 Jan`."""
     periods: list[list[date]] = []
-    for day in sorted(days):
+    for day in sorted(set(days)):
         if periods and (day - periods[-1][-1]).days == 1:
             periods[-1][1:] = [day]
         else:
@@ -89,8 +88,9 @@ def read_days_off(text: str) -> set[int]:
     """From text that is nothing but weekdays, such as `sat,sun`, `weekends` or `mon-wed`."""
     weekdays: set[int] = set()
     for part in re.split(r"[,;]", text):
-        times = find_times(f"every {' '.join(part.split())}", date.today())
-        if len(times) != 1 or times[0].end != len(f"every {' '.join(part.split())}") or not times[0].weekdays:
+        words = " ".join(["every", *part.split()])
+        times = find_times(words, date.today())
+        if len(times) != 1 or times[0].end != len(words) or not times[0].weekdays:
             raise Unclear(f"{part.strip()!r} is not a day of the week. Write them as in sat,sun.")
         weekdays |= times[0].weekdays
     return weekdays

@@ -5,21 +5,35 @@ from typing import Any, Literal
 from pydantic import BaseModel, model_validator
 
 from handrail.apps.study.availability import Availability
-from handrail.apps.study.goal import Goal
+from handrail.apps.study.goal import Goal, newest_of
 from handrail.apps.study.plan import SyllabusPlan
 from handrail.apps.study.tasklist import MAX_TITLE
 from handrail.apps.study.words import title_key
 from handrail.text.display import clipped
 
+_QUESTIONS = {
+    "deadline": "When is the deadline?",
+    "hours": "How many hours a day can you study?",
+    "availability": "When can you not study?",
+    "subject": "Which subject or exam is it for?",
+    "topics": "Which topics should the plan cover? List them, with commas between them, or name the subject.",
+}
+Matter = Literal["change", "deadline", "hours", "availability", "subject", "topics"]
+
 
 class Gap(BaseModel):
     """Something to ask before planning. `goal` is the place in the brief of the goal that it is about."""
 
-    about: Literal["change", "deadline", "hours", "availability", "subject", "topics"]
+    about: Matter
     question: str
     goal: int = 0
     guess: "Brief | None" = None
     """What the brief becomes if the answer is yes."""
+
+    @classmethod
+    def because(cls, problem: str | Exception, about: Matter, goal: int = 0) -> "Gap":
+        """Its question says what is wrong, and then asks for what is missing."""
+        return cls(about=about, question=f"{problem} {_QUESTIONS[about]}", goal=goal)
 
 
 class Brief(BaseModel):
@@ -43,8 +57,12 @@ class Brief(BaseModel):
     @property
     def newest_goals(self) -> list[Goal]:
         """Those that a change is about, unless it names another."""
-        newest = max(goal.batch for goal in self.goals)
-        return [goal for goal in self.goals if goal.batch == newest]
+        return newest_of(self.goals)
+
+    @property
+    def listed(self) -> set[int]:
+        """The rows of the task list that its goals were written to."""
+        return {task_id for goal in self.goals for task_id in goal.listed}
 
     def tell_titles_apart(self) -> None:
         """Two goals may each have a "Mock exam", so the later one's gets its goal's name."""
@@ -70,10 +88,9 @@ class Brief(BaseModel):
         was_written = [task["task_title"] for task in (stored.get("written") or {}).get("tasks", [])]
         questions = stored.get("gaps", {})
         order = ("change", "deadline", "hours", "subject")
+        goals = [goal.model_dump() | kept | {"listed_titles": was_written}]
         return {
-            "goals": []
-            if stored.get("catch_up")
-            else [goal.model_dump() | kept | {"listed_titles": was_written}],
+            "goals": [] if stored.get("catch_up") else goals,
             "availability": {"hours_a_day": stored.get("hours_a_day")},
             "catch_up": stored.get("catch_up", False),
             "gaps": [{"about": about, "question": questions[about]} for about in order if about in questions],

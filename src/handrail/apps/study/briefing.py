@@ -7,7 +7,7 @@ from datetime import date
 from handrail import Model
 from handrail.apps.study.availability import Availability, read_away, read_days_off
 from handrail.apps.study.brief import Brief, Gap
-from handrail.apps.study.goal import Goal, Item
+from handrail.apps.study.goal import NO_PLAN, Goal, Item
 from handrail.apps.study.plan import MAX_TASKS
 from handrail.apps.study.quoting import quote_topics
 from handrail.apps.study.settings import Settings
@@ -17,14 +17,6 @@ from handrail.apps.study.when import deadlines
 from handrail.apps.study.when.dates import Unclear
 from handrail.apps.study.wishes.request import can_be_planned, read_request
 from handrail.text.display import clipped
-
-_QUESTIONS = {
-    "deadline": "When is the deadline?",
-    "hours": "How many hours a day can you study?",
-    "availability": "When can you not study?",
-    "subject": "Which subject or exam is it for?",
-    "topics": "Which topics should the plan cover? List them, with commas between them, or name the subject.",
-}
 
 
 def new_brief(request: str, settings: Settings, known: Availability, today: date, model: Model) -> Brief:
@@ -46,13 +38,13 @@ def new_brief(request: str, settings: Settings, known: Availability, today: date
 def _use_syllabus(brief: Brief, syllabus: Goal, text: str, model: Model) -> None:
     """It is for the first goal. `text` is that of a syllabus in which code found no schedule."""
     asked = brief.goals[0]
-    syllabus.deadline, syllabus.kind = asked.deadline, "exam" if asked.kind == "exam" else "learning"
+    syllabus.deadline = asked.deadline
+    syllabus.kind = "exam" if asked.kind == "exam" else "learning"
     brief.goals[0] = syllabus
     if not syllabus.items and not model.small:
         syllabus.items = quote_topics(model, text)
     if not syllabus.items:
-        question = f"I found no schedule or list of topics in the syllabus. {_QUESTIONS['topics']}"
-        brief.gaps.insert(0, Gap(about="topics", question=question))
+        brief.gaps.insert(0, Gap.because("I found no schedule or list of topics in the syllabus.", "topics"))
 
 
 def catch_up_brief(request: str, settings: Settings, on_list: Brief, today: date) -> Brief:
@@ -66,8 +58,8 @@ def catch_up_brief(request: str, settings: Settings, on_list: Brief, today: date
         if goal.deadline and goal.deadline < today:
             goal.deadline = None
         goal.deadline = settings.deadline or goal.deadline
-        for item in goal.items:
-            if goal.batch < 0:  # no plan gave these their dates, so all of them are spread again
+        if goal.batch == NO_PLAN:  # no plan gave these their dates, so all of them are spread again
+            for item in goal.items:
                 item.due = None
     availability = on_list.availability.combined_with(settings.availability)
     with suppress(Unclear):  # an audit is no place for a question
@@ -93,7 +85,7 @@ def fill_gap(brief: Brief, gap: Gap, answer: str, today: date) -> None:
         else:
             _take_subject(brief, answer, today)
     except Unclear as problem:
-        brief.gaps.insert(0, gap.model_copy(update={"question": f"{problem} {_QUESTIONS[gap.about]}"}))
+        brief.gaps.insert(0, Gap.because(problem, gap.about, gap.goal))
 
 
 def _take_time_off(availability: Availability, answer: str, today: date) -> None:

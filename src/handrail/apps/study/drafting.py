@@ -11,7 +11,7 @@ from handrail import Model
 from handrail.apps.study.goal import Goal, Item
 from handrail.apps.study.plan import StudyTask, SyllabusPlan, Title
 from handrail.apps.study.tasklist import MAX_TASK_HOURS
-from handrail.apps.study.when.amounts import ORDINAL, in_hours, to_quarters
+from handrail.apps.study.when.amounts import NUMBER, ORDINAL, count_of, in_hours, to_quarters
 
 ShowTask = Callable[[str], None]
 
@@ -37,7 +37,14 @@ _STAGES = (
     (r"\bedit|proofread|revis", "Edit and proofread", 0.2),
 )
 _RESEARCH_SHARE = 0.25
+_MOST_HOURS_OF_WRITING = 20  # for a piece whose length is not given
 _WORDS_AN_HOUR = 200  # of finished text, with its reading and editing
+_WORDS_A_PAGE = 300
+# Such as "3,000 words", "2.5k words", "two thousand words" or "ten-page", but not "a word".
+_LENGTH = re.compile(
+    rf"\b(?:(?P<grouped>\d{{1,3}}(?:[,.]\d{{3}}| 000))|(?!(?:an?|another) (?!thousand)){NUMBER})"
+    r"(?P<thousand> ?k|[ -]thousand)?[ -]?(?P<unit>word|page)"
+)
 
 
 class _DraftTask(StudyTask):
@@ -89,7 +96,7 @@ def draft(model: Model, goal: Goal, hours: float, show: ShowTask | None = None) 
     if length := _length_in_words(goal):
         hours = length / _WORDS_AN_HOUR
     elif goal.kind == "writing":
-        hours = min(hours, 20)
+        hours = min(hours, _MOST_HOURS_OF_WRITING)
     plan = _ask(model, goal, hours, show)
     items = Goal.of_plan(plan).items
     if model.small:  # its hours are guesses that take no account of the time there is
@@ -104,9 +111,8 @@ def draft(model: Model, goal: Goal, hours: float, show: ShowTask | None = None) 
             item.id = earlier.id
     own = [item for item in goal.items if item.is_own]
     goal.items = [item for item in items if not Goal(items=own).item_called(item.title)] + own
-    goal.name = (
-        goal.name or plan.topic_name
-    )  # a revision keeps it, so that its tasks stay together on the list
+    # A revision keeps the name, so that the tasks stay together on the list.
+    goal.name = goal.name or plan.topic_name
     goal.level, goal.stale = level_in(goal.request) or plan.difficulty_level, False
 
 
@@ -178,11 +184,13 @@ def _watcher(show: ShowTask) -> Callable[[str], None]:
 
 
 def _length_in_words(goal: Goal) -> float:
-    found = re.search(r"\b(\d{1,3}(?:,\d{3})|\d{1,6})(k?)[ -]?(word|page)", goal.request, re.I)
+    found = _LENGTH.search(goal.request.lower())
     if not found or goal.kind != "writing":
         return 0
-    count = int(found[1].replace(",", "")) * (1000 if found[2] else 1)
-    return count * 300 if found[3].lower() == "page" else count
+    count = float(re.sub(r"\D", "", found["grouped"])) if found["grouped"] else count_of(found)
+    if found["thousand"]:
+        count *= 1000
+    return count * _WORDS_A_PAGE if found["unit"] == "page" else count
 
 
 def _stage_of(item: Item) -> str | None:

@@ -34,14 +34,12 @@ def as_calendar(tasks: list[Task], sessions: list[Session], *, todos: bool = Fal
     calendar.add("prodid", "-//Handrail//Study supervisor//EN")
     calendar.add("version", "2.0")
     for task in tasks:
+        if todos:
+            calendar.add_component(_todo(task))
+            continue
         hours = {session.date: session.hours for session in sessions if session.task == task.id}
-        entries = (
-            [_todo(task)]
-            if todos
-            else [_event(task, day, hours.get(day)) for day in sorted({*hours, task.due})]
-        )
-        for entry in entries:
-            calendar.add_component(entry)
+        for day in sorted({*hours, task.due}):
+            calendar.add_component(_event(task, day, hours.get(day)))
     return str(calendar.to_ical().decode())
 
 

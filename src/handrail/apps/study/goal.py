@@ -1,5 +1,6 @@
 """One thing that the student works towards, such as an exam, and its tasks."""
 
+from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import Literal
 
@@ -12,6 +13,8 @@ from handrail.apps.study.words import title_key
 
 Kind = Literal["exam", "writing", "learning"]
 AS_IN_SYLLABUS = "as in the syllabus"
+NO_PLAN = -1
+"""The `batch` of a goal that stands for tasks on the list which came from no plan."""
 
 
 class Item(BaseModel):
@@ -96,3 +99,8 @@ class Goal(BaseModel):
         if ends_in_exam or (self.kind == "exam" and self.deadline):
             return max(deadline - timedelta(1), today)
         return deadline
+
+
+def newest_of(goals: Sequence[Goal]) -> list[Goal]:
+    newest = max((goal.batch for goal in goals), default=0)
+    return [goal for goal in goals if goal.batch == newest]

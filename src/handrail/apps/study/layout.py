@@ -43,7 +43,7 @@ class Layout:
 
 def lay_out_brief(brief: Brief, listed: list[Listed], today: date) -> Layout:
     """Also settles when each goal `ends`. Raises `NoStudyDay` if a goal has none before its deadline."""
-    taken, availability = hours_taken(brief, listed, today), brief.availability
+    taken, availability = _hours_taken(brief, listed, today), brief.availability
     on_list = {row.task.id: row for row in listed}
     stretches, jobs, remarks = [], [], []
     for number, goal in enumerate(brief.goals):
@@ -62,17 +62,22 @@ def lay_out_brief(brief: Brief, listed: list[Listed], today: date) -> Layout:
         placed.append(Placed(goal, item, item.shown_due, job.sessions))
         if own and item.shown_due > own:
             remarks.append(f"{item.title} was for {spell(own, today)}, but you have no study day by then.")
-        moved += was not in (None, item.shown_due)
+        if was and was != item.shown_due:
+            moved += 1
     if moved:
         remarks.append(f"The due date changes for {counted(moved, 'task')}.")
     return Layout(placed, taken, shortfalls, remarks)
 
 
-def hours_taken(brief: Brief, listed: list[Listed], today: date) -> Sessions:
+def other_open_tasks(brief: Brief, listed: list[Listed]) -> list[Listed]:
+    ours = brief.listed
+    return [row for row in listed if row.left and row.task.id not in ours]
+
+
+def _hours_taken(brief: Brief, listed: list[Listed], today: date) -> Sessions:
     """What the other open tasks need, by day. Work that is overdue, or whose sessions were missed, comes first."""
-    ours = {task_id for goal in brief.goals for task_id in goal.listed}
-    others = [row for row in listed if row.left and row.task.id not in ours]
-    coming = [{day: hours for day, hours in row.sessions.items() if day >= today} for row in others]
+    others = other_open_tasks(brief, listed)
+    coming = [row.sessions_from(today) for row in others]
     taken = hours_by_day(coming)
     owed = sum(max(row.left - sum(days.values()), 0) for row, days in zip(others, coming, strict=True))
     for day in brief.availability.study_days(today, finish_date(owed, brief.availability, today, taken)):
@@ -84,13 +89,14 @@ def hours_taken(brief: Brief, listed: list[Listed], today: date) -> Sessions:
 def hours_to_fill(brief: Brief, number: int, listed: list[Listed], today: date) -> float:
     """How much work to ask a model for. A student who gave hours a day means to use them."""
     goal, availability = brief.goals[number], brief.availability
-    taken = hours_taken(brief, listed, today)
+    taken = _hours_taken(brief, listed, today)
     _settle_end(brief, number, 0, today, taken)
     assert goal.ends
     days = availability.study_days(today, goal.last_day(goal.ends, today))
     free = sum(max(availability.limit - taken.get(day, 0), 0) for day in days)
     share = free * (1 - _SPARE) / len(brief.goals)
     if not availability.hours_a_day:
+        # A few hours for even a short plan, 1.25 more for each day of the first two weeks, and 0.75 after that.
         share = min(share, 3 + 0.5 * min(len(days), DEFAULT_DAYS) + 0.75 * len(days))
     return max(share, 1)
 
@@ -134,16 +140,18 @@ def _stretches(
     stretches, undated = [], []
     for item, job in jobs:
         if due := _own_date(item, goal, today):
-            ends = max(min(due - timedelta(item.is_exam), last), soonest)
+            ready_by = due - timedelta(1) if item.is_exam else due
+            ends = max(min(ready_by, last), soonest)
             stretches.append(Stretch([job], item.first or due - _LEAD_UP, ends))
         else:
             undated.append(job)
-    if (
-        undated and stretches and brief.catch_up
-    ):  # the rest of the course goes on, so it cannot wait until the end
+    if not undated:
+        return stretches
+    if stretches and brief.catch_up:
+        # The rest of the course goes on, so overdue work cannot wait until its end. It gets half of the free hours.
         busy = hours_by_day([taken, *({one.last: one.jobs[0].hours} for one in stretches)])
         last = min(last, finish_date(2 * sum(job.hours for job in undated), availability, today, busy))
-    return [*stretches, Stretch(undated, today, last)] if undated else stretches
+    return [*stretches, Stretch(undated, today, last)]
 
 
 def _first_study_day(availability: Availability, today: date) -> date:

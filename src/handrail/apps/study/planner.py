@@ -6,7 +6,6 @@ from typing import Any
 
 from handrail import AgentResult, BaseAgent, HandoffContext, Model, ModelError, Outcome, TaskStatus, note
 from handrail.apps.study import written_plans
-from handrail.apps.study.availability import Availability
 from handrail.apps.study.brief import Brief, Gap
 from handrail.apps.study.briefing import catch_up_brief, fill_gap, new_brief
 from handrail.apps.study.destinations.base import Destination
@@ -17,7 +16,6 @@ from handrail.apps.study.records import Listed, StudyRecords
 from handrail.apps.study.settings import Settings
 from handrail.apps.study.timetable import Sessions
 from handrail.apps.study.when.dates import spell
-from handrail.apps.study.wishes.request import WHEN
 from handrail.apps.study.wishes.revising import revise
 from handrail.apps.study.words import title_key
 
@@ -36,26 +34,24 @@ class Planner(BaseAgent):
     ) -> None:
         tools = [records.list_tasks, records.list_plans, *destination.tools]
         super().__init__("planner", ["plan"], "Makes and changes study plans.", tools)
-        self._model, self._destination, self._records, self._show_task = (
-            model,
-            destination,
-            records,
-            show_task,
-        )
+        self._model = model
+        self._destination = destination
+        self._records = records
+        self._show_task = show_task
 
     def handle(self, context: HandoffContext) -> AgentResult:
         today, outcome, kept = date.today(), context.outcome, context.intermediate_results
         if outcome and outcome.decision == "approved":
             return self._finish(kept, outcome)
-        if outcome and outcome.answer is None and not outcome.reason.strip():
+        if outcome and outcome.answer is None and not outcome.reason.strip():  # a plain no
             return AgentResult(TaskStatus(outcome.decision or "rejected"), kept[self.name])
         listed = self._records.list_tasks(today)
-        if outcome is None:
-            brief = self._first_brief(context, listed, today)
-        elif (heard := self._hear(_stored_brief(kept, listed), outcome, listed, today)) is None:
-            return AgentResult(TaskStatus.COMPLETED, {"text": "Nothing was written."})
+        if outcome:
+            brief = self._hear(_stored_brief(kept, listed), outcome, listed, today)
         else:
-            brief = heard
+            brief = self._first_brief(context, listed, today)
+        if brief is None:
+            return AgentResult(TaskStatus.COMPLETED, {"text": "Nothing was written."})
         result = self._ask_or_propose(brief, listed, kept.get("auditor", {}), today)
         kept["brief"] = brief.model_dump(mode="json", exclude_defaults=True)
         return result
@@ -66,10 +62,9 @@ class Planner(BaseAgent):
         if kept.get("catch_up"):
             return catch_up_brief(request, settings, on_list, today)
         if kept.get("revise"):
-            flags = (
-                Availability() if settings.last else settings.availability
-            )  # a conversation's plan has them
-            return revise(settings.last or on_list, request, listed, today, self._model, flags)
+            if settings.last:  # it was made with the options, and may have been changed since
+                return revise(settings.last, request, listed, today, self._model)
+            return revise(on_list, request, listed, today, self._model, settings.availability)
         return new_brief(request, settings, on_list.availability, today, self._model)
 
     def _hear(self, brief: Brief, outcome: Outcome, listed: list[Listed], today: date) -> Brief | None:
@@ -78,6 +73,7 @@ class Planner(BaseAgent):
             return revise(brief, outcome.reason, listed, today, self._model)
         gap = brief.gaps.pop(0)
         if title_key(outcome.answer) in _NEVER_MIND:
+            # A plan that was only proposed is offered again as it was. Otherwise there is nothing to offer.
             return brief if gap.about == "change" and not brief.is_whole_list else None
         if gap.guess and title_key(outcome.answer) in _YES:
             return gap.guess
@@ -91,13 +87,13 @@ class Planner(BaseAgent):
     ) -> AgentResult:
         for number, goal in enumerate(brief.goals):  # a run may wait for days, and outlive its deadline
             if not brief.gaps and goal.deadline and goal.deadline < today:
-                question = f"{spell(goal.deadline, today)} has passed. {WHEN}"
-                brief.gaps.append(Gap(about="deadline", question=question, goal=number))
+                passed = f"{spell(goal.deadline, today)} has passed."
+                brief.gaps.append(Gap.because(passed, "deadline", number))
         if not brief.gaps:
             try:
                 return self._propose(brief, listed, audit, today)
             except NoStudyDay as problem:
-                brief.gaps.append(Gap(about="deadline", question=f"{problem} {WHEN}", goal=problem.goal))
+                brief.gaps.append(Gap.because(problem, "deadline", problem.goal))
         return AgentResult.ask_person(brief.gaps[0].question)
 
     def _propose(self, brief: Brief, listed: list[Listed], audit: dict[str, Any], today: date) -> AgentResult:

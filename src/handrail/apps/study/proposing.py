@@ -7,7 +7,7 @@ from typing import Any
 from handrail.apps.study.brief import Brief
 from handrail.apps.study.destinations.base import Destination
 from handrail.apps.study.goal import Goal
-from handrail.apps.study.layout import DEFAULT_DAYS, Layout, Placed
+from handrail.apps.study.layout import DEFAULT_DAYS, Layout, Placed, other_open_tasks
 from handrail.apps.study.records import Listed
 from handrail.apps.study.tasklist import MAX_TITLE
 from handrail.apps.study.timetable import finish_date
@@ -32,8 +32,7 @@ def make_offer(brief: Brief, layout: Layout, listed: list[Listed], to: Destinati
     sentences += brief.availability.describe(today) + layout.remarks
     if layout.placed:
         sentences += _describe_timetable(brief, layout, today)
-    ours = {task_id for goal in brief.goals for task_id in goal.listed}
-    others = {title_key(row.task.title) for row in listed if row.left and row.task.id not in ours}
+    others = {title_key(row.task.title) for row in other_open_tasks(brief, listed)}
     if repeats := others & {title_key(one.item.title) for one in layout.placed}:
         sentences.append(f"Your list already has {len(repeats)} of these.")
     details = _details(brief, layout) if layout.placed else {}
@@ -50,7 +49,7 @@ def _differences(
         if (row := on_list.get(one.item.id or 0)) is None:
             writes.append(to.add.propose(**values, topic=one.goal.name))
             continue
-        coming = {day: hours for day, hours in row.sessions.items() if day >= today}
+        coming = row.sessions_from(today)
         # A task whose sessions alone change is proposed too, so that the student decides on its new ones.
         if (row.task.title, row.task.hours, row.task.due, coming) != (*values.values(), one.sessions):
             writes.append(to.reschedule.propose(task=row.task.id, **values))
@@ -88,10 +87,8 @@ def _describe_timetable(brief: Brief, layout: Layout, today: date) -> list[str]:
     if (taken := sum(hours for day, hours in layout.taken.items() if day <= max(days))) > 0.01:
         sentences.append(f"It leaves room for {in_hours(taken)} of other tasks on your list.")
     if layout.shortfalls:
-        first, worst = (
-            layout.shortfalls[0],
-            max((short.needed - short.free) / short.days for short in layout.shortfalls),
-        )
+        first = layout.shortfalls[0]
+        worst = max((short.needed - short.free) / short.days for short in layout.shortfalls)
         needed = sum(sum(one.sessions.values()) for one in layout.placed)
         finish = finish_date(needed, brief.availability, today, layout.taken)
         later = f", or until {spell(finish, today)}" if finish > max(days) else ""

@@ -22,6 +22,9 @@ class Listed:
     here: bool
     sessions: dict[date, float] = field(default_factory=dict)
 
+    def sessions_from(self, first: date) -> dict[date, float]:
+        return {day: hours for day, hours in self.sessions.items() if day >= first}
+
 
 class StudyRecords:
     def __init__(self, destination: Destination) -> None:
@@ -62,7 +65,10 @@ class StudyRecords:
         return replace(result, remarks=remarks + result.remarks)
 
     def _read_back(self) -> tuple[list[Task], list[str]]:
-        """Only this run's destination is asked, because the credentials at hand are meant for no other."""
+        """The tasks as they stand, and remarks on how they were read.
+
+        Only this run's destination is asked, because the credentials at hand are meant for no other.
+        """
         address, copies = self._destination.address, self._destination.task_list.tasks()
         here = [task for task in copies if task.destination == address]
         elsewhere = [task for task in copies if task.destination != address]
@@ -74,15 +80,15 @@ class StudyRecords:
             return copies, remarks
         try:
             current, why = self._destination.read_back(here), "it gives no way to read tasks back"
-        except StoreError:
+        except StoreError:  # the task list's own failure is not the server's
             raise
         except HandrailError as error:
             current, why = None, str(error).rstrip(".")
         if current is None:
             return copies, [f"Audited only the local copy of the tasks at {address}: {why}.", *remarks]
         lost = sorted({task.id for task in here} - {task.id for task in current})
-        gone = (
-            f" No longer there, so left out: {', '.join(f'#{task_id}' for task_id in lost)}." if lost else ""
-        )
-        remarks.insert(0, f"Read {counted(len(current), 'task')} back from {address}.{gone}")
-        return sorted(elsewhere + current, key=lambda task: (task.due, task.id)), remarks
+        said = f"Read {counted(len(current), 'task')} back from {address}."
+        if lost:
+            numbers = ", ".join(f"#{task_id}" for task_id in lost)
+            said += f" No longer there, so left out: {numbers}."
+        return sorted(elsewhere + current, key=lambda task: (task.due, task.id)), [said, *remarks]

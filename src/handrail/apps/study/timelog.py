@@ -132,9 +132,9 @@ def _check_columns(path: Path, rows: list[Row], log: TimeLog) -> None:
     if not rows:
         raise InputError(f"{path} has a header, but no entries.")
     columns = {column for row in rows for column in row.values}  # the records of a JSON file differ
-    if not columns & {*_UNITS, "duration", "end time"} and not (
-        rows[0].separator is None and "start time" in columns
-    ):
+    # Timewarrior's JSON leaves out the end of a timer that is running, so no record may have one.
+    may_be_running = rows[0].separator is None and "start time" in columns
+    if not (columns & {*_UNITS, "duration", "end time"} or may_be_running):
         raise InputError(
             f"{path} needs a column named 'hours', 'minutes' or 'duration', or a 'start' and an 'end'."
         )
@@ -153,8 +153,9 @@ def _read_row(row: Row, today: date, order: Order | None, unit: Unit) -> tuple[d
         if hours:
             check_entry(entry, today + timedelta(1))  # the tracker may be a time zone ahead
     except InputError as error:
-        names_its_row = str(error).startswith(str(row.path))
-        raise error if names_its_row else row.error(str(error).rstrip(".")) from None
+        if str(error).startswith(str(row.path)):  # it names its row already
+            raise
+        raise row.error(str(error).rstrip(".")) from None
     return start, entry
 
 
@@ -188,14 +189,13 @@ def _date_order(rows: list[Row], today: date, log: TimeLog) -> Order | None:
                 f"{row.text('date')!r} has its day and month in another order than the rows above"
             )
         possible &= orders
-    if not dated or len(possible) == 1:
-        return possible.pop() if dated else None
+    if not dated:
+        return None
+    if len(possible) == 1:
+        return possible.pop()
+    texts = [row.text("date") for row, _ in dated]
     try:
-        past = [
-            o
-            for o in possible
-            if all(read_moment(r.text("date"), today, o).date() <= today for r, _ in dated)
-        ]
+        past = [order for order in possible if _have_passed(texts, order, today)]
     except InputError:
         past = []
     if len(past) != 1:
@@ -207,6 +207,10 @@ def _date_order(rows: list[Row], today: date, log: TimeLog) -> Order | None:
     return past[0]
 
 
+def _have_passed(dates: list[str], order: Order, today: date) -> bool:
+    return all(read_moment(text, today, order).date() <= today for text in dates)
+
+
 def _unit(rows: list[Row], log: TimeLog) -> Unit:
     """That of the bare numbers in a column whose heading names none."""
     needed = (row for row in rows if not any(_cell(row, unit) for unit in _UNITS))
@@ -215,9 +219,9 @@ def _unit(rows: list[Row], log: TimeLog) -> Unit:
         return "hours"
     most, row = max(numbers, key=lambda pair: pair[0])
     unit: Unit = "hours" if most <= _LONGEST_LIKELY_HOURS else "minutes"
-    if unit == "minutes" and not (
-        24 < most <= _LONGEST_LIKELY_HOURS * 60 and min(n for n, _ in numbers) >= 5
-    ):
+    least = min(number for number, _ in numbers)
+    are_surely_minutes = least >= 5 and 24 < most <= _LONGEST_LIKELY_HOURS * 60
+    if unit == "minutes" and not are_surely_minutes:
         raise row.error(
             f"the duration {row.text('duration')!r} has no unit. Add --unit hours, minutes or seconds"
         )
@@ -262,9 +266,11 @@ def _end(row: Row, start: datetime, today: date, order: Order | None) -> datetim
         return end if end.tzinfo and start.tzinfo else end.replace(tzinfo=start.tzinfo)
     if _cell(row, "end date"):
         return datetime.combine(read_moment(row.text("end date"), today, order).date(), clock, start.tzinfo)
-    end = datetime.combine(start.date() + timedelta(clock < start.time()), clock, start.tzinfo)
-    if end.date() > start.date() and end - start > timedelta(hours=_LONGEST_LIKELY_HOURS):
-        raise InputError("it ends before it starts. Use the 24-hour clock, or am and pm")
+    end = datetime.combine(start.date(), clock, start.tzinfo)
+    if end < start:  # it went on past midnight
+        end += timedelta(1)
+        if end - start > timedelta(hours=_LONGEST_LIKELY_HOURS):
+            raise InputError("it ends before it starts. Use the 24-hour clock, or am and pm")
     return end
 
 

@@ -47,21 +47,22 @@ class Triage(BaseAgent):
             return _route(PLAN, "it changes a plan", updates={"revise": True})
         verdict = router().classify(request)
         found = verdict.routes
-        if any(time.day and time.day > today for time in find_times(" ".join(request.split()), today)):
-            found = [PLAN if route == TODAY else route for route in found]  # "a test the day after tomorrow"
+        if _names_a_later_day(request, today):  # "a test the day after tomorrow" reads like the diary
+            found = [PLAN if route == TODAY else route for route in found]
         may_be_a_change = understood and (understood.is_about_plan or (understood.guess and not found))
         if may_be_a_change and AUDIT not in found and TODAY not in found:
             return _route(PLAN, "it is about a plan", updates={"revise": True})
         if PLAN in found:
-            found = [
-                route
-                for route in found
-                if route == PLAN or not _is_part_of_plan(verdict.parts.get(route, ""))
-            ]
+            details = [route for route, words in verdict.parts.items() if _is_part_of_plan(words)]
+            found = [route for route in found if route == PLAN or route not in details]
         # People give the background first and then ask, so a close call goes to the later part of a mixed request.
         merit = {route: verdict.scores[route] + _CLOSE * place for place, route in enumerate(found)}
         best, *others = sorted(merit, key=lambda route: -merit[route]) or [PLAN]
         return _route(best, verdict.reason, fallback=not verdict.routes, also=others, scores=verdict.scores)
+
+
+def _names_a_later_day(request: str, today: date) -> bool:
+    return any(time.day and time.day > today for time in find_times(" ".join(request.split()), today))
 
 
 def _is_part_of_plan(words: str) -> bool:

@@ -15,18 +15,28 @@ def total(entries: Iterable[Entry]) -> float:
     return sum(entry.hours for entry in entries)
 
 
+def by_topic(tasks: Iterable[Task]) -> dict[str, list[Task]]:
+    topics: dict[str, list[Task]] = {}
+    for task in tasks:
+        topics.setdefault(_topic(task), []).append(task)
+    return topics
+
+
+def _topic(task: Task) -> str:
+    """A task without one is a topic by itself."""
+    return task.topic or task.title
+
+
 class Work:
     """An entry belongs to the task that it names, by id or title; else to a topic whose words it shares."""
 
     def __init__(self, tasks: list[Task], entries: list[Entry]) -> None:
         self.tasks, self.entries = tasks, entries
-        self.topics: dict[str, list[Task]] = defaultdict(list)
+        self.topics = by_topic(tasks)
         self.on_task: dict[int, list[Entry]] = {task.id: [] for task in tasks}
         self.on_topic: dict[str, list[Entry]] = defaultdict(list)
         """Those that name no task of the topic."""
         self.unplanned: list[Entry] = []
-        for task in tasks:
-            self.topics[task.topic or task.title].append(task)
         named, about = cache(self._tasks_named), cache(self._topic_of)  # a log repeats its activities
         for entry in entries:
             if entry.task in self.on_task:
@@ -53,9 +63,12 @@ class Work:
             entry for task in self.topics[topic] for entry in self.on_task[task.id]
         ]
 
+    def on_topic_of(self, task: Task) -> list[Entry]:
+        return self.on_topic[_topic(task)]
+
     def first_worked(self, task: Task) -> date | None:
         """Time on its topic counts too, once the task's own days have begun."""
-        general = [e for e in self.on_topic[task.topic or task.title] if e.day >= self.start[task.id]]
+        general = [entry for entry in self.on_topic_of(task) if entry.day >= self.start[task.id]]
         return min((entry.day for entry in self.on_task[task.id] + general), default=None)
 
     def _tasks_named(self, activity: str) -> list[Task]:

@@ -1,14 +1,14 @@
 """The plans that are on the task list, as briefs again, so that any later request can change them."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 
 from handrail.apps.study.availability import Availability
 from handrail.apps.study.brief import Brief
-from handrail.apps.study.goal import Goal, Item
+from handrail.apps.study.goal import NO_PLAN, Goal, Item
 from handrail.apps.study.tasklist import Task, TaskList
 from handrail.apps.study.timetable import Sessions
 from handrail.apps.study.words import title_key
+from handrail.apps.study.work import by_topic
 
 
 def keep(task_list: TaskList, key: str, brief: Brief, sessions: Mapping[tuple[str, str], Sessions]) -> None:
@@ -24,8 +24,9 @@ def keep(task_list: TaskList, key: str, brief: Brief, sessions: Mapping[tuple[st
         for item in goal.items:
             task = by_id.get(item.id or 0) or by_title.get((goal.name, title_key(item.title)))
             item.id = task.id if task else None
-            if task and (task.hours, task.due) == (item.hours, item.shown_due):
-                approved += [(task, days) for days in [sessions.get((goal.name, item.title))] if days]
+            days = sessions.get((goal.name, item.title))
+            if task and days and (task.hours, task.due) == (item.hours, item.shown_due):
+                approved.append((task, days))
         goal.listed = [item.id for item in goal.items if item.id]
     task_list.add_plan(key, brief.model_dump_json(exclude_defaults=True), approved)
 
@@ -47,19 +48,22 @@ def recall(task_list: TaskList, address: str) -> Brief:
             goal.items = [
                 _as_listed(item, unclaimed.pop(item.id)) for item in goal.items if item.id in unclaimed
             ]
-            goal.listed, goal.batch = [item.id for item in goal.items if item.id], goal.batch or number
-            goals += [goal] if goal.items else []
-    by_topic: dict[str, list[Task]] = defaultdict(list)
-    for task in unclaimed.values():
-        by_topic[task.topic or task.title].append(task)
-    for topic, tasks in by_topic.items():
-        items = [
-            Item(title=task.title, hours=task.hours, due=task.due, shown_due=task.due, id=task.id)
-            for task in tasks
-        ]
-        listed, ends = [task.id for task in tasks], tasks[-1].due
-        goals.append(Goal(name=topic, items=items, is_given=True, listed=listed, ends=ends, batch=-1))
+            goal.listed = [item.id for item in goal.items if item.id]
+            goal.batch = goal.batch or number
+            if goal.items:
+                goals.append(goal)
+    goals += [_goal_of(topic, tasks) for topic, tasks in by_topic(unclaimed.values()).items()]
     return Brief(goals=goals, availability=known_availability(task_list), is_whole_list=True)
+
+
+def _goal_of(topic: str, tasks: list[Task]) -> Goal:
+    """For tasks that came from no plan, soonest first."""
+    items = [
+        Item(title=task.title, hours=task.hours, due=task.due, shown_due=task.due, id=task.id)
+        for task in tasks
+    ]
+    listed = [task.id for task in tasks]
+    return Goal(name=topic, items=items, is_given=True, listed=listed, ends=tasks[-1].due, batch=NO_PLAN)
 
 
 def _as_listed(item: Item, task: Task) -> Item:

@@ -6,7 +6,7 @@ import sys
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -16,6 +16,9 @@ from handrail.cli.session import Session, with_session
 from handrail.cli.terminal import say, say_json
 from handrail.files.paths import write_private
 from handrail.text.display import counted
+
+if TYPE_CHECKING:
+    from handrail.apps.study.tasklist import Entry, Task, TaskList
 
 Ids = Annotated[list[str], typer.Argument(metavar="ID...")]
 Order = Literal["dmy", "mdy"]
@@ -83,28 +86,41 @@ def edit(
     ] = None,
 ) -> None:
     """Change a task, such as 3, or a log entry, such as L3."""
-    from handrail.apps.study.readings import read_hours
-    from handrail.apps.study.timelog import check_entry
-
     task_list = rows.open_list()
     row = rows.find(task_list, row_id)
     if (title, hours, day) == (None, None, None):
         raise InputError("Say what to change, with --title, --hours, or --due (--on for a log entry).")
-    if not rows.entry_id(row_id):
-        edited = task_list.edit(
-            row.id,
-            title=None if title is None else rows.title(title),
-            hours=None if hours is None else rows.estimate(hours),
-            due=None if day is None else rows.due_date(day),
-        )
-        return rows.tell(session, "Changed", [edited])
-    changes = {} if title is None else rows.what_was_studied(task_list, title)
-    changes |= {} if hours is None else {"hours": read_hours(hours)}
-    changes |= {} if day is None else {"day": rows.past_day(day)}
-    entry = replace(task_list.entry(row.id), **changes)
+    change = _edit_entry if rows.entry_id(row_id) else _edit_task
+    rows.tell(session, "Changed", [change(task_list, row.id, title, hours, day)])
+
+
+def _edit_task(
+    task_list: TaskList, task_id: int, title: str | None, hours: str | None, due: str | None
+) -> Task:
+    return task_list.edit(
+        task_id,
+        title=None if title is None else rows.title(title),
+        hours=None if hours is None else rows.estimate(hours),
+        due=None if due is None else rows.due_date(due),
+    )
+
+
+def _edit_entry(
+    task_list: TaskList, entry_id: int, what: str | None, hours: str | None, day: str | None
+) -> Entry:
+    from handrail.apps.study.readings import read_hours
+    from handrail.apps.study.timelog import check_entry
+
+    entry = task_list.entry(entry_id)
+    if what is not None:
+        entry = replace(entry, **rows.what_was_studied(task_list, what))
+    if hours is not None:
+        entry = replace(entry, hours=read_hours(hours))
+    if day is not None:
+        entry = replace(entry, day=rows.past_day(day))
     check_entry(entry, date.today())
     task_list.replace_entry(entry)
-    return rows.tell(session, "Changed", [entry])
+    return entry
 
 
 def remove(session: Session, ids: Ids) -> None:
@@ -112,7 +128,10 @@ def remove(session: Session, ids: Ids) -> None:
     task_list = rows.open_list()
     chosen = [rows.find(task_list, text) for text in ids]
     for text, row in zip(ids, chosen, strict=True):
-        (task_list.remove_entry if rows.entry_id(text) else task_list.remove)(row.id)
+        if rows.entry_id(text):
+            task_list.remove_entry(row.id)
+        else:
+            task_list.remove(row.id)
     rows.tell(session, "Removed", chosen)
 
 
@@ -173,21 +192,28 @@ def export(
     from handrail.apps.study.agenda import settle
     from handrail.apps.study.export import as_calendar, as_csv
 
-    name = kind or (file.suffix.lower().removeprefix(".") if file else "ics" if todos else "csv")
-    if name not in ("csv", "ics"):
-        raise InputError(f"End the name {file} with .csv or .ics, or give --format.")
+    name = kind or _format_of(file, todos)
     if file and file.exists() and not force:
         raise InputError(f"{file} already exists. Add --force to replace it.")
     task_list = rows.open_list()
     listed = task_list.tasks()
-    text = (
-        as_csv(listed) if name == "csv" else as_calendar(listed, settle(task_list, date.today()), todos=todos)
-    )
+    if name == "csv":
+        text, encoding = as_csv(listed), "utf-8-sig"  # Excel needs the mark
+    else:
+        text, encoding = as_calendar(listed, settle(task_list, date.today()), todos=todos), "utf-8"
     if file:
-        write_private(file, text.encode("utf-8-sig" if name == "csv" else "utf-8"))  # Excel needs the mark
+        write_private(file, text.encode(encoding))
     if session.json:
         say_json({"tasks": len(listed)} | ({"file": str(file)} if file else {"text": text}))
     elif file:
         say(f"Exported {counted(len(listed), 'task')} to {file}.")
     else:
         sys.stdout.buffer.write(text.encode())
+
+
+def _format_of(file: Path | None, todos: bool) -> str:
+    if file is None:
+        return "ics" if todos else "csv"
+    if file.suffix.lower() not in (".csv", ".ics"):
+        raise InputError(f"End the name {file} with .csv or .ics, or give --format.")
+    return file.suffix.lower().removeprefix(".")

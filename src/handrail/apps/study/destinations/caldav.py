@@ -56,7 +56,8 @@ class TaskCalendar(Remote):
 
 
 def _notes(hours: float, topic: str) -> str:
-    return f"Planned: {hours:g} h{f' of {topic}' if topic else ''}"
+    planned = f"Planned: {hours:g} h"
+    return f"{planned} of {topic}" if topic else planned
 
 
 def _as_there(copy: Task, item: Item) -> Task:

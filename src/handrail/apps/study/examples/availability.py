@@ -3,6 +3,8 @@
 Before a clause is routed, its times are put into fixed words, so these examples need no others: "Mondays" stands
 for any days that recur, "Monday" for one weekday, "3 March" for one date, "3 to 9 March" for a period, "3 days"
 for a number of days, "2 hours" for a length of time, and "2 hours a day" for a pace.
+
+"Monday to Friday" stands for any run of weekdays. It means every week only where the words tell of a routine.
 """
 
 EXAMPLES = {
@@ -23,6 +25,11 @@ EXAMPLES = {
         Mondays are for my friends | no studying on Monday | I'm in lectures all day on Mondays
         I'd like to relax on Mondays | leave Mondays out of it | Mondays are bad | I'm not free on Mondays
         I need Mondays to myself | take the work off my Mondays | I go to church on Mondays
+        I work Monday to Friday | I'm at my job Monday to Friday | I have classes Monday to Friday
+        I'm always tied up Monday to Friday | I normally can't study Monday to Friday
+        I never have time Monday to Friday | Monday to Friday are my days off | I commute Monday to Friday
+        I want Monday to Friday off every week | my working week is Monday to Friday
+        I coach a team Monday to Friday | keep Monday to Friday free as a rule
     """,
     "only_days": """
         Mondays are all I have | Mondays are my only free days | I want to study only on Mondays
@@ -34,6 +41,8 @@ EXAMPLES = {
         stick to Mondays | schedule it for Mondays | I only have time on Mondays | limit it to Mondays
         I'd prefer to do everything on Mondays | nothing except Mondays | I study on Mondays
         I can't study any day but Mondays | use Mondays and no other days | only Monday works for me
+        Monday to Friday only | I can only study Monday to Friday | I'm just free Monday to Friday
+        keep it to Monday to Friday | my study days are Monday to Friday | Monday to Friday and no other days
     """,
     "days_on": """
         I don't mind Mondays | Mondays are not a problem | Mondays are no longer an issue
@@ -41,7 +50,8 @@ EXAMPLES = {
         you can use Mondays too | I'm free on Mondays again | include Mondays | actually I can do Mondays
         put Mondays back | I no longer work on Mondays | Mondays are okay as well
         I don't need Mondays off any more | add Mondays | Monday is fine after all | I can also work on Mondays
-        Mondays are good for me | I'm available on Mondays
+        Mondays are good for me | I'm available on Mondays | Monday to Friday is fine after all
+        you can use Monday to Friday too
     """,
     "away": """
         no studying for the next 3 days | I'm out of action for the next 3 days | pause for 3 days
@@ -64,6 +74,10 @@ EXAMPLES = {
         I'm flying Monday | I'm abroad until 3 March | I'm in hospital for 3 days | I need 3 days off
         I'm moving house on 3 March | I'm going to a concert on 3 March | I'll be in Spain 3 to 9 March
         3 March is a day off | except 3 to 9 March
+        I'm away Monday to Friday | I can't study Monday to Friday | I'll be in Spain Monday to Friday
+        we go camping Monday to Friday | I'm on a field trip Monday to Friday | no revision Monday to Friday
+        I'm visiting relatives Monday to Friday | we have guests Monday to Friday | I'm off sick Monday to Friday
+        I'll be unavailable Monday to Friday | I'm on vacation Monday to Friday | I need a break Monday to Friday
     """,
     "start": """
         let's begin on Monday | kick off on 3 March | day one is 3 March | commence 3 March

@@ -23,6 +23,7 @@ EXAMPLES = {
         I'm not away 3 to 9 March after all | I'm not away on 3 March | my trip 3 to 9 March is cancelled
         I can study on 3 March after all | I'm free again 3 to 9 March | I won't be away on Monday
         I'm no longer busy on 3 March | you can use 3 March now | I'm not going anywhere 3 to 9 March
+        I'm not away Monday to Friday after all | my trip Monday to Friday is cancelled
     """,
     "later": """
         the exam has been pushed back 3 days | it was put back by 3 days | extend it by 3 days

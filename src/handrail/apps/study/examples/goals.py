@@ -41,6 +41,7 @@ EXAMPLES = {
         work through a textbook on logic | practise piano for 3 days | I need to write a compiler in C
         prepare a presentation on volcanoes for Monday | get through five chapters of anatomy by 3 March
         make another plan, for German | I need a schedule for learning chess | help with differential equations
+        learn poetry Monday to Friday
     """,
     "foreign": """
         necesito estudiar para mi prueba de historia la próxima semana | quiero aprender física en tres semanas

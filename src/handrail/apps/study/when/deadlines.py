@@ -1,15 +1,14 @@
 """Which of the times in a text is its deadline, and how many hours a day it offers."""
 
 import re
-from datetime import date, timedelta
+from datetime import date
 
-from handrail.apps.study.when.dates import Unclear, spell
+from handrail.apps.study.when.dates import LONGEST, Unclear, spell
 from handrail.apps.study.when.times import Time, find_times, plain
-
-LONGEST = timedelta(days=2 * 366)
 
 _BEGINS = re.compile(r"\b(?:start(?:s|ing)?(?: on| from)?|beginning(?: on)?|from) $")
 _NOT_A_DEADLINE = re.compile(r"\b(?:since|except(?: on)?|not on|busy(?: on)?) $")
+_TELLS_OF_THE_PAST = re.compile(r"\b(?:been|studied|learned|learnt|played)\b[^,.;]*$")
 _NEEDS_A_CUE = re.compile(r"^(?:last|yesterday)|ago$|^\d\d?[.-]\d\d?[.-]\d\d$")
 _DEADLINE_CUE = re.compile(
     r"(?:^|\b(?:is|was|due|by|on|for|until|before|deadline|exam|test|quiz|final|midterm):? )(?:the )?$"
@@ -41,9 +40,7 @@ def is_background(time: Time, text: str) -> bool:
     before = plain(text[: time.start])
     if _NOT_A_DEADLINE.search(before) or re.search(r"\b1\d{3}\b", time.words):
         return True
-    if time.words.startswith("for ") and re.search(
-        r"\b(?:been|studied|learned|learnt|played)\b[^,.;]*$", before
-    ):
+    if time.words.startswith("for ") and _TELLS_OF_THE_PAST.search(before):
         return True
     return bool(_NEEDS_A_CUE.search(time.words)) and not _DEADLINE_CUE.search(before)
 
@@ -55,7 +52,9 @@ def deadline_among(times: list[Time], today: date) -> date | None:
     if unreadable := next((time for time in times if time.problem), None):
         raise Unclear(unreadable.problem)
     dated = [(time, time.day) for time in times if time.day]
-    ahead = [pair for pair in dated if pair[1] > today] or [pair for pair in dated if pair[1] == today]
+    # Today is the deadline only if no later day is named, unlike in "help me today with a test tomorrow".
+    ahead = [(time, day) for time, day in dated if day > today]
+    ahead = ahead or [(time, day) for time, day in dated if day == today]
     if not ahead:
         time, day = dated[0]
         raise Unclear(f"{time.words!r} is {spell(day, today)}, which has passed.")

@@ -41,15 +41,17 @@ class Change:
         return next((time.days for time in self.times if time.days), 0)
 
 
+_NONE, _TWO, _SOME, _ANY = range(1), range(2, 3), range(1, 1000), range(1000)
+
+
 class _Needs(NamedTuple):
     """`times` has the attributes of which each time must have one, and `tasks` is how many names it takes."""
 
     times: tuple[str, ...] = ()
     needs_a_time: bool = False
-    tasks: range = range(1)
+    tasks: range = _NONE
 
 
-_SOME, _ANY, _TWO = range(1, 1000), range(1000), range(2, 3)
 _NEEDS = {
     "days_off": _Needs(("weekdays",), True),
     "only_days": _Needs(("weekdays",), True),
@@ -83,6 +85,9 @@ _NEEDS = {
 KINDS = frozenset(_NEEDS)
 _READ_THEIR_OWN_NUMBERS = ("add", "split", "refocus", "days_off")
 _TAKE_A_WHOLE_GOAL = ("drop", "more", "less", "split")
+_MENTIONS_DAYS = re.compile(r"\b(?:days?|daily|nights?|evenings?)\b", re.I)
+_OLD_VALUE = re.compile(r"(?:instead of|rather than|not|from) \d+")
+# A number or a month that no time or name accounts for. A kind that ignored it would do something else than was asked.
 _UNREAD_VALUE = re.compile(
     rf"\b\d+\b(?! ?(?:%|percent|[ap]m))|\b\d+(?:st|nd|rd|th)\b|\b(?!may){MONTH_NAME}\b", re.I
 )
@@ -95,20 +100,13 @@ def has_values_for(kind: str, change: Change) -> bool:
         return False
     if not all(any(_has(time, attribute) for attribute in needs.times) for time in change.times):
         return False
-    if kind not in _READ_THEIR_OWN_NUMBERS and _UNREAD_VALUE.search(
-        re.sub(r"(?:instead of|rather than|not|from) \d+", "", change.other_words)
-    ):
+    if kind not in _READ_THEIR_OWN_NUMBERS and _UNREAD_VALUE.search(_OLD_VALUE.sub("", change.other_words)):
         return False
-    if (
-        kind == "pace"
-        and change.hours
-        and not re.search(r"(?i)\b(?:days?|daily|nights?|evenings?)\b", change.words)
-    ):
-        return False
-    if kind.endswith(("later", "earlier")) and any(
-        time.words.startswith(("in ", "within ")) for time in change.times
-    ):
-        return False  # that is a date, and no shift
+    if kind == "pace" and change.hours and not _MENTIONS_DAYS.search(change.words):
+        return False  # "2 hours" is a pace only in words such as "days no longer than 2 hours"
+    is_a_date = any(time.words.startswith(("in ", "within ")) for time in change.times)
+    if is_a_date and kind.endswith(("later", "earlier")):
+        return False  # "in 3 days" says when, and not by how much
     tasks = [name for name in change.names if not name.goal]
     if not tasks and change.goals and kind in _TAKE_A_WHOLE_GOAL:
         return True

@@ -10,12 +10,15 @@ from handrail.agents.routing.scorer import Scorer
 from handrail.agents.routing.threshold import choose_threshold
 from handrail.apps.study.examples import availability, changes, goals
 from handrail.apps.study.when.deadlines import is_a_range
-from handrail.apps.study.when.times import Time
+from handrail.apps.study.when.times import Time, is_a_run_of_weekdays
 from handrail.apps.study.words import EVERYDAY, subject_words
 
 TASK, SUBJECT = "algebra", "poetry"
 """What the examples call any task of the plan, and any subject that the plan lacks."""
+PLAIN_LEAD = 0.5
+"""How far one kind's margin is ahead of another's when a clause is plainly of that kind."""
 
+_A_RUN = "Monday to Friday"
 _EXPECT_A_SUBJECT = ("add", "refocus", "no_such_task")
 _JOINT = re.compile(
     r"[.!?;](?: |$)|, | [-\u2013\u2014] | (?=(?:and|but|so|because|since|as i|then|plus)\b)|(?<=[a-z]),(?=[a-z])",
@@ -42,7 +45,7 @@ def cut_points(text: str, times: Sequence[Time], names: Sequence[Span] = ()) -> 
         between = {point for point in points if time.end <= point <= following.start}
         if is_superseded(following, times, text):
             points -= between
-        elif not between and _can_stand_alone(time) and _can_stand_alone(following):
+        elif not between and can_stand_alone(time) and can_stand_alone(following):
             points.add(time.end)  # people leave out commas, as in "by Friday 2 hours a day"
     kept = [0]
     for point in sorted(points):
@@ -51,7 +54,8 @@ def cut_points(text: str, times: Sequence[Time], names: Sequence[Span] = ()) -> 
     return [*kept, len(text)]
 
 
-def _can_stand_alone(time: Time) -> bool:
+def can_stand_alone(time: Time) -> bool:
+    """Whether it says something by itself, as a date or a pace does and "2 hours" does not."""
     return bool(time.is_dated or time.weekdays) or time.hours_a_day is not None
 
 
@@ -75,25 +79,32 @@ def in_fixed_words(text: str, start: int, end: int, times: Sequence[Time], tasks
     for first, last, words in sorted(replacements, reverse=True):
         clause = clause[: first - start] + words + clause[last - start :]
     clause = re.sub(rf"\b(?:the |my )?{TASK}(?:(?:,? and |,? or |, )(?:the )?{TASK})*", TASK, clause)
-    return without_links(re.sub(r"\b(?:from|between) (?=3 to 9 March)", "", clause))
+    return without_links(re.sub(rf"\b(?:from|between) (?=3 to 9 March|{_A_RUN})", "", clause))
 
 
 def _fixed_words(time: Time) -> str:
     if time.hours_a_day is not None:
         return "2 hours a day"
-    comparison = re.search(r"\b(?:more|extra|another|less|fewer)\b", time.words)
-    if time.hours and comparison:
-        return "2 hours less" if comparison[0] in ("less", "fewer") else "2 more hours"
+    comparison = _found(r"\b(?:more|extra|another|less|fewer)\b", time.words)
     if time.hours:
-        return "2 hours"
+        if comparison in ("less", "fewer"):
+            return "2 hours less"
+        return "2 more hours" if comparison else "2 hours"
     if time.days:
-        cue = re.match(r"(?:within|in|next|over|for|have|got|only|is) ", time.words)
-        ending = re.search(r" (?:away|left|to go|until|ago)$", time.words)
-        return f"{cue[0] if cue else ''}3 {'more ' if comparison else ''}days{ending[0] if ending else ''}"
+        cue = _found(r"^(?:within|in|next|over|for|have|got|only|is) ", time.words)
+        ending = _found(r" (?:away|left|to go|until|ago)$", time.words)
+        return cue + ("3 more days" if comparison else "3 days") + ending
+    if is_a_run_of_weekdays(time):
+        return _A_RUN
     if time.weekdays:
-        return "Monday" if len(time.weekdays) == 1 and time.day else "Mondays"
-    cue = re.match(r"(?:by|before|until|in) ", time.words)
-    return f"{cue[0] if cue else ''}{'3 to 9 March' if is_a_range(time) else '3 March'}"
+        return "Monday" if time.day else "Mondays"
+    cue = _found(r"^(?:by|before|until|in) ", time.words)
+    return cue + ("3 to 9 March" if is_a_range(time) else "3 March")
+
+
+def _found(pattern: str, text: str) -> str:
+    match = re.search(pattern, text)
+    return match[0] if match else ""
 
 
 @cache
@@ -117,24 +128,27 @@ def _with_fixed_subject(clause: str) -> str:
     return clause[: subject[0].start()] + SUBJECT + clause[subject[-1].end() :]
 
 
-class Kinds:
-    """A router's scores for kinds of clause. A whole `Router` would cut the clause up again by itself.
+def examples_in(text: str) -> list[str]:
+    """They are written one to a line, or parted by `|`."""
+    return [example.strip() for example in re.split(r"[|\n]", text) if example.strip()]
 
-    Examples come as text, one to a line or parted by `|`.
-    """
+
+class Kinds:
+    """A router's scores for kinds of clause. A whole `Router` would cut the clause up again by itself."""
 
     def __init__(self, examples: Mapping[str, str]) -> None:
-        self.examples = {
-            kind: [example.strip() for example in re.split(r"[|\n]", text) if example.strip()]
-            for kind, text in examples.items()
-        }
+        self.examples = {kind: examples_in(text) for kind, text in examples.items()}
         self._scorer = Scorer(self.examples, unknown=[])
         self._threshold = choose_threshold(self._scorer)
 
     def margins(self, clause: str) -> dict[str, float]:
         """How well the clause fits each kind: 0 at the router's threshold, and about 1.5 for a typical example."""
         (reading,) = self._scorer.read([clause])
-        return dict(zip(self.examples, self._threshold.margins(reading.scores).tolist(), strict=True))
+        margins = dict(zip(self.examples, self._threshold.margins(reading.scores).tolist(), strict=True))
+        if _A_RUN in clause:
+            # Days off hold for every later plan, so a run of weekdays is one period unless it plainly recurs.
+            margins["days_off"] -= PLAIN_LEAD
+        return margins
 
     def margins_for_any_subject(self, clause: str) -> dict[str, float]:
         """An unknown subject would sway the router, so the kinds that expect one also see `SUBJECT` in its place.
@@ -142,7 +156,9 @@ class Kinds:
         The unfamiliar words may be only a verb that the examples lack, so the clause as it stands counts too.
         """
         margins, fixed = self.margins(clause), _with_fixed_subject(clause)
-        for kind, margin in self.margins(fixed).items() if fixed != clause else ():
+        if fixed == clause:
+            return margins
+        for kind, margin in self.margins(fixed).items():
             blend = (margins[kind] + 2 * margin) / 3
             if kind in _EXPECT_A_SUBJECT or (kind in goals.EXAMPLES and blend > margins[kind]):
                 margins[kind] = blend

@@ -9,23 +9,23 @@ from datetime import date, timedelta
 from handrail.apps.study.brief import Brief
 from handrail.apps.study.goal import Goal, Item
 from handrail.apps.study.plan import MAX_TASKS
-from handrail.apps.study.tasklist import MAX_TASK_HOURS, MAX_TITLE
+from handrail.apps.study.tasklist import MAX_TITLE
 from handrail.apps.study.timetable import USUAL_SITTING
-from handrail.apps.study.when import amounts
-from handrail.apps.study.when.amounts import in_hours
-from handrail.apps.study.when.dates import Unclear, spell
-from handrail.apps.study.when.deadlines import LONGEST, deadline_among, is_a_range
+from handrail.apps.study.when.amounts import in_hours, to_quarters
+from handrail.apps.study.when.dates import LONGEST, Unclear, spell
+from handrail.apps.study.when.deadlines import deadline_among, is_a_range
 from handrail.apps.study.wishes.changes import Change
 from handrail.apps.study.wishes.clauses import without_links
 from handrail.apps.study.wishes.free_days import AVAILABILITY_KINDS, change_availability
 from handrail.apps.study.wishes.new_title import title_in
+from handrail.apps.study.wishes.sizes import checked_hours, factor_in, new_hours, number_of_parts
 from handrail.text.display import clipped, counted
 
-_STEP = 0.7
+_STEP = 0.7  # the share of the hours, or of the tasks, that "lighter" or "fewer" leaves
 _MOST_WISHES = 4
 _MOST_NAMED = 5
-_SHORTEST = 0.25
-_COUNT = re.compile(rf"\b(?!an?\b){amounts.NUMBER}\b")
+_SHORTEST = 0.25  # hours, of a session or of a part of a task
+_BEFORE_OR_AFTER = re.compile(r"\b(?:(?P<after>after|behind|following)|before|ahead of)\b", re.I)
 
 
 class Editor:
@@ -38,10 +38,12 @@ class Editor:
         makers: dict[str, Callable[[Change], str]] = {
             **dict.fromkeys(("deadline", "later", "earlier"), self._move_deadline),
             **dict.fromkeys(("move", "move_later", "move_earlier"), self._move),
-            **dict.fromkeys(("first", "last", "reorder", "swap"), self._reorder),
+            **dict.fromkeys(("first", "last"), self._put_at_an_end),
             **dict.fromkeys(("drop", "keep_only", "fewer"), self._drop),
             **dict.fromkeys(("estimate", "more", "less"), self._estimate),
             **dict.fromkeys(("lighter", "harder"), self._resize),
+            "reorder": self._put_beside,
+            "swap": self._swap,
             "split": self._split,
             "add": self._add,
             "refocus": self._refocus,
@@ -93,8 +95,9 @@ class Editor:
             if change.kind == "move":
                 day = deadline_among(change.times, self._today)
             else:
-                step = min(change.days, LONGEST.days) * (1 if change.kind == "move_later" else -1)
-                day = (item.due or item.shown_due or self._today) + timedelta(step)
+                was = item.due or item.shown_due or self._today
+                step = timedelta(min(change.days, LONGEST.days))
+                day = was + step if change.kind == "move_later" else was - step
             assert day
             self._give_date(item, self._goal_of(item), self._checked(day), change)
             sentences.append(f"{item.title} moves to {spell(day, self._today)}.")
@@ -107,43 +110,56 @@ class Editor:
             )
         if not item.is_exam and day not in self._brief.availability.study_days(self._today, day):
             raise Unclear(f"{spell(day, self._today)} is not one of your study days.")
+        item.due = item.first = day
         period = next((time.covers for time in change.times if is_a_range(time)), ())
-        item.due, item.first = day, period[0] if period and "from \0" not in change.other_words else day
+        # "Move it from Monday to Friday" gives the old day and the new, and no period to work in.
+        if period and "from \0" not in change.other_words:
+            item.first = period[0]
 
-    def _reorder(self, change: Change) -> str:
-        moved = change.items
-        goal = self._goal_of(moved[0])
-        if any(self._goal_of(item) is not goal for item in moved):
-            raise Unclear("Those tasks belong to different goals. Give one of them a date instead.")
-        if dated := next(
-            (item for item in moved if item.is_set_by_course and item.due and item.due >= self._today), None
-        ):
-            raise Unclear(f"{dated.title} has its date from the syllabus. Give it another date instead.")
-        for item in moved:
+    def _unpin(self, items: list[Item]) -> Goal:
+        """Take away their own dates, which would override any new order, and give the goal that they are in."""
+        goal = self._goal_of(items[0])
+        for item in items:
+            if self._goal_of(item) is not goal:
+                raise Unclear("Those tasks belong to different goals. Give one of them a date instead.")
+            if item.is_set_by_course and item.due and item.due >= self._today:
+                raise Unclear(f"{item.title} has its date from the syllabus. Give it another date instead.")
             item.due = item.first = None
-        if change.kind == "swap":
-            one, other = goal.items.index(moved[0]), goal.items.index(moved[-1])
-            goal.items[one], goal.items[other] = moved[-1], moved[0]
-            return f"{moved[0].title} and {moved[-1].title} change places."
-        if change.kind == "reorder":
-            *moved, anchor = moved
+        return goal
+
+    def _put_at_an_end(self, change: Change) -> str:
+        goal, moved = self._unpin(change.items), change.items
         rest = [item for item in goal.items if item not in moved]
-        if change.kind == "reorder":
-            side = "after" if re.search(r"\b(?:after|behind|following)\b", change.other_words) else "before"
-            place, where = rest.index(anchor) + (side == "after"), f"{side} {anchor.title}"
+        goal.items = moved + rest if change.kind == "first" else rest + moved
+        return f"{_titles(moved)} comes {change.kind}."
+
+    def _put_beside(self, change: Change) -> str:
+        moved, beside = _two_sides(change)
+        goal = self._unpin(change.items)
+        word = _BEFORE_OR_AFTER.search(change.other_words)
+        if word and change.other_words.count("\0", word.end()) > 1:  # "after algebra, do geometry"
+            moved, beside = beside, moved
+        rest = [item for item in goal.items if item not in moved]
+        if word and word["after"]:
+            place, where = rest.index(beside[-1]) + 1, f"after {beside[-1].title}"
         else:
-            place, where = (0 if change.kind == "first" else len(rest)), change.kind
+            place, where = rest.index(beside[0]), f"before {beside[0].title}"
         goal.items = [*rest[:place], *moved, *rest[place:]]
         return f"{_titles(moved)} comes {where}."
+
+    def _swap(self, change: Change) -> str:
+        first, second = _two_sides(change)
+        if len(first + second) > 2:
+            raise Unclear("That names more than two tasks. Which two should change places?")
+        items = self._unpin(change.items).items
+        one, other = items.index(first[0]), items.index(second[0])
+        items[one], items[other] = items[other], items[one]
+        return f"{first[0].title} and {second[0].title} change places."
 
     def _drop(self, change: Change) -> str:
         dropped = self._items(change)
         if change.kind == "fewer":
-            dropped = [
-                item
-                for goal in self._goals(change)
-                for item in goal.items[max(1, int(len(goal.items) * _STEP)) :]
-            ]
+            dropped = [item for goal in self._goals(change) for item in _last_few(goal.items)]
         elif change.kind == "keep_only":
             dropped = [item for item in self._goal_of(change.items[0]).items if item not in change.items]
         for item in dropped:
@@ -158,14 +174,16 @@ class Editor:
         for item in self._items(change):
             was = item.hours
             if change.hours:
-                item.hours = _checked_hours(_new_hours(change, was))
+                item.hours = checked_hours(new_hours(change, was))
             else:
-                item.rescale(_factor(change, 0.5, grows=change.kind == "more"))
+                item.rescale(factor_in(change, 0.5, grows=change.kind == "more"))
             sentences.append(f"{item.title} goes from {in_hours(was)} to {in_hours(item.hours)}.")
-        return " ".join(sentences[:_MOST_NAMED]) + (" So do the others." if sentences[_MOST_NAMED:] else "")
+        if len(sentences) > _MOST_NAMED:
+            sentences[_MOST_NAMED:] = ["So do the others."]
+        return " ".join(sentences)
 
     def _resize(self, change: Change) -> str:
-        factor, items = _factor(change, _STEP, grows=change.kind == "harder"), self._items(change)
+        factor, items = factor_in(change, _STEP, grows=change.kind == "harder"), self._items(change)
         was = sum(item.hours for item in items)
         for item in items:
             item.rescale(factor)
@@ -177,10 +195,7 @@ class Editor:
     def _split(self, change: Change) -> str:
         """A number of parts makes that many tasks. Anything else makes the sessions shorter."""
         items, words = self._items(change), change.other_words.lower()
-        counted_out = _COUNT.search(words)
-        count = (
-            round(amounts.count_of(counted_out)) if counted_out else 2 * bool(re.search(r"\bhal[fv]", words))
-        )
+        count = number_of_parts(words)
         if count and change.items and not re.search(r"\b(?:session|sitting|block|chunk)", words):
             return " ".join(self._split_into_tasks(item, count) for item in items)
         for item in items:
@@ -190,10 +205,11 @@ class Editor:
             elif change.hours and change.hours < item.hours:
                 item.sitting = change.hours
             elif not change.hours or change.items:
-                item.sitting = amounts.to_quarters(longest / 2)
+                item.sitting = to_quarters(longest / 2)
             item.sitting = item.sitting and max(item.sitting, _SHORTEST)
         length = max(item.sitting or item.hours for item in items)
-        return f"{_titles(items) if change.items else 'Every task'} is cut into sessions of up to {in_hours(length)}."
+        subject = _titles(items) if change.items else "Every task"
+        return f"{subject} is cut into sessions of up to {in_hours(length)}."
 
     def _split_into_tasks(self, item: Item, count: int) -> str:
         goal = self._goal_of(item)
@@ -202,12 +218,13 @@ class Editor:
         parts: list[Item] = []
         left = item.hours
         for number in range(1, count + 1):
-            hours = left if number == count else amounts.to_quarters(left / (count - number + 1))
+            hours = left if number == count else to_quarters(left / (count - number + 1))
             title = f"{clipped(item.title, MAX_TITLE - 20)} (part {number} of {count})"
-            parts.append(
-                item.model_copy(update={"title": title, "hours": hours, "id": None if parts else item.id})
-            )
+            parts.append(item.model_copy(update={"title": title, "hours": hours, "id": None}))
             left = round(left - hours, 4)
+        parts[
+            0
+        ].id = item.id  # the first part keeps the row on the list, and so the time that is logged on it
         place = goal.items.index(item)
         goal.items[place : place + 1] = parts
         return f"{item.title} becomes {count} tasks."
@@ -219,7 +236,7 @@ class Editor:
         if len(goal.items) >= MAX_TASKS:
             raise Unclear(f"A plan has at most {MAX_TASKS} tasks.")
         hours = change.hours or statistics.median_low([item.hours for item in goal.items] or [USUAL_SITTING])
-        item = Item(title=title, hours=_checked_hours(hours), is_own=True)
+        item = Item(title=title, hours=checked_hours(hours), is_own=True)
         if day := deadline_among([time for time in change.times if time.is_dated], self._today):
             self._give_date(item, goal, day, change)
         goal.items.append(item)
@@ -240,26 +257,13 @@ def _titles(items: list[Item]) -> str:
     return "; ".join(item.title for item in items[:_MOST_NAMED]) + more
 
 
-def _checked_hours(hours: float) -> float:
-    if not 0.01 < hours <= MAX_TASK_HOURS:
-        raise Unclear(f"A task takes more than 0 and at most {MAX_TASK_HOURS} hours, not {hours:g}.")
-    return round(hours, 4)
+def _last_few(items: list[Item]) -> list[Item]:
+    return items[max(1, int(len(items) * _STEP)) :]
 
 
-def _new_hours(change: Change, was: float) -> float:
-    """The hours are the new estimate after "to", and otherwise what "more" adds or "less" takes away."""
-    if change.kind == "estimate" or change.words[: change.times[-1].start - change.start].endswith(" to "):
-        return change.hours
-    return was + change.hours if change.kind == "more" else was - change.hours
-
-
-def _factor(change: Change, usual: float, *, grows: bool) -> float:
-    """What the student's words multiply the hours by. `usual` is the factor for less, if they give none."""
-    words = change.other_words.lower()
-    if percent := re.search(r"(\d{1,3}) ?(?:%|percent)", words):
-        share = int(percent[1]) / 100
-        if not grows and share >= 1:
-            raise Unclear("That would leave no hours.")
-        return 1 + share if grows else 1 - share
-    step = 0.5 if re.search(r"\b(?:hal[fv]|double|twice)", words) else usual
-    return 1 / step if grows else step
+def _two_sides(change: Change) -> tuple[list[Item], list[Item]]:
+    """The tasks that each of its two names stands for."""
+    first, second = (name.items for name in change.names if not name.goal)
+    if shared := [item for item in first if item in second]:
+        raise Unclear(f"That names {shared[0].title!r} twice.")
+    return first, second

@@ -5,8 +5,8 @@ from datetime import date, timedelta
 
 from handrail.apps.study.availability import Availability, name_days, name_weekdays
 from handrail.apps.study.when.amounts import in_hours
-from handrail.apps.study.when.dates import Unclear, days_from, spell
-from handrail.apps.study.when.deadlines import LONGEST, deadline_among, possible_pace
+from handrail.apps.study.when.dates import LONGEST, Unclear, days_from, spell
+from handrail.apps.study.when.deadlines import deadline_among, possible_pace
 from handrail.apps.study.wishes.changes import Change
 
 AVAILABILITY_KINDS = ("days_off", "only_days", "days_on", "away", "not_away", "start", "pace")
@@ -36,7 +36,9 @@ def change_availability(availability: Availability, change: Change, today: date)
         availability.set_days_off(off - named)
         return f"You can study on {name_weekdays(sorted(named))}."
     availability.set_days_off(off | named if change.kind == "days_off" else set(range(7)) - named)
-    return f"No study on {name_weekdays(availability.days_off)}."
+    could_mean_once = any(time.day for time in change.times)
+    how_often = ", in any week" if could_mean_once else ""
+    return f"No study on {name_weekdays(availability.days_off)}{how_often}."
 
 
 def _days_away(change: Change, today: date) -> list[date]:

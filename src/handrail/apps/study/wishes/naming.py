@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
-from handrail.apps.study.goal import Goal, Item
+from handrail.apps.study.goal import Goal, Item, newest_of
 from handrail.apps.study.when.amounts import NUMBERS, ORDINAL, ORDINALS
 from handrail.apps.study.words import EVERYDAY, alike, subject_words
 
@@ -13,7 +13,8 @@ _WORD = re.compile(r"\w[\w+#]*")
 _COUNT = rf"(?:\d{{1,4}}|{'|'.join(word for word, value in NUMBERS.items() if word.isalpha() and value > 1)}|one)\b"
 _COUNTS = rf"(?P<numbers>{_COUNT}(?:(?:,? and |, ?| ?& ?| ?- ?| to | through )#?{_COUNT})*)"
 _BY_NUMBER = re.compile(rf"(?:\b(?:tasks?|numbers?|items?|steps?|rows?|no\.) #?|#(?=\d)){_COUNTS}")
-_BARE_NUMBERS = re.compile(rf"^[a-z' ]+? (?=\d){_COUNTS}(?= ?$|[.!]| please| to \0)")
+# After a lone verb, as in "drop 2 and 4".
+_BARE_NUMBERS = re.compile(rf"^[a-z']+ (?=\d){_COUNTS}(?= ?$|[.!]| please| to \0)")
 _BY_LABEL = re.compile(rf"\b(?P<label>[a-z]+?)s? {_COUNTS}")
 _BY_PLACE = re.compile(
     rf"\bthe (?P<place>{ORDINAL}|last|final|\d\d?(?=st|nd|rd|th))(?:st|nd|rd|th)?"
@@ -55,7 +56,10 @@ def _whole_titles(text: str, goals: Sequence[Goal]) -> Iterator[Name]:
     titled += [(goal.name, [], goal) for goal in goals if subject_words(goal.name)]
     for title, items, goal in sorted(titled, key=lambda entry: -len(entry[0])):
         words = [re.escape(word.removesuffix("s")) + "s?" for word in _WORD.findall(title.lower())]
-        for match in re.finditer(rf"(?<!\w){r'[^a-z0-9]{1,4}'.join(words)}(?![\w+#])", text if words else ""):
+        if not words:
+            continue
+        pattern = "[^a-z0-9]{1,4}".join(words)
+        for match in re.finditer(rf"(?<!\w){pattern}(?![\w+#])", text):
             yield Name(*match.span(), items, goal)
 
 
@@ -68,7 +72,7 @@ def _numbers(text: str, goals: Sequence[Goal]) -> Iterator[Name]:
             yield Name(*match.span(), labelled)
     for match in _BY_NUMBER.finditer(text):
         yield Name(*match.span(), _with_numbers(_listed(match["numbers"]), items))
-    newest = _items_of([goal for goal in goals if goal.batch == max(other.batch for other in goals)])
+    newest = _items_of(newest_of(goals))
     for match in _BY_PLACE.finditer(text):
         count = _listed(match["count"] or "1")[0]
         if match["place"] in ("last", "final"):
@@ -76,9 +80,7 @@ def _numbers(text: str, goals: Sequence[Goal]) -> Iterator[Name]:
         else:
             place = ORDINALS.get(match["place"]) or int(match["place"])
             yield Name(*match.span(), newest[place - 1 : place - 1 + count])
-    if (bare := _BARE_NUMBERS.search(text)) and len(
-        text[: bare.start("numbers")].split()
-    ) == 1:  # "drop 2 and 4"
+    if bare := _BARE_NUMBERS.search(text):
         yield Name(*bare.span("numbers"), _with_numbers(_listed(bare["numbers"]), items))
 
 
@@ -87,7 +89,10 @@ def _listed(words: str) -> list[int]:
     numbers: list[int] = []
     for is_end, count in re.findall(rf"(-|to|through)? ?#?\b({_COUNT})", words):
         number = int(NUMBERS.get(count) or count)
-        numbers += range(numbers[-1] + 1, number + 1) if is_end and numbers else [number]
+        if is_end and numbers:
+            numbers += range(numbers[-1] + 1, number + 1)
+        else:
+            numbers.append(number)
     return numbers
 
 
@@ -123,8 +128,10 @@ def _longest_run(
             break
         said = text[words[0].start() : word.end()]
         # One word such as "review" or "exam" is too common to name a task, but "practice problems" will do.
-        if subject_words(said) or (length > 1 and items):
-            best = words[:length], items, named_goals[0] if named_goals and subject_words(said) else None
+        if subject_words(said):
+            best = words[:length], items, next(iter(named_goals), None)
+        elif length > 1 and items:
+            best = words[:length], items, None
     return best
 
 

@@ -6,13 +6,14 @@ from handrail.apps.study.examples import changes as examples
 from handrail.apps.study.tasklist import MAX_TITLE
 from handrail.apps.study.when.dates import Unclear
 from handrail.apps.study.wishes.changes import Change
-from handrail.apps.study.wishes.clauses import SUBJECT, Span
+from handrail.apps.study.wishes.clauses import SUBJECT, Span, examples_in
 from handrail.apps.study.words import EVERYDAY, subject_words
 from handrail.text.display import clipped
 
 # The words round the subject in the examples of adding one. Some are also in titles: "Mock exam", "Big O".
-_FRAMES = " ".join(line for line in re.split(r"[|\n]", examples.EXAMPLES["add"].lower()) if SUBJECT in line)
+_FRAMES = " ".join(line for line in examples_in(examples.EXAMPLES["add"].lower()) if SUBJECT in line)
 _ADDING_WORDS = (frozenset(re.findall(r"\w+", _FRAMES)) | EVERYDAY) - {SUBJECT, "exam", "change", "big"}
+_ANY_VERB = re.compile(r"^\W*\w+ (?:in|on) (?=an? |some )", re.I)  # as in "slot in a past paper"
 _INSIDE_A_TITLE = {"of", "and", "on", "in", "the", "for", "to", "a", "with"}
 
 
@@ -23,9 +24,7 @@ def title_in(change: Change) -> str:
     for span in spans:
         start, end = span.start - change.start, span.end - change.start
         text = text[:start] + "," * (end - start) + text[end:]
-    text = re.sub(
-        r"(?i)^\W*\w+ (?:in|on) (?=an? |some )", ",", text
-    )  # any verb, as in "slot in a past paper"
+    text = _ANY_VERB.sub(",", text)
     runs: list[list[re.Match[str]]] = [[]]
     for word in re.finditer(r"\w[\w+#'\u2019-]*|[,;]", text):
         parts = set(re.findall(r"\w+", word[0].lower()))

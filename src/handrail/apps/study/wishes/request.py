@@ -21,13 +21,19 @@ from handrail.apps.study.when.deadlines import (
 )
 from handrail.apps.study.when.times import Time, find_times
 from handrail.apps.study.wishes.changes import Change, has_values_for
-from handrail.apps.study.wishes.clauses import Kinds, cut_points, in_fixed_words, is_superseded, without_links
+from handrail.apps.study.wishes.clauses import (
+    PLAIN_LEAD,
+    Kinds,
+    can_stand_alone,
+    cut_points,
+    in_fixed_words,
+    is_superseded,
+    without_links,
+)
 from handrail.apps.study.wishes.free_days import AVAILABILITY_KINDS, change_availability
 from handrail.apps.study.words import subject_words
 
-WHEN = "When is the deadline?"
-MOST_GOALS = 8
-_PLAINLY = 0.5  # a lead in the router's margins, where 1.5 is a typical example
+_MOST_GOALS = 8
 _REFERS_TO_A_DAY = re.compile(r"\b(?:days?|weeks?) (?:before|after)\b|\b(?:before|after|by) easter\b", re.I)
 _DEADLINES = (
     "by 3 March | due Monday | it's on 3 March | the exam is in 3 days | I have 3 days | finish before Monday"
@@ -54,17 +60,15 @@ def read_request(text: str, today: date, known: Availability) -> Brief:
     text = " ".join(text.split())
     brief = Brief(availability=known.model_copy(deep=True))
     times = find_times(text, today)
+    meant = [time for time in times if not is_superseded(time, times, text)]
     clauses = []
     for start, end in pairwise(cut_points(text, times)):
-        inside = [
-            time for time in times if start <= time.start < end and not is_superseded(time, times, text)
-        ]
+        inside = [time for time in meant if start <= time.start < end]
         if _take_availability(brief, text, start, end, inside, today):
             clauses.append(_Clause(_subject_only(text[start:end]), []))
         else:
-            clauses.append(
-                _Clause(text[start:end], [time for time in inside if could_be_deadline(time, text)])
-            )
+            deadlines = [time for time in inside if could_be_deadline(time, text)]
+            clauses.append(_Clause(text[start:end], deadlines))
     groups = _by_goal(clauses, today)
     for number, group in enumerate(groups):
         words = without_links("".join(clause.text for clause in group)) if len(groups) > 1 else text
@@ -85,13 +89,15 @@ def _names_a_subject(text: str) -> bool:
 def _subject_only(clause: str) -> str:
     """A clause such as "learn SQL starting Monday" is about a goal too. "I'm at the seaside next week" is not."""
     rest = f" {without_times(clause)}"
-    margins = _kinds().margins(rest) if _names_a_subject(rest) else {"": 0.0}
+    if not _names_a_subject(rest):
+        return ""
+    margins = _kinds().margins(rest)
     return rest if max(margins, key=margins.__getitem__) in goals.EXAMPLES else ""
 
 
 def _take_availability(brief: Brief, text: str, start: int, end: int, times: list[Time], today: date) -> bool:
     """Whether the clause's time says when the student can study. If so, the brief now has it."""
-    times = [time for time in times if time.is_dated or time.weekdays or time.hours_a_day is not None][:1]
+    times = [time for time in times if can_stand_alone(time)][:1]
     if not times:
         return False
     (time,) = times
@@ -100,23 +106,20 @@ def _take_availability(brief: Brief, text: str, start: int, end: int, times: lis
         if time.hours_a_day is not None:
             brief.availability.hours_a_day = possible_pace(time.hours_a_day)
             return True
-        change.kind = (
-            "start" if is_a_start(time, text) and time.is_dated else _kind_of(change, text, end, today)
-        )
+        change.kind = _kind_of(change, text, end, today)
         if change.kind not in AVAILABILITY_KINDS:
             return False
         change_availability(brief.availability, change, today)
     except Unclear as problem:
-        if change.kind == "pace":
-            brief.gaps.append(Gap(about="hours", question=f"{problem} How many hours a day can you study?"))
-        else:
-            brief.gaps.append(Gap(about="availability", question=f"{problem} When can you not study?"))
+        brief.gaps.append(Gap.because(problem, "hours" if change.kind == "pace" else "availability"))
     return True
 
 
 def _kind_of(change: Change, text: str, end: int, today: date) -> str:
     """A date is a deadline, unless its clause is plainly about something else."""
     (time,) = change.times
+    if time.is_dated and is_a_start(time, text):
+        return "start"
     is_never_time_off = (time.day and time.day < today) or (time.days and len(time.covers) < 2)
     if time.is_dated and (is_never_time_off or (_OCCASION.search(change.words) and not time.weekdays)):
         return "deadline"
@@ -129,7 +132,7 @@ def _kind_of(change: Change, text: str, end: int, today: date) -> str:
     ]
     if time.is_dated:
         rival = max(margins[kind] for kind in ("deadline", *goals.EXAMPLES))
-        allowed = [kind for kind in allowed if margins[kind] > max(rival, 0) + _PLAINLY]
+        allowed = [kind for kind in allowed if margins[kind] > max(rival, 0) + PLAIN_LEAD]
     return max(allowed, key=margins.__getitem__, default="deadline")
 
 
@@ -143,7 +146,7 @@ def _by_goal(clauses: list[_Clause], today: date) -> list[list[_Clause]]:
             continue
         so_far = subject_words(" ".join(without_times(earlier.text) for earlier in groups[-1]))
         named = [subject_words(without_times(one.text)) - so_far for one in waiting]
-        if so_far and any(named) and _starts_a_goal(clause, groups[-1], today) and len(groups) < MOST_GOALS:
+        if so_far and any(named) and _starts_a_goal(clause, groups[-1], today) and len(groups) < _MOST_GOALS:
             first = max(number for number, words in enumerate(named) if words)
             groups[-1] += waiting[:first]
             groups.append(waiting[first:])
@@ -170,11 +173,10 @@ def _read_goal(brief: Brief, number: int, deadlines: list[Time], today: date) ->
         return  # such as "Plan this syllabus", which then needs no router
     margins = _kinds().margins(in_fixed_words(words, 0, len(words), find_times(words, today)))
     kind = max(goals.EXAMPLES, key=margins.__getitem__)
+    is_for_some_days = any(time.days and len(time.covers) > 1 for time in deadlines)  # "Latin for 3 weeks"
     if kind == "writing" and margins[kind] > 0 and not _EXAM.search(words):
         goal.kind = "writing"
-    elif _EXAM.search(words) or (
-        kind == "exam" and not any(time.days for time in deadlines if len(time.covers) > 1)
-    ):
+    elif _EXAM.search(words) or (kind == "exam" and not is_for_some_days):
         goal.kind = "exam"
     about = f"For {words!r}: " if len(brief.goals) > 1 else ""
     try:
@@ -183,9 +185,8 @@ def _read_goal(brief: Brief, number: int, deadlines: list[Time], today: date) ->
             raise Unclear("I read dates only in English.")
         if goal.deadline is None and _REFERS_TO_A_DAY.search(words):
             raise Unclear("I cannot tell which day that is.")
-        if period := next(
-            (time.covers for time in deadlines if is_a_range(time) and goal.kind != "exam"), None
-        ):
-            brief.availability.start = period[0]  # "learn Python from 4 January to 1 February"
+        periods = [time.covers for time in deadlines if is_a_range(time)]
+        if periods and goal.kind != "exam":  # "learn Python from 4 January to 1 February"
+            brief.availability.start = periods[0][0]
     except Unclear as problem:
-        brief.gaps.append(Gap(about="deadline", question=f"{about}{problem} {WHEN}", goal=number))
+        brief.gaps.append(Gap.because(f"{about}{problem}", "deadline", number))

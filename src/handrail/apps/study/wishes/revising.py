@@ -27,7 +27,10 @@ def revise(
     model: Model,
     flags: Availability | None = None,
 ) -> Brief:
-    """A changed copy of the brief, or else a copy as it was with a question for the student."""
+    """A changed copy of the brief, or else a copy as it was with a question for the student.
+
+    `flags` is the availability that the command's options give.
+    """
     changed = brief.model_copy(deep=True)
     changed.availability = changed.availability.combined_with(flags or Availability())
     understood = understand(words, changed.goals, today, model)
@@ -37,7 +40,7 @@ def revise(
     except Unclear as problem:
         doubt, understood.guess = doubt or str(problem), []
     if not doubt:
-        changed.news += [f"I took {words!r} for a remark." for words in understood.ignored]
+        changed.news += [f"I took {remark!r} for a remark." for remark in understood.ignored]
         return changed
     question = Gap(about="change", question=f"{doubt} {_WHAT_SHOULD_CHANGE}")
     if understood.guess:
@@ -50,9 +53,8 @@ def _make(changes: list[Change], brief: Brief, before: Brief, listed: list[Liste
     editor = Editor(brief, today)
     brief.news = [editor.make(change) for change in changes]
     moves_all = brief.availability != before.availability
-    brief.goals = [
-        goal for goal in brief.goals if _is_affected(goal, before, moves_all, today)
-    ] or brief.newest_goals
+    affected = [goal for goal in brief.goals if _is_affected(goal, before, moves_all, today)]
+    brief.goals = affected or brief.newest_goals
     lay_out_brief(brief.model_copy(deep=True), listed, today)  # to learn now if it leaves no day to study
 
 

@@ -68,6 +68,7 @@ class _Reading:
     @property
     def is_sure(self) -> bool:
         (_, margin), *others = self.ranked
+        # Two kinds of other request are no rivals, since neither would change the plan.
         rivals = [rival for kind, rival in others if {kind, self.change.kind} - set(_ABOUT_SOMETHING_ELSE)]
         is_narrowed = self.change.times and self.change.kind not in _MOVE_THE_DEADLINE
         enough = _ENOUGH if is_narrowed else _ENOUGH_WITHOUT_A_TIME
@@ -75,6 +76,7 @@ class _Reading:
 
     @property
     def worth(self) -> float:
+        """The best margin for each of its words, so that ways to cut a text into more or fewer clauses compare."""
         margin = self.ranked[0][1]
         if not self.change.times and not self.change.names:
             margin = max(margin, _ASIDE)
@@ -105,7 +107,7 @@ def understand(text: str, plan: Sequence[Goal], today: date, model: Model | None
 
 def _best_readings(text: str, points: list[int], times: list[Time], names: list[Name]) -> list[_Reading]:
     """Of all the ways to join neighbouring clauses, the one whose parts the router is surest of."""
-    best: list[list[_Reading]] = [[]]
+    best: list[list[_Reading]] = [[]]  # for each point, the best reading of the text up to it
     for last in range(1, len(points)):
         firsts = range(max(last - _MOST_JOINED, 0), last)
         ways = ([*best[first], _read(text, points[first], points[last], times, names)] for first in firsts)
@@ -152,6 +154,7 @@ def _is_aside(reading: _Reading, readings: list[_Reading]) -> bool:
         return False  # it may take back what came before
     if not _is_change(reading) or change.kind == "refocus":
         return True
+    # What is left is a sure change with no values. A vague one after "and" is a wish, and otherwise a reason.
     is_joined = any(
         re.match(r"\W*(?:and|also|plus|then)\b", one.change.words, re.I) for one in (reading, others[0])
     )
