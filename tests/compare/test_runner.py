@@ -11,6 +11,7 @@ from handrail import (
     Budget,
     Coordinator,
     FunctionModel,
+    Gate,
     InputError,
     ModelError,
     NotFound,
@@ -112,6 +113,17 @@ def test_no_rule_sends_a_write_and_the_flow_keeps_its_rules(tmp_path, is_nested)
     result = compare({"allowed": allowed, "denied": denied}, [Case("save", "")])
     assert ([run.status for run in result.runs], service.keys) == (["waiting", "rejected"], [])
     assert (allowed.execute("save").status, service.landed) == ("completed", [1])
+
+
+def test_a_gate_takes_no_write_from_an_agent_that_is_being_compared(tmp_path):
+    service = Service()
+    gate = Gate([service.put], store=tmp_path / "runs.db", approval=[Allow("put")])
+    team = Coordinator([agent("a", lambda context: done(gate.submit("put", {"n": 1}).status))])
+    errors = []
+    compare([team], [Case("save")], lambda case, trial: bool(errors.append(trial.error)))
+    assert (service.keys, gate.runs()) == ([], [])
+    assert "during a comparison" in errors[0]
+    assert (team.execute("save").output, service.landed) == ("completed", [1])
 
 
 def politely(context):

@@ -19,6 +19,7 @@ import msgspec
 from handrail.approval.rulebook import Rules
 from handrail.concurrency.pace import Blocking, Cooperative, Pace, finish
 from handrail.journal import Store, background
+from handrail.models.base import stand_in
 from handrail.protocol import events as e
 from handrail.protocol.context import HandoffContext
 from handrail.protocol.data import digest_of, text_of, to_json
@@ -194,6 +195,9 @@ class Gate(Coordinator):
     def _start_event(self, call: Call, by: str | None, metadata: Mapping[str, Any] | None) -> e.RunStarted:
         """A call that could never be proposed raises here, so that it leaves no run and spends no key."""
         tool = self._proposer.tool_named(call.tool)
+        # Only a comparison sets a stand-in. It promises to send nothing, and this gate's own rules might.
+        if tool.writes and stand_in.get():
+            raise ToolError(f"A gate takes no write during a comparison, so {tool.name} was not proposed.")
         context = HandoffContext(_in_words(call), metadata={CALL: vars(call)})
         start = start_event(
             self.name, self._team, self.budget, context, None, {"by": by, "metadata": metadata}
