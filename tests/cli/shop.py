@@ -32,7 +32,8 @@ def order(n: int, note: str) -> int:
     if Path(f"die-{n}").exists():
         os.kill(os.getpid(), signal.SIGKILL)
     if Path(f"fill-disk-{n}").exists():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))  # room for the log, but not for the journal
+        # This leaves room for the log and an error message, but not for a page of the journal.
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
     while Path(f"hold-{n}").exists():
         time.sleep(0.01)
     return n

@@ -69,7 +69,7 @@ def test_two_tabs_racing_write_once_and_the_loser_is_told(site, visit):
 
 def test_a_stale_page_cannot_approve_an_edit_that_it_did_not_show(site, visit):
     proposal = site.proposal()
-    tab = visit(java_script_enabled=False)
+    tab = visit(with_script=False)
     site.desk.edit(proposal.id, {"cents": 90_000})
     press(tab, "Approve")
     expect(tab.get_by_role("alert")).to_contain_text("already edited")
@@ -79,14 +79,14 @@ def test_a_stale_page_cannot_approve_an_edit_that_it_did_not_show(site, visit):
 def test_a_models_markup_stays_text_on_every_page(site, visit):
     proposal = site.proposal("markup <b>bold</b>")
     site.desk.execute("ask markup")
-    tab = visit()
+    tab = visit(None)
     for path in (
         "/",
         f"/runs/{proposal.run_id}",
         f"/proposals/{proposal.id}",
         f"/proposals/{proposal.id}/edit",
     ):
-        tab.goto(path)
+        tab.goto(site.url + path)
         assert tab.locator("main img, main script, main b").count() == 0
         assert "\u202e" not in tab.content() and "\\u202e009" in tab.content()
         assert tab.title().endswith("Handrail")
@@ -109,9 +109,12 @@ def test_the_keyboard_is_enough_and_enter_on_a_checkbox_approves_nothing(site, v
 
 def test_on_a_dark_phone_no_page_is_wider_than_the_screen(site, visit):
     proposal = site.proposal(f"refund {'x' * 300} B")
-    tab = visit(viewport={"width": 360, "height": 740}, color_scheme="dark")
-    for path in ("/", "/runs", "/new", f"/runs/{proposal.run_id}", f"/proposals/{proposal.id}/edit"):
-        tab.goto(path)
+    tab = visit(None)
+    tab.set_viewport_size({"width": 360, "height": 740})
+    tab.emulate_media(color_scheme="dark")
+    own_pages = f"/runs/{proposal.run_id}", f"/proposals/{proposal.id}", f"/proposals/{proposal.id}/edit"
+    for path in ("/", "/runs", "/new", "/sign-in", f"/runs/{'x' * 99}", *own_pages):
+        tab.goto(site.url + path)
         assert tab.evaluate("document.documentElement.scrollWidth") <= 360, path
     assert tab.evaluate("getComputedStyle(document.documentElement).backgroundColor") == "rgb(19, 23, 22)"
 
@@ -138,7 +141,7 @@ def test_stuck_writes_are_resolved_tried_again_and_undone(site, visit, home):
     expect(tab.locator("#latest")).to_contain_text("Undone: 2 writes")
     expect(tab.locator("#heading .badge")).to_have_text("undone")
     expect(tab.get_by_role("button", name="Undo")).to_have_count(0)
-    tab.goto("/runs")
+    tab.goto(f"{site.url}/runs")
     expect(tab.locator(".rows .badge")).to_have_text("undone")
     assert [write.get("undone") for write in shop.written()] == [None, "closed", "lost"]
 
@@ -159,7 +162,7 @@ def test_a_button_that_an_update_has_just_moved_cannot_be_clicked(site, visit):
 def test_a_second_click_on_the_same_spot_approves_nothing_more(site, visit, with_script):
     for order in "CBA":
         site.proposal(f"refund {order}")
-    tab = visit(java_script_enabled=with_script)
+    tab = visit(with_script=with_script)
     box = tab.get_by_role("button", name="Approve").first.bounding_box()
     spot = box["x"] + 20, box["y"] + 20
     with tab.expect_navigation():
@@ -210,13 +213,13 @@ def test_an_edit_form_follows_the_schema_and_keeps_line_breaks(site, visit):
 @pytest.mark.parametrize("with_script", [True, False])
 def test_an_unticked_write_stays_unticked_through_an_edit(site, visit, with_script):
     site.proposal("refund A B")
-    tab = visit(java_script_enabled=with_script)
+    tab = visit(with_script=with_script)
     tab.get_by_label("Send write 1").uncheck()
     press(tab, "Edit")
     tab.get_by_label("cents").last.fill("5")
     press(tab, "Save and review")
     if with_script:
-        tab.goto("/")
+        tab.goto(f"{site.url}/")
     expect(tab.get_by_label("Send write 1")).not_to_be_checked()
     tab.get_by_role("button", name="Approve 1 of 2").press("Enter")
     expect(tab.locator("#latest")).to_contain_text("1 declined, 2 written")
@@ -268,7 +271,7 @@ def test_a_thread_streams_its_reply_and_has_its_proposals_in_place(site, visit, 
     (home / "go").touch()
     site.desk.thread("t").send("stream please")
     (home / "go").unlink()
-    tab.goto("/threads/t")
+    tab.goto(f"{site.url}/threads/t")
     tab.get_by_label("Message").fill("again")
     tab.keyboard.press("Enter")
     expect(tab.locator("[data-follow] .text")).to_contain_text("<b>One</b> moment..")

@@ -13,6 +13,9 @@ from web.browsing import browser, press, visit  # noqa: F401
 from handrail import Budget
 from handrail.host import needs
 
+STAY_STALE = "if (!location.search.includes('did=')) window.fetch = () => new Promise(() => {})"
+"""No page updates itself, except the one that says what a press did."""
+
 
 def proposal(site):
     return site.proposal("refund A")
@@ -120,15 +123,13 @@ PRESSES = [
 @pytest.mark.parametrize("case", PRESSES, ids=lambda case: f"{case.card.__name__}: {case.button}")
 def test_a_button_is_refused_on_a_stale_page_and_acts_on_a_fresh_one(site, visit, home, monkeypatch, case):
     monkeypatch.setattr(needs, "SLOW_SECONDS", 0)
-    tab = visit("/new")
-    tab.route(
-        "**/*", lambda route: route.abort() if route.request.resource_type == "fetch" else route.fallback()
-    )
+    tab = visit(None)
+    tab.add_init_script(STAY_STALE)
 
     def show():
         subject = case.card(site)
         is_in_the_inbox = case.card not in (out_of_budget, finished)
-        tab.goto("/" if is_in_the_inbox else f"/runs/{subject.run_id}")
+        tab.goto(site.url if is_in_the_inbox else f"{site.url}/runs/{subject.run_id}")
         place = tab.locator(f"article[id^='{subject.run_id}']" if is_in_the_inbox else "main")
         if case.typing:
             place.get_by_label(case.typing[0]).fill(case.typing[1])
@@ -145,7 +146,6 @@ def test_a_button_is_refused_on_a_stale_page_and_acts_on_a_fresh_one(site, visit
     (home / "reopened").touch()
     sent_before = len(shop.written())
     press(place, case.button)
-    tab.unroute("**/*")
     expect(tab.locator("main")).to_contain_text(case.says)
     until(lambda: site.desk.result(subject.run_id).status == case.status)
     sent = [write.get("order") or f"undo {write['undone']}" for write in shop.written()[sent_before:]]
