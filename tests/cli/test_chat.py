@@ -9,7 +9,7 @@ import pytest
 APP = """
 from pathlib import Path
 from typing import Annotated
-from handrail import Agent, Coordinator, FromRun, FunctionModel, PassingFault, stream_text, tool
+from handrail import Agent, Coordinator, Escalate, FromRun, FunctionModel, PassingFault, stream_text, tool
 
 @tool(writes=True, preview=lambda cents: f"Refunds {cents} cents")
 def refund(cents: int, customer: Annotated[str, FromRun("customer")]) -> str:
@@ -22,13 +22,15 @@ def reply(request):
     last = request.messages[-1]["content"]
     if last == "refund":
         return {"action": "refund", "arguments": {"cents": 900}}
+    if last == "crash":
+        raise RuntimeError("the ledger is down")
     if last == "stumble" and not tries:
         tries.append(1)
         stream_text("A false start " * 10)
         raise PassingFault("reset")
     return "Refunded." if "Done" in last else f"You said {last}\\x1b[2J"
 
-desk = Coordinator([Agent("billing", "", model=FunctionModel(reply), tools=[refund])])
+desk = Coordinator([Agent("billing", "", model=FunctionModel(reply), tools=[refund], on_failure=Escalate())])
 """
 
 
@@ -47,6 +49,11 @@ def test_a_proposal_left_for_later_is_asked_again_on_coming_back(chat):
     assert second.startswith("> refund\n> hello\nYou said hello") and "Refunded." in second
     assert Path("landed").read_text() == "900 c-9"
     assert "began with another" in chat("--metadata", "customer=c-1", status=2).stderr
+
+
+def test_an_escalation_is_shown_with_the_command_that_answers_it(chat):
+    told = chat(typed="crash\n").stderr
+    assert "the ledger is down" in told and "handrail answer " in told
 
 
 def test_a_terminal_loses_the_text_of_a_reply_that_broke(chat):

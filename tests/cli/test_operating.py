@@ -52,6 +52,8 @@ def test_another_process_finishes_it_and_the_file_has_no_say(shell, home):
 def test_an_edit_is_validated_and_shown_again(shell):
     proposal = shell.propose()
     assert "n: " in shell.refuses("edit", proposal["id"], "2.n=many")
+    with_a_dot = shell.refuses("edit", proposal["id"], "2.x.y=1")  # an MCP tool may have such an argument
+    assert "x.y" in with_a_dot and "needs the form" not in with_a_dot
     assert "coffee" in shell("edit", proposal["id"], "2.n=20", "2.note=coffee", typed="y\n").stdout
     assert "already edited" in shell.refuses(*approval(proposal))
     assert shell.landed == [1, 20, 3]
@@ -140,6 +142,7 @@ def test_cancel_withdraws_a_proposal(shell):
     ("words", "cause"),
     [
         (("run", "  "), "empty"),
+        (("runs", "--full"), "needs a run"),
         (("approve", "nonsense"), "nonsense"),
         (("runs", "../\x1b[2J"), "Nothing in this journal"),
         (("run", "tea", "--app", "no_such_module:desk"), "no_such_module"),

@@ -22,7 +22,11 @@ from handrail.text import failures
 def build() -> typer.Typer:
     """Each module in `commands` adds its own with `register(cli)`, and imports heavy things inside them."""
     cli = typer.Typer(
-        cls=CommandsByJob, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+        cls=CommandsByJob,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
     )
     cli.callback(invoke_without_command=True)(with_session(_root))
     for module in pkgutil.iter_modules(commands.__path__):

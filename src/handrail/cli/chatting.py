@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from shlex import quote
 from typing import Any
 
-from handrail import Coordinator, DecisionError, Proposal, RunResult, TaskStatus, otel
+from handrail import Coordinator, DecisionError, Proposal, Question, RunResult, TaskStatus, otel
 from handrail.cli import proposals
 from handrail.cli.next_steps import next_steps
 from handrail.cli.session import Session
@@ -48,10 +48,9 @@ class Chat:
 
     def _see_through(self, run: RunResult) -> None:
         """Ask about each proposal once. One that is left for later, or needs more people, does not stop the chat."""
-        self._session.run_id, asked = run.run_id, set()
-        while proposal := next(
-            (p for p in run.waiting_for if isinstance(p, Proposal) and p.id not in asked), None
-        ):
+        self._session.run_id = run.run_id
+        asked: set[str] = set()
+        while proposal := _next_proposal(run, asked):
             asked.add(proposal.id)
             if self._decide(proposal):
                 run = self._go_on(run.run_id)
@@ -60,6 +59,8 @@ class Chat:
                     warn(f"Proposal {decided.id} {decided.state}. {outcome}")
         if run.error:
             warn(f"Error: {run.error} (run {run.run_id})")
+        # An escalation is for staff, so the customer's reply has no word of it, and no message answers it.
+        if run.error or any(isinstance(wait, Question) and wait.escalation for wait in run.waiting_for):
             for line in next_steps(self._session, run):
                 warn(line)
 
@@ -136,5 +137,11 @@ class _Reply:
         return bool(self._text)
 
 
+def _next_proposal(run: RunResult, asked: set[str]) -> Proposal | None:
+    return next(
+        (wait for wait in run.waiting_for if isinstance(wait, Proposal) and wait.id not in asked), None
+    )
+
+
 def _drive_later(run_id: str) -> None:
-    pass
+    """A dispatcher that leaves the run for `Chat._go_on`."""

@@ -71,22 +71,23 @@ def report(session: Session, run: RunResult, show: ShowOutput = show_output) -> 
     if not outcomes.is_undone(run):  # or the output tells of what is gone
         show(run)
     for proposal in run.proposals:
-        is_old_news = (
-            proposal.state == "rejected"
-            and proposal is not run.proposals[-1]
-            and proposal.decision
-            and proposal.decision.at < session.began
-        )
-        if not is_old_news and (outcome := outcomes.of_proposal(proposal, run)):
-            say(f"Proposal {proposal.id} {proposal.state}. {outcome}")
-            if proposal.state == "rejected" and proposal.decision and proposal.decision.rules:
-                say(f"It was denied by {proposal.decision.by}. {proposal.decision.reason}".strip())
+        _report_proposal(session, proposal, run)
     if run.status is TaskStatus.CANCELLED:
         say(f"Run {run.run_id} is cancelled.")
     if run.error and not any(isinstance(wait, Write) for wait in run.waiting_for):
         warn(f"Error: {run.error} (run {run.run_id})")
     for line in next_steps(session, run):
         say(line)
+
+
+def _report_proposal(session: Session, proposal: Proposal, run: RunResult) -> None:
+    rejection = proposal.decision if proposal.state == "rejected" else None
+    if rejection and rejection.at < session.began and proposal is not run.proposals[-1]:
+        return  # an earlier command has told of it, and the agent has proposed again since
+    if outcome := outcomes.of_proposal(proposal, run):
+        say(f"Proposal {proposal.id} {proposal.state}. {outcome}")
+        if rejection and rejection.rules:
+            say(f"It was denied by {rejection.by}. {rejection.reason}".strip())
 
 
 def leave(run: RunResult) -> NoReturn:

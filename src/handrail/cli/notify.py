@@ -9,7 +9,7 @@ import typer
 
 from handrail import InputError
 from handrail.journal.base import Journal
-from handrail.web.site import DEFAULT_PORT
+from handrail.web.site import DEFAULT_URL
 
 NotifyOption = Annotated[
     list[str] | None,
@@ -40,9 +40,10 @@ def notifying(
         return nullcontext()
     from handrail.host import notices
 
-    guess = f"http://127.0.0.1:{DEFAULT_PORT}"
     targets = notices.open_targets(urls)
-    return notices.sending([notices.Outbox(journal, one, app, inbox=inbox, guess=guess) for one in targets])
+    return notices.sending(
+        [notices.Outbox(journal, one, app, inbox=inbox, guess=DEFAULT_URL) for one in targets]
+    )
 
 
 def _urls_in_environment() -> list[str]:

@@ -15,7 +15,7 @@ from typing import Annotated, Any
 
 import typer
 
-from handrail import Coordinator, apps, otel
+from handrail import Coordinator, InputError, apps, otel
 from handrail.cli.terminal import line_width, only_json_on_stdout, warn
 from handrail.cluster.client import Temporal
 from handrail.files.paths import home
@@ -63,6 +63,16 @@ class Session:
             os.environ["HANDRAIL_MODEL"] = self.model  # where the app's `load_model()` looks
         return load_app(self.app)
 
+    def required_app(self) -> Coordinator:
+        if self.own_app is None:
+            raise InputError("Name your coordinator with --app MODULE:ATTRIBUTE, or in HANDRAIL_APP.")
+        return self.own_app
+
+    @property
+    def app_name(self) -> str | None:
+        """The name of the one app whose runs the command is about, or `None` for all of them."""
+        return self.own_app.name if self.own_app else None
+
     @cached_property
     def journal(self) -> Journal:
         """That of `--store`, or else the app's own, or else the one in Handrail's home."""
@@ -75,7 +85,7 @@ class Session:
 
     @property
     def records(self) -> Records:
-        return Records(self.journal, self.own_app.name if self.own_app else None)
+        return Records(self.journal, self.app_name)
 
     @cached_property
     def dispatcher(self) -> Dispatcher | None:
@@ -86,8 +96,7 @@ class Session:
 
     def attach(self, coordinator: Coordinator) -> Coordinator:
         """The coordinator on this command's journal, showing its progress. A built-in app has no workers."""
-        has_workers = self.temporal and self.own_app and self.own_app.name == coordinator.name
-        dispatcher = self.dispatcher if has_workers else None
+        dispatcher = self.dispatcher if coordinator.name == self.app_name else None
         attached = coordinator.using(store=self.journal, on_event=self._observe, dispatcher=dispatcher)
         return otel.from_environment(attached)
 
@@ -133,12 +142,13 @@ def with_session(function: Callable[..., None]) -> Callable[..., None]:
             with only_json_on_stdout() if session.json and session.app else nullcontext():
                 function(session, **arguments)
         except KeyboardInterrupt:
-            resume = (
-                f" Go on with: {session.command_line(f'resume {session.run_id}')}" if session.run_id else ""
-            )
-            warn(f"Interrupted.{resume}")
+            if session.run_id:
+                warn(f"Interrupted. Go on with: {session.command_line(f'resume {session.run_id}')}")
+            else:
+                warn("Interrupted.")
             raise typer.Exit(130) from None
 
+    # Typer reads a command's options from its signature, so the common ones are added to that.
     def keyword(name: str, kind: Any, default: Any = inspect.Parameter.empty) -> inspect.Parameter:
         return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=kind, default=default)
 

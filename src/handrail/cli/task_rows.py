@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from handrail import InputError, NotFound
 from handrail.cli.session import Session
 from handrail.cli.terminal import say, say_json, say_table
+from handrail.text.display import valid_unicode
 
 if TYPE_CHECKING:
     from handrail.apps.study.tasklist import Entry, Task, TaskList
@@ -50,7 +51,7 @@ def what_was_studied(task_list: TaskList, text: str) -> dict[str, Any]:
 def title(text: str) -> str:
     from handrail.apps.study.tasklist import MAX_TITLE
 
-    text = " ".join(text.encode(errors="replace").decode().split())
+    text = " ".join(valid_unicode(text).split())
     if not 0 < len(text) <= MAX_TITLE:
         raise InputError(f"A title takes 1 to {MAX_TITLE} characters, not {len(text)}.")
     return text

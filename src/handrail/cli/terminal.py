@@ -92,8 +92,10 @@ def read_line(prompt: str, *, fresh: bool = False) -> str | None:
         line = sys.stdin.buffer.readline().decode(sys.stdin.encoding, errors="replace") if sys.stdin else ""
     except (KeyboardInterrupt, OSError):
         line = ""
-    if not (line.endswith("\n") and is_interactive()):
-        say(line.strip() if not is_interactive() else "")
+    if not is_interactive():
+        say(line.strip())  # a terminal would have echoed it
+    elif not line.endswith("\n"):
+        say()
     return line.strip() if line else None
 
 

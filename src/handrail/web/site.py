@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from handrail import InputError
 
 DEFAULT_PORT = 8320
+DEFAULT_URL = f"http://127.0.0.1:{DEFAULT_PORT}"
 
 
 @dataclass(frozen=True)

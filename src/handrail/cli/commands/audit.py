@@ -37,7 +37,9 @@ def register(cli: typer.Typer) -> None:
 
 def audit(
     session: Session,
-    run_id: Annotated[str | None, typer.Argument(metavar="[RUN]")] = None,
+    run_id: Annotated[
+        str | None, typer.Argument(metavar="[RUN]", help="Only the writes of this run.")
+    ] = None,
     since: Annotated[
         str | None,
         typer.Option("--since", "--from", metavar="DATE", help="The first day, as 2026-12-01, or a time."),
@@ -57,7 +59,7 @@ def audit(
     period = _period(since, until)
     if run_id is not None:
         run_id = session.records.find(run_id).run_id
-    wanted = RunFilter(session.own_app.name if session.own_app else None, run_id=run_id, tool=tool)
+    wanted = RunFilter(session.app_name, run_id=run_id, tool=tool)
     damaged: list[StoreError] = []
     found = entries(session.journal, wanted, period, damaged.append)
     if session.json:

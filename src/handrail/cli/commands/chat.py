@@ -26,13 +26,12 @@ def chat(
     ] = None,
 ) -> None:
     """Talk to the coordinator that --app names, and approve its writes."""
-    if session.own_app is None:
-        raise InputError("Name your coordinator with --app MODULE:ATTRIBUTE, or in HANDRAIL_APP.")
+    app = session.required_app()
     if session.json:
         raise InputError(
             "A chat prompts, so it has no --json. Use `handrail run`, or the HTTP API's threads."
         )
-    Chat(session, session.own_app, thread, by, _pairs(metadata) if metadata else None).hold()
+    Chat(session, app, thread, by, _pairs(metadata) if metadata else None).hold()
 
 
 def _pairs(given: list[str]) -> dict[str, str]:

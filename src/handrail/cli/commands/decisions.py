@@ -1,5 +1,6 @@
 """The commands that decide on a waiting run."""
 
+import re
 from dataclasses import replace
 from typing import Annotated, Any, NoReturn
 
@@ -10,9 +11,10 @@ from handrail.cli.interact import attend, decide, leave, report
 from handrail.cli.session import Session, with_session
 from handrail.host import coordinators, editing, outcomes
 
-Id = Annotated[str, typer.Argument(metavar="ID")]
-RunId = Annotated[str, typer.Argument(metavar="RUN")]
+Id = Annotated[str, typer.Argument(metavar="ID", help="Its id, which `handrail pending` lists.")]
+RunId = Annotated[str, typer.Argument(metavar="RUN", help="Its id, which `handrail runs` lists.")]
 VIA = "command line"
+_CHANGE = re.compile(r"\s*(?:(?P<write>\d+)\.)?(?P<argument>[^=]+?)\s*=(?P<value>.*)", re.DOTALL)
 
 
 def register(cli: typer.Typer) -> None:
@@ -23,8 +25,13 @@ def register(cli: typer.Typer) -> None:
 def approve(
     session: Session,
     proposal_id: Id,
-    digest: Annotated[str | None, typer.Option(help="The digest of the proposal that you have read.")] = None,
-    only: Annotated[str | None, typer.Option(help="Approve just these writes, as in 1,2,5.")] = None,
+    digest: Annotated[
+        str | None,
+        typer.Option(metavar="HEX", help="Approve without asking, if this is the proposal's digest."),
+    ] = None,
+    only: Annotated[
+        str | None, typer.Option(metavar="NUMBERS", help="Approve just these writes, as in 1,2,5.")
+    ] = None,
 ) -> None:
     """Show a proposal and ask, or approve it by its digest."""
     desk = session.coordinator_of(proposal_id)
@@ -42,7 +49,9 @@ def approve(
 def reject(
     session: Session,
     proposal_id: Id,
-    reason: Annotated[str, typer.Option(help="Say why. The agent may then propose again.")] = "",
+    reason: Annotated[
+        str, typer.Option(metavar="TEXT", help="Say why. The agent may then propose again.")
+    ] = "",
 ) -> None:
     """Reject a proposal, so that none of it is written."""
     desk = session.coordinator_of(proposal_id)
@@ -55,17 +64,26 @@ def reject(
 def edit(
     session: Session,
     proposal_id: Id,
-    changes: Annotated[list[str], typer.Argument(metavar="WRITE.ARGUMENT=VALUE...")],
+    changes: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="WRITE.ARGUMENT=VALUE...",
+            help="WRITE is the write's number, which a lone write does not need.",
+        ),
+    ],
 ) -> None:
     """Change a proposal, as in 2.hours=3, then show it and ask."""
     desk = session.coordinator_of(proposal_id)
     shown = desk.proposal(proposal_id)
-    _ask(
-        session, desk, desk.edit(shown.id, _parse_changes(desk, shown, changes), digest=shown.digest, via=VIA)
-    )
+    edited = desk.edit(shown.id, _parse_changes(desk, shown, changes), digest=shown.digest, via=VIA)
+    _ask(session, desk, edited)
 
 
-def answer(session: Session, question_id: Id, text: Annotated[str, typer.Argument(metavar="TEXT")]) -> None:
+def answer(
+    session: Session,
+    question_id: Id,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="Your answer, in quotes.")],
+) -> None:
     """Answer an agent's question, or an escalation."""
     desk = session.coordinator_of(question_id)
     leave(attend(session, desk, desk.answer(question_id, text, via=VIA)))
@@ -100,17 +118,21 @@ def resume(
 
 def resolve(
     session: Session,
-    write_id: Annotated[str, typer.Argument(metavar="WRITE")],
+    write_id: Annotated[str, typer.Argument(metavar="WRITE", help="Its id, which `handrail pending` lists.")],
     happened: Annotated[
         bool, typer.Option("--happened/--not-happened", help="Whether the destination has the write.")
     ],
     sent_at: Annotated[
         float | None,
-        typer.Option(help="The write's last_sent_at when you looked. Refuse if it has been sent since."),
+        typer.Option(
+            metavar="TIME", help="The write's last_sent_at when you looked. Refuse if it has been sent since."
+        ),
     ] = None,
     receipt: Annotated[
         str | None,
-        typer.Option(help="What the tool would have returned, as text or JSON. An undo may need it."),
+        typer.Option(
+            metavar="TEXT", help="What the tool would have returned, as text or JSON. An undo may need it."
+        ),
     ] = None,
 ) -> None:
     """Say what became of a write whose outcome is unknown."""
@@ -144,24 +166,23 @@ def _end(session: Session, run: RunResult) -> NoReturn:
 
 def _parse_changes(desk: Coordinator, proposal: Proposal, changes: list[str]) -> dict[str, dict[str, Any]]:
     by_number = {str(number): write for number, write in enumerate(proposal.writes, 1)}
+    implied_number = "1" if len(by_number) == 1 else ""
     parsed: dict[str, dict[str, Any]] = {}
     for change in changes:
-        place, has_value, text = change.partition("=")
-        number, _, name = place.strip().rpartition(".")
-        write = by_number.get(number or ("1" if len(by_number) == 1 else ""))
-        if not has_value or write is None:
+        found = _CHANGE.fullmatch(change)
+        number, name, text = found.groups(implied_number) if found else ("", "", "")
+        write = by_number.get(number)
+        if write is None:
             raise InputError(
                 f"{change!r} needs the form WRITE.ARGUMENT=VALUE, with a write from 1 to {len(by_number)}."
             )
-        fields = {
-            field.name: field
-            for field in editing.fields_of(write, coordinators.tool_of(desk, write.id).schema)
-        }
+        schema = coordinators.tool_of(desk, write.id).schema
+        fields = {field.name: field for field in editing.fields_of(write, schema)}
         try:
             # An argument that the tool does not have is passed on, for the tool to name.
             value = fields[name].read(text) if name in fields else text
         except InputError as error:
-            raise InputError(f"Write {number or 1}, {name}: {error}.") from None
+            raise InputError(f"Write {number}, {name}: {error}.") from None
         parsed.setdefault(write.id, {})[name] = value
     return parsed
 

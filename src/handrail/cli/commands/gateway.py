@@ -31,11 +31,15 @@ def register(cli: typer.Typer) -> None:
 def gateway(
     session: Session,
     command: Annotated[
-        list[str] | None, typer.Argument(metavar="[-- COMMAND...]", help="The one server to start.")
+        list[str] | None,
+        typer.Argument(
+            metavar="[-- COMMAND...]", help="The command that starts one server. Put -- before it."
+        ),
     ] = None,
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="Servers, as mcpServers JSON.")] = None,
     read: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A tool that needs no approval. Takes wildcards.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A tool that needs no approval. Repeatable, and takes wildcards."),
     ] = None,
     trust_hints: Annotated[
         bool, typer.Option("--trust-hints", help="Treat a tool as a read if its server marks it read-only.")
@@ -55,9 +59,13 @@ def gateway(
     ] = 600,
     port: Annotated[
         int | None,
-        typer.Option(min=0, max=65535, help="Serve HTTP on this port, with tokens. 0 takes any free port."),
+        typer.Option(
+            metavar="N", min=0, max=65535, help="Serve HTTP on this port, with tokens. 0 takes any free port."
+        ),
     ] = None,
-    host: Annotated[str, typer.Option(help="With --port, the address to listen on.")] = "127.0.0.1",
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="With --port, the address to listen on.")
+    ] = "127.0.0.1",
     notify: NotifyOption = None,
 ) -> None:
     """Put the gate between any MCP client and its servers.

@@ -78,7 +78,7 @@ def _effect(rule: Rule) -> str:
 
 
 def _judge_journal(session: Session, rulebook: Rulebook) -> Iterator[Replayed]:
-    app = session.own_app.name if session.own_app else None
+    app = session.app_name
     for row in session.journal.runs(RunFilter(app)):
         if app is None and row.app in apps.BUILT_IN:  # they take no rules
             continue

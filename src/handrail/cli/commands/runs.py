@@ -16,6 +16,8 @@ from handrail.protocol.data import to_json
 from handrail.protocol.proposals import run_id_of
 from handrail.text.display import clipped, counted, local_time
 
+_STATUSES = "in_progress, waiting, completed, failed, rejected, expired or cancelled"
+
 
 def register(cli: typer.Typer) -> None:
     for command in (runs, pending, prune):
@@ -24,42 +26,60 @@ def register(cli: typer.Typer) -> None:
 
 def runs(
     session: Session,
-    run_id: Annotated[str | None, typer.Argument(metavar="[RUN]")] = None,
+    run_id: Annotated[str | None, typer.Argument(metavar="[RUN]", help="The run to show.")] = None,
     status: Annotated[
-        TaskStatus | None, typer.Option(case_sensitive=False, help="List only runs with this status.")
+        TaskStatus | None,
+        typer.Option(metavar="STATUS", case_sensitive=False, help=f"List only those that are {_STATUSES}."),
     ] = None,
-    limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many to list.")] = 20,
+    limit: Annotated[int, typer.Option(metavar="N", min=1, max=1_000_000, help="How many to list.")] = 20,
     before: Annotated[str | None, typer.Option(metavar="RUN", help="List those older than this run.")] = None,
-    step: Annotated[int | None, typer.Option(help="Print RUN's context as it was after this step.")] = None,
+    step: Annotated[
+        int | None, typer.Option(metavar="N", help="Print RUN's context as it was after this step.")
+    ] = None,
     full: Annotated[
         bool, typer.Option("--full", help="Show RUN's whole prompts, arguments and replies.")
     ] = False,
 ) -> None:
     """List the latest runs, or show every step of one."""
-    records = session.records
-    if run_id is None and step is not None:
+    if run_id is not None:
+        _show_one(session, run_id, step, full)
+    elif step is not None:
         raise InputError("--step needs a run: handrail runs RUN --step N.")
-    if run_id is not None and step is not None:
+    elif full:
+        raise InputError("--full needs a run: handrail runs RUN --full.")
+    else:
+        _list_runs(session, status, limit, before)
+
+
+def _show_one(session: Session, run_id: str, step: int | None, full: bool) -> None:
+    records = session.records
+    if step is not None:
         say_json(records.context(run_id, step).to_dict())
-    elif run_id is not None and session.json:
-        say_json(records.result(run_id).to_dict() | {"events": records.events(run_id)})
-    elif run_id is not None:
-        show_run(session, records.result(run_id), full)
     elif session.json:
-        say_json(to_json(records.runs(status, limit=limit, before=before), "runs"))
-    elif page := records.runs(status, limit=limit, before=before):
+        say_json(records.result(run_id).to_dict() | {"events": records.events(run_id)})
+    else:
+        show_run(session, records.result(run_id), full)
+
+
+def _list_runs(session: Session, status: TaskStatus | None, limit: int, before: str | None) -> None:
+    page = session.records.runs(status, limit=limit, before=before)
+    if session.json:
+        say_json(to_json(page, "runs"))
+    elif page:
         rows = (
             (r.run_id, local_time(r.started_at), r.app, outcomes.status_of(r), clipped(r.task, 60))
             for r in page
         )
         say_table(["run", "started", "app", "status", "task"], rows)
+    elif status is TaskStatus.PENDING:
+        say("No run has that status. One with a pending proposal is listed by --status waiting.")
     else:
         say("There are no runs to list.")
 
 
 def pending(session: Session) -> None:
     """List the proposals, questions and writes that wait for you."""
-    everything = RunFilter(app=session.own_app.name if session.own_app else None)
+    everything = RunFilter(session.app_name)
     waiting, stalled = needs.inbox(session.host, everything), needs.stalled(session.host, everything)
     oldest_first = sorted(waiting.needs + stalled.needs, key=lambda need: need.summary.started_at)
     damaged = waiting.damaged | stalled.damaged
@@ -80,7 +100,9 @@ def _list_needs(session: Session, found: list[needs.Need]) -> None:
         [need.id, need.run.app, _in_brief(need), clipped(need.summary.task, 60), need.run.by or ""]
         for need in found
     ]
-    columns = ["id", "app", "needs", "task", "asked by"][: 5 if any(need.run.by for need in found) else 4]
+    columns = ["id", "app", "needs", "task"]
+    if any(need.run.by for need in found):
+        columns.append("asked by")
     say_table(columns, (row[: len(columns)] for row in rows))
     for need in found:
         if need.kind == "undriven":
@@ -108,7 +130,8 @@ def _in_brief(need: needs.Need) -> str:
 def prune(
     session: Session,
     days: Annotated[
-        float, typer.Option(min=0, max=36500, help="Keep the runs that ended within this many days.")
+        float,
+        typer.Option(metavar="N", min=0, max=36500, help="Keep the runs that ended within this many days."),
     ] = 30,
 ) -> None:
     """Delete old finished runs and their proposal files."""
@@ -119,4 +142,5 @@ def prune(
     if session.json:
         say_json({"pruned": len(pruned)})
     else:
-        say(f"Pruned {counted(len(pruned), 'run')} that ended more than {days:g} days ago.")
+        age = "1 day" if days == 1 else f"{days:g} days"
+        say(f"Pruned {counted(len(pruned), 'run')} that ended more than {age} ago.")

@@ -12,7 +12,7 @@ from handrail.cli.notify import NotifyOption, notifying
 from handrail.cli.session import Session, with_session
 from handrail.cli.terminal import say, say_json, warn
 from handrail.host import Host
-from handrail.web import listening, require_web
+from handrail.web import WORKERS, listening, require_web
 from handrail.web.site import DEFAULT_PORT, Site
 from handrail.web.tokens import RIGHTS, Tokens
 
@@ -26,11 +26,16 @@ def register(cli: typer.Typer) -> None:
 def serve(
     session: Session,
     port: Annotated[
-        int, typer.Option(min=0, max=65535, help="The port to listen on. 0 takes any free port.")
+        int, typer.Option(metavar="N", min=0, max=65535, help="The port to listen on. 0 takes any free port.")
     ] = DEFAULT_PORT,
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    url: Annotated[str | None, typer.Option(help="The address that people use, if behind a proxy.")] = None,
-    workers: Annotated[int, typer.Option(min=1, max=1000, help="How many runs are driven at once.")] = 8,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="The address to listen on.")] = "127.0.0.1",
+    url: Annotated[
+        str | None,
+        typer.Option("--url", metavar="URL", help="The address that people use, if behind a proxy."),
+    ] = None,
+    workers: Annotated[
+        int, typer.Option(metavar="N", min=1, max=1000, help="How many runs are driven at once.")
+    ] = WORKERS,
     to: Annotated[
         str | None, typer.Option(metavar="DESTINATION", help="Where new study plans go, as in `study`.")
     ] = None,
@@ -64,7 +69,7 @@ def serve(
             warn(
                 "Warning: other machines can connect, and nothing is encrypted. Use an HTTPS proxy, with --url."
             )
-        notices = notifying(session.journal, notify, own.name if own else None, inbox=site.origin)
+        notices = notifying(session.journal, notify, session.app_name, inbox=site.origin)
         web = server.Server(served, Access(tokens, site))
         tokens.remember_site(site.origin)
         _greet(session, served.apps, site, tokens)

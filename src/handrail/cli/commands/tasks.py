@@ -20,7 +20,9 @@ from handrail.text.display import counted
 if TYPE_CHECKING:
     from handrail.apps.study.tasklist import Entry, Task, TaskList
 
-Ids = Annotated[list[str], typer.Argument(metavar="ID...")]
+Ids = Annotated[
+    list[str], typer.Argument(metavar="ID...", help="As `handrail tasks` or `tasks log` lists them.")
+]
 Order = Literal["dmy", "mdy"]
 Unit = Literal["hours", "minutes", "seconds"]
 Format = Literal["csv", "ics"]
@@ -36,17 +38,22 @@ def register(cli: typer.Typer) -> None:
 
 
 def tasks(session: Session) -> None:
-    """Show and change your study tasks, and log your time."""
+    """Show and change your study tasks, and log your time.
+
+    With no command, list the tasks.
+    """
     if not session.context.invoked_subcommand:
         rows.show_tasks(session, rows.open_list())
 
 
 def add(
     session: Session,
-    title: Annotated[str, typer.Argument(metavar="TITLE")],
-    hours: Annotated[str, typer.Option(help="Such as 1.5, 1:30 or 90m.")],
+    title: Annotated[str, typer.Argument(metavar="TITLE", help="What to do, in quotes.")],
+    hours: Annotated[str, typer.Option(metavar="TIME", help="Such as 1.5, 1:30 or 90m.")],
     due: Annotated[str, typer.Option(metavar="DATE", help="When it is due.")],
-    topic: Annotated[str, typer.Option(help="Tasks of one topic are audited as one plan.")] = "",
+    topic: Annotated[
+        str, typer.Option(metavar="NAME", help="Tasks of one topic are audited as one plan.")
+    ] = "",
 ) -> None:
     """Add a task of your own."""
     values = rows.title(title), rows.estimate(hours), rows.due_date(due), topic and rows.title(topic)
@@ -73,11 +80,12 @@ def done(
 
 def edit(
     session: Session,
-    row_id: Annotated[str, typer.Argument(metavar="ID")],
+    row_id: Annotated[str, typer.Argument(metavar="ID", help="As `handrail tasks` or `tasks log` lists it.")],
     title: Annotated[
-        str | None, typer.Option(help="For a log entry, a task's id or what you studied.")
+        str | None,
+        typer.Option(metavar="TEXT", help="The new title. For a log entry, a task's id or what you studied."),
     ] = None,
-    hours: Annotated[str | None, typer.Option(help="Such as 1.5, 1:30 or 90m.")] = None,
+    hours: Annotated[str | None, typer.Option(metavar="TIME", help="Such as 1.5, 1:30 or 90m.")] = None,
     day: Annotated[
         str | None,
         typer.Option(
@@ -137,8 +145,10 @@ def remove(session: Session, ids: Ids) -> None:
 
 def log(
     session: Session,
-    what: Annotated[str | None, typer.Argument(metavar="[TASK|TOPIC]", show_default=False)] = None,
-    hours: Annotated[str | None, typer.Argument(metavar="[TIME]", show_default=False)] = None,
+    what: Annotated[
+        str | None, typer.Argument(metavar="[TASK|TOPIC]", help="A task's number, or what you studied.")
+    ] = None,
+    hours: Annotated[str | None, typer.Argument(metavar="[TIME]", help="Such as 1.5, 1:30 or 90m.")] = None,
     on: Annotated[str, typer.Option("--on", "--date", metavar="DATE", help="When you studied.")] = "today",
 ) -> None:
     """Log time, as in `log 3 45m` or `log chess 1.5`. With no arguments, show the log."""
@@ -158,7 +168,7 @@ def log(
 
 def import_log(
     session: Session,
-    file: Annotated[Path, typer.Argument(metavar="FILE")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The time log, in CSV or JSON.")],
     dates: Annotated[Order | None, typer.Option(help="How to read 03/04/2026.")] = None,
     unit: Annotated[Unit | None, typer.Option(help="The unit of a duration column that names none.")] = None,
 ) -> None:
@@ -179,7 +189,9 @@ def import_log(
 
 def export(
     session: Session,
-    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", show_default=False)] = None,
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="By default, standard output.")
+    ] = None,
     kind: Annotated[
         Format | None, typer.Option("--format", help="By default, FILE's ending decides, or else it is csv.")
     ] = None,
@@ -188,7 +200,7 @@ def export(
     ] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
 ) -> None:
-    """Write the sessions as .ics, or the tasks as CSV, to FILE or to standard output."""
+    """Write the sessions as .ics, or the tasks as CSV."""
     from handrail.apps.study.agenda import settle
     from handrail.apps.study.export import as_calendar, as_csv
 

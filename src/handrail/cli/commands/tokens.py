@@ -10,10 +10,10 @@ from handrail.cli.session import Session, with_session
 from handrail.cli.terminal import say, say_json, say_table, warn
 from handrail.host.editing import json_or_text
 from handrail.text.display import as_text, local_time
-from handrail.web.site import DEFAULT_PORT, Site
+from handrail.web.site import DEFAULT_URL, Site
 from handrail.web.tokens import Token, Tokens
 
-Name = Annotated[str, typer.Argument(metavar="NAME")]
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The token's name.")]
 
 
 def register(cli: typer.Typer) -> None:
@@ -25,7 +25,10 @@ def register(cli: typer.Typer) -> None:
 
 
 def tokens(session: Session) -> None:
-    """List, create and revoke access tokens."""
+    """List, create and revoke access tokens.
+
+    With no command, list them.
+    """
     if session.context.invoked_subcommand:
         return
     found = Tokens().all()
@@ -40,9 +43,12 @@ def tokens(session: Session) -> None:
 def create(
     session: Session,
     name: Name,
-    rights: Annotated[str, typer.Option(help="Any of view, start, approve and vouch, with commas.")] = "view",
+    rights: Annotated[
+        str, typer.Option(metavar="LIST", help="Any of view, start, approve and vouch, with commas.")
+    ] = "view",
     groups: Annotated[
-        str, typer.Option(help="Its groups for approval rules, with commas.", show_default=False)
+        str,
+        typer.Option(metavar="LIST", help="Its groups for approval rules, with commas.", show_default=False),
     ] = "",
     scope: Annotated[
         list[str] | None,
@@ -52,9 +58,8 @@ def create(
     """Make a token and print it. Its name goes on record with its decisions."""
     store = Tokens()
     in_groups = [group.strip() for group in groups.split(",") if group.strip()]
-    secret = store.create(
-        name, rights.lower().replace(",", " ").split(), in_groups, _parse_scope(scope or [])
-    )
+    with_rights = rights.lower().replace(",", " ").split()
+    secret = store.create(name, with_rights, in_groups, _parse_scope(scope or []))
     token = store.named(name)
     if session.json:
         say_json(
@@ -75,12 +80,13 @@ def link(
     session: Session,
     name: Name,
     url: Annotated[
-        str | None, typer.Option(help="Where the server is. By default, where it last started.")
+        str | None,
+        typer.Option("--url", metavar="URL", help="Where the server is. By default, where it last started."),
     ] = None,
 ) -> None:
     """Print a link that signs one browser in as this token. It works once, within a day."""
     store = Tokens()
-    site = Site.at(url or store.last_site() or f"http://127.0.0.1:{DEFAULT_PORT}")
+    site = Site.at(url or store.last_site() or DEFAULT_URL)
     if "view" not in store.named(name).rights:
         raise InputError(f"The token {name} does not have the right to view, so it cannot use the pages.")
     address = site.sign_in_link(store.link(name))

@@ -43,8 +43,7 @@ def worker(
         raise InputError(f"--concurrency must be from 1 to {_MOST_RUNS}, not {concurrency}.")
     if not 0 <= grace <= _LONGEST_GRACE:
         raise InputError(f"--grace must be from 0 to {_LONGEST_GRACE} seconds, not {grace:g}.")
-    if session.own_app is None:
-        raise InputError("Name your coordinator with --app MODULE:ATTRIBUTE, or in HANDRAIL_APP.")
+    own = session.required_app()
     if session.temporal is None:
         raise InputError("Name the Temporal server with --temporal HOST:PORT, or in HANDRAIL_TEMPORAL.")
     temporal = Temporal(session.temporal)  # first, because it explains a missing extra
@@ -55,7 +54,7 @@ def worker(
         log.setLevel(logging.INFO)
         log.addHandler(_Lines())
         log.propagate = False
-    app = otel.from_environment(session.own_app.using(store=session.journal))
+    app = otel.from_environment(own.using(store=session.journal))
     with notifying(session.journal, notify, app.name):
         asyncio.run(_until_signalled(Worker(temporal, app, concurrency=concurrency, grace=grace)))
 
