@@ -179,3 +179,20 @@ def test_a_name_is_free_again_once_revoked_and_the_old_secret_stays_dead():
         tokens.revoke("ops")
     assert tokens.sign_in(tokens.create("ops", RIGHTS), "token")
     assert tokens.sign_in(old, "token") is None
+
+
+def test_signing_in_leads_to_the_page_that_was_asked_for_even_after_a_mistyped_token(site):
+    def goal_in(response):
+        return re.search(r'name="goal" value="([^"]*)"', response.text)[1]
+
+    client, wanted = site.client(), "/threads/ticket%2017?app=shop"
+    mistyped = client.post("/sign-in", data={"token": "typo", "goal": goal_in(client.get(wanted))})
+    form = {"token": site.tokens.create("ops", RIGHTS), "goal": goal_in(mistyped)}
+    assert client.post("/sign-in", data=form).headers["location"] == wanted
+
+
+def test_an_error_page_offers_only_links_that_lead_somewhere(site, api):
+    assert "There is no page at this address" in api.get("/nowhere").text
+    empty_message = api.post("/threads/t", data={"key": "k", "task": " "}).text
+    assert "Go to the inbox" in empty_message and "See the run" not in empty_message
+    assert "Go to the inbox" not in site.client("backend", ["start"]).get("/").text

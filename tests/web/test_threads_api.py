@@ -130,3 +130,11 @@ def test_only_a_caller_who_may_vouch_says_whose_thread_it_is(open_shop):
     assert backend.get(f"/api/runs/{later}?wait=20").json()["metadata"] == {"customer": "c-7"}
     switched = backend.post("/api/threads/t/messages", json={"text": "Hi", "metadata": {"customer": "c-8"}})
     assert switched.status_code == 422
+
+
+def test_a_threads_id_may_have_slashes(open_shop):
+    _, _, site = open_shop("Hello.")
+    client = site.client("ops")
+    assert client.post("/api/threads/c-1/help/messages", json={"text": "Hi"}).status_code == 202
+    thread = client.get("/api/threads/c-1%2Fhelp").json()
+    assert (thread["id"], thread["messages"][0]["content"]) == ("c-1/help", "Hi")

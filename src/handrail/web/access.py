@@ -80,7 +80,9 @@ class Door(ABC):
         is_secure, path = origin.startswith("https:"), url_of(request, "") or "/"
         # Browsers share cookies between ports, so each server names its own.
         name = f"handrail-{urlsplit(origin).port or self._cookie_stem}"
-        return f"__Host-{name}" if is_secure and path == "/" else name, path, is_secure
+        if is_secure and path == "/":
+            name = f"__Host-{name}"  # which no other host of the domain can set
+        return name, path, is_secure
 
     def _cookie_value(self, request: Request) -> str:
         return request.cookies.get(self._cookie(request)[0], "")
@@ -148,9 +150,11 @@ class Access(Door):
                     del self._failures[next(iter(self._failures))]
             else:
                 self._proven.add(digest)
-        if token is None or token.revoked_at:
-            wrong = "has been used, or has expired" if kind == "link" else "is not known here"
-            raise _unauthorized(f"That {kind} {'has been revoked' if token else wrong}.")
+        if token is None:
+            why = "has been used, or has expired" if kind == "link" else "is not known here"
+            raise _unauthorized(f"That {kind} {why}.")
+        if token.revoked_at:
+            raise _unauthorized(f"That {kind} has been revoked.")
         return Caller(token.person, secret)
 
     def _refuse_guesser(self, address: str) -> None:

@@ -108,7 +108,8 @@ class _Reply:
         if message:
             updates = self._thread.astream(message[0], message_id=message[1])
         elif moving := await run_in_threadpool(self._moving_run):
-            updates = self._service.host.prepare(None, "", {})[0].afollow(moving)
+            desk = await run_in_threadpool(self._service.desk_of, moving)
+            updates = desk.afollow(moving)
         else:
             return
         async for update in updates:
@@ -117,8 +118,7 @@ class _Reply:
     def _moving_run(self) -> str | None:
         host = self._service.host
         rows = host.journal.runs(RunFilter(host.apps[0], thread=self._thread.id, unfinished=True))
-        moving = (row for row in rows if row.status is TaskStatus.IN_PROGRESS)
-        return next((self._service.summary(row.run_id).run_id for row in moving), None)
+        return next((row.run_id for row in rows if row.status is TaskStatus.IN_PROGRESS), None)
 
     async def _may_go_on(self) -> bool:
         return bool(await self._request.app.state.access.still_admits(self._request))
@@ -127,11 +127,12 @@ class _Reply:
         self._last = update
         if update["type"] == "text":
             return self._text(update["text"])
-        events = [{"type": "TEXT_MESSAGE_END", "messageId": self._open_message}] if self._open_message else []
-        self._open_message = None
-        if (
-            update["type"] == "reset"
-        ):  # AG-UI has no way to take text back, other than to send all messages anew
+        events: list[Event] = []
+        if self._open_message:
+            events.append({"type": "TEXT_MESSAGE_END", "messageId": self._open_message})
+            self._open_message = None
+        if update["type"] == "reset":
+            # AG-UI has no way to take text back, other than to send all messages anew.
             return [*events, await self._snapshot(before_reply=True)]
         if update["type"] in ("tool", "handoff"):
             # A step, and no tool call, which a client would take for one that it must make or approve.
@@ -144,7 +145,7 @@ class _Reply:
         if update["type"] == "waiting":
             # No interrupt, because a client may send nothing more until it has answered one.
             return [*events, {"type": "CUSTOM", "name": "handrail.waiting", "value": {"for": update["for"]}}]
-        return [*events]
+        return events
 
     def _text(self, delta: str) -> list[Event]:
         events: list[Event] = []

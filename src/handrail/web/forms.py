@@ -19,7 +19,7 @@ from handrail.protocol.report import problems
 from handrail.web.cards import outcome_of
 from handrail.web.edit_form import EditForm, with_choice
 from handrail.web.rendering import go_to, link, own_page
-from handrail.web.schemas import Id, Limits
+from handrail.web.schemas import FormText, Id, Limits
 from handrail.web.service import Approver, Service, Starter
 
 VIA = "inbox"
@@ -27,7 +27,6 @@ SETTLE_SECONDS = 0.5
 
 router = APIRouter()
 
-Field = Annotated[str, Form()]
 Seen = Annotated[int, Form(ge=0)]
 Numbers = Annotated[list[int], Form(default_factory=list)]
 
@@ -84,7 +83,12 @@ Sent = Annotated[Pressed, Depends(_pressed)]
 
 @router.post("/new")
 def start(
-    service: Starter, request: Request, key: Field, task: Field = "", app: Field = "", type: Field = ""
+    service: Starter,
+    request: Request,
+    key: FormText,
+    task: FormText = "",
+    app: FormText = "",
+    type: FormText = "",
 ) -> Response:
     task = task.replace("\r\n", "\n")
     # With the words in the key, a second click starts nothing, and going back to change them does.
@@ -93,7 +97,7 @@ def start(
 
 
 @router.post("/proposals/{id}/approve")
-def approve(form: Sent, digest: Field, only: Numbers) -> Response:
+def approve(form: Sent, digest: FormText, only: Numbers) -> Response:
     if not only:
         raise InputError("No write is ticked. Tick those to send, or reject the proposal.")
     try:
@@ -105,7 +109,7 @@ def approve(form: Sent, digest: Field, only: Numbers) -> Response:
 
 
 @router.post("/proposals/{id}/reject")
-def reject(form: Sent, digest: Field, reason: Field = "") -> Response:
+def reject(form: Sent, digest: FormText, reason: FormText = "") -> Response:
     try:
         form.desk.reject(form.id, reason, digest=digest, **form.signed)
     except DecisionError as refusal:
@@ -122,7 +126,7 @@ def begin_edit(form: Sent, only: Numbers) -> Response:
 
 
 @router.post("/proposals/{id}/edit")
-def edit(form: Sent, digest: Field, without: Numbers) -> Response:
+def edit(form: Sent, digest: FormText, without: Numbers) -> Response:
     editor = EditForm(form.desk, form.id, without, form.back)
     changes = editor.changes(form.typed)
     if editor.problems:
@@ -149,7 +153,7 @@ def resolve(
     seen: Seen,
     happened: Annotated[bool, Form()],
     sent_at: Annotated[float, Form()],
-    receipt: Field = "",
+    receipt: FormText = "",
 ) -> Response:
     if receipt.strip() and not happened:
         raise InputError(

@@ -14,8 +14,11 @@ WIDEST = 6
 LONGEST = 12
 """The most spells of one branch that are drawn."""
 DEEPEST = 4
+"""How many fan-outs inside each other are drawn."""
 _LONGEST_NAME = 24
 _HEIGHT, _ROW, _GAP, _MARGIN, _LETTER = 52, 68, 44, 2, 8.2  # in pixels
+_FINE, _UNFINISHED, _FAILED = 0, 1, 2
+_TROUBLE_OF_STATE = {"done": _FINE, "failed": _FAILED, "stopped": _FAILED}
 
 
 @dataclass(eq=False)
@@ -66,12 +69,12 @@ class _Walk:
     def __init__(self, timeline: Timeline) -> None:
         self.nodes: list[Node] = []
         self._trouble: dict[Branch, int] = {}
-        """2 for a branch that holds a failure, however far down, and 1 for one that is not yet done."""
+        """The worst that each branch holds, however far down."""
         for turn in reversed(timeline.turns):  # so that a branch comes after those below it
             is_last = turn is turn.branch.turns[-1]
-            own = {"failed": 2, "stopped": 2, "done": 0}.get(turn.state, 1) if is_last else 0
+            own = _TROUBLE_OF_STATE.get(turn.state, _UNFINISHED) if is_last else _FINE
             below = [self._trouble[branch] for branch in turn.branches]
-            self._trouble[turn.branch] = max(own, self._trouble.get(turn.branch, 0), *below)
+            self._trouble[turn.branch] = max(own, self._trouble.get(turn.branch, _FINE), *below)
 
     def add_branch(self, branch: Branch, sources: list[Node], row: int) -> tuple[list[Node], int]:
         """Add it after `sources`, from `row` down. Return the nodes that it ends with, and the next free row."""
@@ -96,7 +99,7 @@ class _Walk:
 
     def _add_branches(self, branches: list[Branch], sources: list[Node], row: int) -> tuple[list[Node], int]:
         worst_first = sorted(branches, key=lambda branch: -self._trouble[branch])
-        room = WIDEST if len(branches) <= WIDEST else WIDEST - 1
+        room = WIDEST if len(branches) <= WIDEST else WIDEST - 1  # the node for the rest takes a row
         drawn = set(worst_first[: room if branches[0].depth <= DEEPEST else 0])
         ends: list[Node] = []
         for branch in branches:
@@ -104,7 +107,7 @@ class _Walk:
                 last, row = self.add_branch(branch, sources, row)
                 ends += last
         if rest := worst_first[len(drawn) :]:
-            failed = sum(self._trouble[branch] == 2 for branch in rest)
+            failed = sum(self._trouble[branch] == _FAILED for branch in rest)
             caption, state = (f"{failed:,} failed", "failed") if failed else ("branches", "more")
             ends.append(self._add(f"{len(rest):,} more", caption, state, rest[0].turns[0], sources, row))
             row += 1

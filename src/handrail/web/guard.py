@@ -78,7 +78,6 @@ class Guard:
         if site:
             return origin in (site.origin, f"http://{host}")
         # Inside another service, a proxy may have changed `Host`. No page can forge the browser's own word.
-        return headers.get("sec-fetch-site") == "same-origin" or origin in (
-            f"http://{host}",
-            f"https://{host}",
-        )
+        if headers.get("sec-fetch-site") == "same-origin":
+            return True
+        return origin in (f"http://{host}", f"https://{host}")

@@ -34,7 +34,7 @@ def page(request: Request, template: str, status: int = 200, /, **values: Any) -
     common = {
         "me": getattr(request.state, "caller", None),
         "root": url_of(request, ""),
-        "here": link(path_of(request), **{k: v for k, v in request.query_params.items() if k in _KEPT}),
+        "here": link_to_here(request),
     }
     html = _templates.get_template(template).render(common | values).encode()
     tag = f'"{sha256(html).hexdigest()[:32]}"'
@@ -65,6 +65,12 @@ def link(path: str, **query: object) -> str:
     """With those of the parameters that have a value. The path may have some already."""
     added = urlencode({name: value for name, value in query.items() if value})
     return f"{path}{'&' if '?' in path else '?'}{added}" if added else path
+
+
+def link_to_here(request: Request) -> str:
+    """The requested page, with the person's place on it."""
+    place = {name: value for name, value in request.query_params.items() if name in _KEPT}
+    return link(quote(path_of(request)), **place)
 
 
 def path_of_thread(run: RunSummary) -> str:

@@ -1,9 +1,9 @@
-"""The bodies of the API's requests and responses, as OpenAPI describes them."""
+"""The routes' parameters, and the bodies of the API's requests and responses as OpenAPI describes them."""
 
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
-from fastapi import Path, Query
+from fastapi import Form, Path, Query
 from pydantic import BaseModel, ConfigDict, Field
 
 from handrail import Budget, Proposal, TaskStatus, Write
@@ -13,6 +13,7 @@ from handrail.protocol.proposals import Decision, ProposalState, WriteState
 from handrail.runtime.records import RUN_ID
 
 Id = Annotated[str, Path(max_length=200)]
+FormText = Annotated[str, Form()]
 Before = Annotated[
     str | None, Query(pattern=f"^{RUN_ID.pattern}$", description="The last run of the page before.")
 ]

@@ -17,6 +17,7 @@ from handrail.web.access import Caller, with_right
 from handrail.web.person import Person
 
 NOTHING = RunFilter(run_id="")
+"""A filter that no run passes."""
 
 
 class Service:
@@ -106,11 +107,8 @@ class Service:
     def _began_as(self, run_id: str, app: str, context: HandoffContext, task_type: str | None) -> bool:
         """A built-in app's metadata is not compared, because it is the server's and not the request's."""
         first = self.events(run_id)[0]
-        if (first["app"], first["task"], first.get("task_type")) != (
-            app,
-            context.task_description,
-            task_type,
-        ):
+        asked_for = app, context.task_description, task_type
+        if (first["app"], first["task"], first.get("task_type")) != asked_for:
             return False
         began_with = self.host.records.context(run_id, after=1).metadata
         return not self.host.own or began_with == context.metadata | (self.person.scope or {})

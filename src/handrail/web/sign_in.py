@@ -1,14 +1,11 @@
 """Signing a browser in and out."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Form, HTTPException, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 
 from handrail.web.access import SignedIn, TokenGate
 from handrail.web.rendering import go_to, own_page, page
-from handrail.web.tokens import SESSION_SECONDS
-
-Field = Annotated[str, Form()]
+from handrail.web.schemas import FormText
+from handrail.web.tokens import SESSION_SECONDS, Kind
 
 router = APIRouter()
 
@@ -23,15 +20,17 @@ def sign_in_page(request: Request, access: TokenGate, code: str = "") -> Respons
 
 @router.post("/sign-in")
 def sign_in(
-    request: Request, access: TokenGate, token: Field = "", code: Field = "", goal: Field = "/"
+    request: Request, access: TokenGate, token: FormText = "", code: FormText = "", goal: FormText = "/"
 ) -> Response:
-    caller = access.check(request, code, "link") if code else access.check(request, token.strip(), "token")
+    request.state.goal = own_page(goal)  # so that a mistyped token does not lose it
+    kind: Kind = "link" if code else "token"
+    caller = access.check(request, code or token.strip(), kind)
     if not caller.may("view"):
         raise HTTPException(401, f"The token {caller.name} does not have the right to view.")
-    session = access.tokens.sign_in(caller.secret, "link" if code else "token")
+    session = access.tokens.sign_in(caller.secret, kind)
     if session is None:
         raise HTTPException(401, "That link has been used.")
-    response = go_to(request, own_page(goal))
+    response = go_to(request, request.state.goal)
     access.set_cookie(request, response, session, SESSION_SECONDS)
     return response
 

@@ -5,7 +5,7 @@ from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from sse_starlette import EventSourceResponse
 from starlette.concurrency import run_in_threadpool
 
@@ -16,13 +16,12 @@ from handrail.protocol.data import digest_of, encode
 from handrail.runtime.threads.transcript import Said, transcript
 from handrail.web.cards import Card, cards_for, outcome_of
 from handrail.web.rendering import go_to, link, page, path_of_thread
-from handrail.web.schemas import AppName, Id
+from handrail.web.schemas import AppName, FormText, Id
 from handrail.web.service import Service, Starter, Viewer
 from handrail.web.threads import open_thread
 
 MESSAGES_PAGE = 40
 
-Field = Annotated[str, Form()]
 
 router = APIRouter()
 
@@ -75,7 +74,7 @@ def thread(
 
 
 @router.post("/threads/{id:path}")
-def send(service: Starter, request: Request, id: Id, key: Field, task: Field = "") -> Response:
+def send(service: Starter, request: Request, id: Id, key: FormText, task: FormText = "") -> Response:
     """Its first message begins a thread."""
     text = task.replace("\r\n", "\n")
     # With the words in the id, a second click sends nothing, and going back to change them does.
@@ -108,7 +107,8 @@ def _latest_run(service: Service, thread_id: str, app: str | None) -> RunSummary
 
 def _messages(service: Service, said: list[Said], skipped: int, cards: list[Card]) -> list[Message]:
     messages = [Message(number, one) for number, one in enumerate(said, skipped + 1)]
-    for message in {message.said.run_id: message for message in reversed(messages)}.values():
+    first_of_each_run = {message.said.run_id: message for message in reversed(messages)}
+    for message in first_of_each_run.values():
         message.cards = [card for card in cards if card.need.run.run_id == message.said.run_id]
         try:
             message.run = service.result(message.said.run_id)

@@ -1,4 +1,8 @@
-"""Threads in the HTTP API. A thread that a person may not reach is answered as one that does not exist."""
+"""Threads in the HTTP API.
+
+To a reader, a thread that they may not reach is one that does not exist. A sender can tell the two apart, because all
+callers share one set of ids, and sending to a free id begins a thread.
+"""
 
 from typing import Annotated, Any, Literal
 
@@ -15,6 +19,8 @@ from handrail.web.schemas import Accepted, Body
 from handrail.web.service import Service, Starter, Viewer
 
 ThreadId = Annotated[str, Path(min_length=1, max_length=200)]
+"""It may have slashes, as in `c-9/help`."""
+
 router = APIRouter(prefix="/api", dependencies=api.router.dependencies, responses=api.router.responses)
 
 
@@ -39,7 +45,7 @@ class Transcript(BaseModel):
     messages: list[ThreadMessage]
 
 
-@router.post("/threads/{id}/messages", status_code=202)
+@router.post("/threads/{id:path}/messages", status_code=202)
 def send_message(service: Starter, id: ThreadId, body: NewMessage) -> Accepted:
     """Send a message, which begins the thread if it is new. Each message is a run, or answers a run's question."""
     if body.metadata and "vouch" not in service.person.rights:
@@ -48,7 +54,7 @@ def send_message(service: Starter, id: ThreadId, body: NewMessage) -> Accepted:
     return Accepted(run_id=run.run_id, status=run.status)
 
 
-@router.get("/threads/{id}")
+@router.get("/threads/{id:path}")
 def read_thread(service: Viewer, id: ThreadId) -> Transcript:
     """All that the customer has said and been told."""
     latest = _latest_run(service, id)
