@@ -55,20 +55,14 @@ class Front(Server[Any]):
         return super().create_initialization_options(NotificationOptions(True, True, True))
 
     def _handlers(self) -> dict[str, tuple[str, Handler]]:
-        audience = self._audience
+        """For each method, the capability that it belongs to and its handler."""
         return {
             **{kind.method: (kind.capability, partial(self._list, kind)) for kind in KINDS},
             "tools/call": ("tools", self._call_tool),
             "prompts/get": ("prompts", self._get_prompt),
             "resources/read": ("resources", self._read_resource),
-            "resources/subscribe": (
-                "resources",
-                lambda who, params: audience.subscribe(who.client, params["uri"]),
-            ),
-            "resources/unsubscribe": (
-                "resources",
-                lambda who, params: audience.unsubscribe(who.client, params["uri"]),
-            ),
+            "resources/subscribe": ("resources", self._subscribe),
+            "resources/unsubscribe": ("resources", self._unsubscribe),
             "completion/complete": ("completions", self._complete),
             "logging/setLevel": ("logging", self._set_log_level),
         }
@@ -144,6 +138,12 @@ class Front(Server[Any]):
         finally:
             arguments = server.settings.secrets.hide(arguments)
             self._reads.add(Read(caller.identity, server.name, name, arguments, began, time.time(), problem))
+
+    async def _subscribe(self, caller: Caller, params: Json) -> Json:
+        return await self._audience.subscribe(caller.client, params["uri"])
+
+    async def _unsubscribe(self, caller: Caller, params: Json) -> Json:
+        return await self._audience.unsubscribe(caller.client, params["uri"])
 
     async def _complete(self, caller: Caller, params: Json) -> Json:
         reference = params["ref"]

@@ -31,9 +31,8 @@ class MessageWriter:
         self._pipe, self._on_sent = pipe, on_sent
 
     async def send(self, item: SessionMessage, /) -> None:
-        if not await self._pipe.write(
-            item.message.model_dump_json(by_alias=True, exclude_unset=True).encode()
-        ):
+        line = item.message.model_dump_json(by_alias=True, exclude_unset=True).encode()
+        if not await self._pipe.write(line):
             raise anyio.BrokenResourceError
         self._on_sent(item.message)
 
@@ -89,9 +88,8 @@ def _parsed(line: bytes) -> types.JSONRPCMessage:
         return types.jsonrpc_message_adapter.validate_json(line, by_name=False)
     except ValueError:
         # JavaScript cuts text between the halves of an emoji. Dropping such an answer would leave its call hanging.
-        mended = json.dumps(json.loads(line.decode(errors="replace")), ensure_ascii=False).encode(
-            errors="replace"
-        )
+        message = json.loads(line.decode(errors="replace"))
+        mended = json.dumps(message, ensure_ascii=False).encode(errors="replace")
         return types.jsonrpc_message_adapter.validate_json(mended, by_name=False)
 
 

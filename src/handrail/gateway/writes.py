@@ -147,17 +147,19 @@ class Writes:
             await asyncio.sleep(BEAT_SECONDS)
 
     def _deliver(self, label: str, run_id: str) -> None:
-        task = self._delivering[label] = asyncio.create_task(self._record_delivery(run_id))
-        task.add_done_callback(lambda _: self._delivering.get(label) is task and self._delivering.pop(label))
+        def forget(task: asyncio.Task[None]) -> None:
+            if self._delivering.get(label) is task:  # a later delivery may have taken its place
+                del self._delivering[label]
+
+        self._delivering[label] = asyncio.create_task(self._record_delivery(run_id))
+        self._delivering[label].add_done_callback(forget)
 
     async def _record_delivery(self, run_id: str) -> None:
         def note(run: Run) -> e.Noted | None:
             root = run.main.root
-            return (
-                None
-                if DELIVERED in root.notes
-                else e.Noted(MAIN, root.agent, DELIVERED, DELIVERED, f"to {run.by}")
-            )
+            if DELIVERED in root.notes:
+                return None
+            return e.Noted(MAIN, root.agent, DELIVERED, DELIVERED, f"to {run.by}")
 
         try:
             log = await self._records.open(Cooperative(), run_id)

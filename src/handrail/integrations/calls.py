@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
 from handrail.concurrency.pace import Pace
-from handrail.protocol.data import digest_of, encode
+from handrail.protocol.data import digest_of
 from handrail.protocol.errors import ToolError
 from handrail.protocol.proposals import supplied_arguments
 from handrail.protocol.report import RunResult, wait_as_dict
@@ -96,7 +96,3 @@ def result_of(run: RunResult) -> Any:
     if run.proposals[0].state == "superseded":
         return {"result": receipt, "a_person_changed_the_arguments_to": supplied_arguments(write)}
     return receipt
-
-
-def as_text(result: Any) -> str:
-    return result if isinstance(result, str) else encode(result).decode()

@@ -13,9 +13,10 @@ from langgraph.prebuilt import ToolRuntime
 from langgraph.types import Command, Interrupt, interrupt
 
 from handrail.concurrency.pace import Blocking, Cooperative, Pace, finish
-from handrail.integrations.calls import Failed, GatedTool, Setting, as_text, pause_of, result_of
+from handrail.integrations.calls import Failed, GatedTool, Setting, pause_of, result_of
 from handrail.protocol.errors import InputError
 from handrail.runtime.gate import Gate, has_ended
+from handrail.text.display import as_text
 
 __all__ = ["resume", "tools"]
 

@@ -13,10 +13,11 @@ from agents import FunctionTool, RunContextWrapper, RunState, Tool, ToolApproval
 from agents.tool_context import ToolContext
 
 from handrail.concurrency.pace import Cooperative
-from handrail.integrations.calls import Failed, GatedTool, Setting, as_text, countdown, result_of, value_of
+from handrail.integrations.calls import Failed, GatedTool, Setting, countdown, result_of, value_of
 from handrail.protocol.errors import InputError
 from handrail.protocol.report import RunResult
 from handrail.runtime.gate import Gate, Timeout, has_ended
+from handrail.text.display import as_text
 
 __all__ = ["resume", "tools"]
 

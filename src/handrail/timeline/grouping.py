@@ -58,6 +58,7 @@ class Timeline:
         # Found before the event is folded, which would end the turn and change its context.
         turn = self._turn_of(event, data) if run.length else None
         fold(run, [event])
+        # The branches that this event has begun are the last in the dict.
         begun = list(islice(reversed(run.branches.values()), len(run.branches) - known))[::-1]
         self._begin_branches(begun, turn, event)
         if turn is None or isinstance(event, e.UndoProposed):

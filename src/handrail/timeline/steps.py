@@ -97,14 +97,14 @@ class Step:
         event = self.event
         following: Event = event.get("next", {})
         start, is_model = event.get("start", event), event.get("kind") == "model"
+        request = self.prompt.whole() if self.prompt else event.get("request")
+        settled = self.settled or {}
         found = {
             "Task": start.get("task"),
             "Trusted metadata": start.get("metadata"),
-            "Prompt" if is_model else "Arguments": self.prompt.whole()
-            if self.prompt
-            else event.get("request"),
-            "Reply" if is_model else "Result": (self.settled or {}).get("result"),
-            "Failure": (self.settled or {}).get("failure"),
+            "Prompt" if is_model else "Arguments": request,
+            "Reply" if is_model else "Result": settled.get("result"),
+            "Failure": settled.get("failure"),
             "Note": event.get("data"),
             "Output": event.get("output"),
             "Question": following.get("question"),
