@@ -13,7 +13,13 @@ RULES = [
         when=lambda write: write.arguments["cents"] <= 1_000,
         limit=Limit(2_000, of="cents", within=timedelta(days=1), per="customer"),
     ),
-    Require("refund", when=lambda write: write.arguments["cents"] > 50_000, approvals=2, among=["finance"]),
+    Require(
+        "refund",
+        when=lambda write: write.arguments["cents"] > 50_000,
+        approvals=2,
+        among=["finance"],
+        reason="It is over $500.",
+    ),
 ]
 
 
