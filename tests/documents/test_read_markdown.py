@@ -60,6 +60,42 @@ def test_each_format_keeps_its_headings_steps_and_tables(read, name):
     assert read(name, SAME_PAGE[name]) == f"# Help\n\n1. Open\n2. Pay\n\n{TABLE}"
 
 
+def runs(*parts):
+    """A Word paragraph, from pairs of a run's properties and its text."""
+    each = (
+        f'<w:r><w:rPr>{style}</w:rPr><w:t xml:space="preserve">{text}</w:t></w:r>' for style, text in parts
+    )
+    return f"<w:p>{''.join(each)}</w:p>"
+
+
+WITHDRAWN = {
+    "a.md": "The fee is ~~$10~~$5.<del> Staff may waive it.</del>",
+    "a.html": "<p>The fee is <s>$10</s>$5.<span hidden> Staff may waive it.</span>",
+    "a.docx": docx(
+        runs(
+            ('<w:vanish w:val="0"/>', "The fee is "),
+            ("<w:strike/>", "$10"),
+            ("", "$5."),
+            ("<w:vanish/>", " Staff may waive it."),
+        )
+    ),
+}
+
+
+@pytest.mark.parametrize("name", WITHDRAWN)
+def test_text_that_is_hidden_or_struck_out_is_left_out(read, name):
+    assert read(name, WITHDRAWN[name]) == "The fee is $5."
+
+
+def test_bold_lines_are_the_headings_of_a_word_file_that_has_no_others(read):
+    body = (
+        runs(("<w:b/>", "Can I return it?"))
+        + runs(("<w:b/>", "Never."))
+        + runs(("<w:b/>", "Fee"), ("", ": $5"))
+    )
+    assert read("a.docx", docx(body)) == "## Can I return it?\n\n**Never.**\n\n**Fee**: $5"
+
+
 def test_ordinary_markdown_and_code_are_left_alone(read):
     text = "# A\n\nUse `<b>{{ x }}</b>` if a < b, as <your name>.\n\n```html\n<script>go()</script>\n```"
     assert read("a.md", text) == text

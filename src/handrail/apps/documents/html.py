@@ -12,7 +12,9 @@ from handrail.files.tables import read_text
 if TYPE_CHECKING:
     from bs4 import BeautifulSoup, Tag
 
-UNSEEN_ELEMENTS = ("head", "script", "style", "template", "noscript", "nav", "svg", "iframe", "video")
+_STRUCK_OUT = ("s", "del", "strike")  # such as an old price, which must not be given as the price
+_NOT_TEXT = ("head", "script", "style", "template", "noscript", "nav", "svg", "iframe", "video")
+UNSEEN_ELEMENTS = _STRUCK_OUT + _NOT_TEXT
 _UNSEEN = ", ".join([*UNSEEN_ELEMENTS, "title", "[hidden]", "[role=tablist]", "[role=navigation]"])
 _MAX_ROWSPAN = 100
 

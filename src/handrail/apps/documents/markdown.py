@@ -21,7 +21,7 @@ _KEYWORD_FIELDS = ("tags", "keywords")
 _CODE = re.compile(r"^[ \t>]*(```+|~~~+)[^`\n]*\n(?s:.*?)(?:^[ \t>]*\1[ \t]*$|\Z)|`[^`\n]+`", re.MULTILINE)
 _HELD = "\ue000"  # a private character, which marks where a line of code was taken out
 _UNSEEN = re.compile(
-    r"""<!--.*?(?:-->|\Z) | \{/\*.*?(?:\*/\}|\Z)
+    r"""<!--.*?(?:-->|\Z) | \{/\*.*?(?:\*/\}|\Z) | (?<!~)~~[^~\s][^~\n]{0,500}~~(?!~)
       | \{%-?\s*comment\s*-?%\}.*?(?:\{%-?\s*endcomment\s*-?%\}|\Z)
       | ^import\s[^\n]{0,200}?['"][^'"\n]+['"];?[ ]*$ | ^import\s*\{[^{}]*\}\s*from[^\n]*
       | ^export\s+(?:const|default|function)\b.*?(?:\n\n|\Z)""",
