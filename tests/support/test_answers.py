@@ -99,6 +99,23 @@ def test_questions_as_customers_write_them(desk, question, wanted):
     assert [phrase for phrase in wanted if phrase not in text] == []
 
 
+@pytest.mark.parametrize(
+    ("question", "wanted"),
+    [
+        ("Is there a discount for a charity?", "Nonprofits"),
+        ("Can I switch on 2FA?", "authenticator"),
+        ("Is there a discount for a student?", "do not cover"),
+    ],
+)
+def test_a_word_that_no_page_uses_is_matched_by_its_meaning_or_as_initials(folder, question, wanted):
+    docs = {
+        "a.md": "# Discount for a nonprofit\n\nNonprofits get a discount of 15%.",
+        "b.md": "# Two-factor authentication\n\nYou can switch it on with an authenticator app.",
+    }
+    response = SupportDesk(folder(docs), ScriptedModel([]), decider="code").ask(question)
+    assert wanted in response.text and not response.unsure
+
+
 def test_the_unanswered_one_of_two_questions_is_named(desk):
     response = desk.ask("How long is the trial? Do you ship furniture to Canada?")
     assert (response.outcome, response.not_covered) == ("answer", ["Do you ship furniture to Canada?"])

@@ -12,12 +12,13 @@ from handrail.apps.support.documents.passages import Passage
 from handrail.apps.support.documents.pieces import has_steps
 from handrail.apps.support.english.meaning import similarity
 from handrail.apps.support.english.question import Part, specifics, split_ticket, without
-from handrail.apps.support.english.synonyms import in_their_words
+from handrail.apps.support.english.synonyms import with_initials_spelled_out, with_synonym
 from handrail.models.local.encoders import relevance
 
 RESULTS = 8
 _CANDIDATES = 20
 _PER_SECTION = 2
+_FOREIGN_WORDS = 4  # how many words of a question are looked up among the folder's own
 # The weight of each sign in a passage's score. They were fitted on the development questions of
 # benchmarks/support_centres.py, and rounded.
 _RELEVANCE = 0.5  # the ranking model's logit, from about -11 to 11
@@ -59,16 +60,26 @@ class Finder:
 
     def _focused(self, part: Part) -> Part:
         """The ranking model is lost in a whole ticket, so a question gets only the context that it needs."""
-        part = replace(part, text=self._tidied(part.text), context=tuple(map(self._tidied, part.context)))
-        part = replace(part, foreign=tuple(filter(self._index.lacks, specifics(part.text))))
+        text = self._in_their_words(self._tidied(part.text))
+        foreign = tuple(filter(self._index.lacks, specifics(text)))
+        part = replace(part, text=text, context=tuple(map(self._tidied, part.context)), foreign=foreign)
         if part.stands_alone or not part.context:
             return part
         subject = max(part.context, key=lambda statement: self._index.likeness(statement).max())
         return replace(part, text=f"{subject} {part.text}".strip())
 
     def _tidied(self, text: str) -> str:
-        text = in_their_words(self._index.speller.correct(text), self._index.uses)
-        return without(self._index.house_names, text)
+        return without(self._index.house_names, self._index.speller.correct(text))
+
+    def _in_their_words(self, question: str) -> str:
+        """A word that no document uses is changed for one that means the same in the nearest passages."""
+        foreign = list(filter(self._index.lacks, specifics(question)))[:_FOREIGN_WORDS]
+        nearest = self._index.search(question, RESULTS) if foreign else []
+        known = {word for passage in nearest for word in specifics(passage.reading())}
+        for word in foreign:
+            spelled_out = with_initials_spelled_out(question, word, [passage.heading for passage in nearest])
+            question = with_synonym(question, word, known) if spelled_out == question else spelled_out
+        return question
 
     def _index_scores(self, part: Part) -> tuple[Scores, Scores]:
         """Of each passage, and of its page. The question and the whole ticket count equally."""

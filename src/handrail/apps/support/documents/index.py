@@ -66,7 +66,6 @@ class Index:
         readings = [words(passage.reading()) for passage in self.passages]
         self._keywords = bm25s.BM25()
         self._keywords.index([stems(reading) or [""] for reading in readings], show_progress=False)
-        self._all_words = "".join(f" {' '.join(reading)} ." for reading in readings)
         self.speller = Speller(Counter(word for reading in readings for word in reading))
         self.house_names = _house_names(self.passages)
         self._masks: dict[tuple[str, ...], NDArray[np.bool_]] = {}
@@ -91,11 +90,6 @@ class Index:
     def lacks(self, word: str) -> bool:
         """Whether no document has the word in any form."""
         return stem(word) not in self._keywords.vocab_dict
-
-    def uses(self, phrase: str) -> bool:
-        """Whether some document has these words in a row, the last one perhaps in the plural."""
-        wanted = " ".join(words(phrase))
-        return f" {wanted} " in self._all_words or f" {wanted}s " in self._all_words
 
     def likeness(self, text: str) -> Scores:
         """For each passage, how alike in meaning it and the text are, from about 0 to 1."""

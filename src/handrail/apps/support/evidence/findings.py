@@ -1,6 +1,7 @@
 """Weighs what a search found: each passage's best excerpt, and how likely it is to answer the question."""
 
 import functools
+import itertools
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -89,6 +90,15 @@ class Finding:
         unmet = self.part.is_yes_or_no and min(self.matches.values(), default=1) < _UNRELATED
         no_number = bool(self.part.wants) and not quantities(self.passage.reading())
         return self._foreignness > 1 - _SYNONYM or unmet or no_number
+
+    @property
+    def is_a_near_miss(self) -> bool:
+        """Whether the excerpt has the thing asked about, but of a related kind: a credit card for a debit card."""
+        if len(self.part.foreign) != 1:
+            return False
+        [kind] = self.part.foreign
+        thing = dict(itertools.pairwise(words(self.part.text))).get(kind, "")
+        return stem(thing) in terms(self.excerpt.reading) and min(self.matches.values()) >= _UNRELATED
 
     @property
     def _foreignness(self) -> float:
