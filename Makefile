@@ -46,7 +46,8 @@ $(BIN)/pip:
 	@$(INSTALL) --constraint requirements-dev.txt --editable .
 	@touch $@
 
+# Most of what these packages hold is never imported, so compiling it all would waste a minute.
 .venv/installed-dev: pyproject.toml requirements-dev.txt | $(BIN)/pip
 	@echo "Installing Handrail and its development tools into .venv" >&2
-	@$(INSTALL) --requirement requirements-dev.txt --editable .
+	@$(INSTALL) --no-compile --requirement requirements-dev.txt --editable .
 	@touch $@ .venv/installed
