@@ -28,7 +28,7 @@ from handrail.apps.support.english.words import stem, stems, terms, words
 from handrail.files import paths
 from handrail.models.local.embedding import Embedder
 
-_CACHE_VERSION = 4  # raise it whenever reading or cutting changes
+_CACHE_VERSION = 5  # raise it whenever reading or cutting changes
 _KEYWORD_SHARE = 0.5
 _BATCH = 32
 logging.getLogger("bm25s").setLevel(logging.WARNING)  # it sets itself to DEBUG
