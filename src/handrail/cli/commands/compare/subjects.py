@@ -46,7 +46,8 @@ def support_desk(session: Session, options: Options) -> Subject:
     name_skipped(desk.skipped)
     cases = lab.read_cases(path, {passage.doc for passage in desk.index.passages})
     flows = {name: desk.flow(name) for name in names}
-    if isinstance(desk.model, LocalModel) and (options.reuse or not options.replay):
+    needs_model = desk.decider != "code" or not {"planned", "react"}.isdisjoint(names)
+    if needs_model and isinstance(desk.model, LocalModel) and (options.reuse or not options.replay):
         desk.model.prepare()  # so that no run is timed with the loading
     return Subject(flows, cases, budgets, lab.desk_inputs(desk), Response, lab.empty_caches)
 
