@@ -2,8 +2,10 @@
 
 import json
 from functools import partial
+from itertools import permutations
 
 import pytest
+from jsonschema import Draft202012Validator
 
 from handrail import Budget, HandrailError, InputError, ModelError, PassingFault
 from handrail.apps.support import FLOWS, Response, SupportDesk
@@ -24,6 +26,10 @@ MIXED = "I was charged twice and I forgot my password."
 RIGHT = "You can get a full refund within 30 days of the first payment."
 WRONG = "You can get a full refund within 90 days of the first payment."
 DUPLICATE, RESET = "We refund the duplicate charge.", "Choose Forgot password to reset your password."
+
+
+class Local(ScriptedModel):
+    provider = "local"
 
 
 def draft(*texts, source=1):
@@ -110,10 +116,57 @@ def test_a_capable_model_decides_where_code_would_answer(desk, reply, text):
     assert (response.outcome, response.text, response.claims) == (reply["outcome"], text, [])
 
 
-def test_a_conflict_needs_two_sides_and_each_is_checked(desk):
-    conflict = {"outcome": "conflict"}
-    response = desk(draft(RIGHT) | conflict, draft(RIGHT, WRONG) | conflict).ask(REFUND)
-    assert [claim.supported for claim in response.claims] == [True, False]
+@pytest.mark.parametrize("sides", [[RIGHT], [RIGHT, "You can get a full refund within thirty days."]])
+def test_sides_that_do_not_disagree_are_an_answer(desk, sides):
+    reply = {"outcome": "contradiction", "claims": [{"source": 1, "text": text} for text in sides]}
+    response = desk(reply).ask(REFUND)
+    assert (response.outcome, response.text) == ("answer", "\n".join(sides))
+
+
+def test_an_answer_from_a_section_on_something_else_says_that_it_is_unsure(desk):
+    response = desk(draft(RIGHT), docs={"a.md": DOCS["billing/refunds.md"]}).ask("Do you ship to Canada?")
+    assert response.claims[0].supported
+    assert response.unsure and response.text.startswith("I am not sure")
+
+
+def test_two_cases_are_no_conflict(desk):
+    docs = {
+        "a.md": "A reset link expires after 60 minutes.",
+        "b.md": "An invitation link expires after 7 days.",
+    }
+    either_order = [draft(*texts) | {"outcome": "contradiction"} for texts in permutations(docs.values())]
+    responses = [desk(reply, docs=docs).ask("When does the link expire?") for reply in either_order]
+    assert [response.outcome for response in responses] == ["answer", "answer"]
+    assert any(all(claim.supported for claim in response.claims) for response in responses)
+
+
+def test_the_reviewers_search_adds_a_source_and_renumbers_none(folder):
+    model = Local([draft(RIGHT), review("unanswered", search="forgot password"), draft(RIGHT)])
+    SupportDesk(folder(DOCS), model, decider="model").ask(REFUND, "reflective")
+    first, _, last = (call.messages[-1]["content"].partition("Customer:")[0] for call in model.calls)
+    assert last.startswith(first) and "Forgot password" in last.removeprefix(first)
+
+
+def test_a_local_model_is_held_to_the_claims_that_its_outcome_needs(folder):
+    model = Local([draft(RIGHT)])
+    SupportDesk(folder(DOCS), model, decider="model").ask(REFUND)
+    allows = Draft202012Validator(model.calls[0].schema).is_valid
+    assert allows({"note": "", "outcome": "answered"} | draft(RIGHT))
+    assert not allows({"note": "", "outcome": "answered"} | draft(RIGHT, RIGHT))
+    assert not allows({"note": "", "outcome": "not_mentioned"} | draft(RIGHT))
+    assert not allows({"note": "", "outcome": "contradiction"} | draft(RIGHT))
+
+
+def test_a_local_models_brief_claim_is_followed_by_the_rest_of_its_section(folder):
+    docs = {"a.md": DOCS["billing/refunds.md"] + "\n\nThe money goes back to your card."}
+    response = SupportDesk(folder(docs), Local([draft(RIGHT)]), decider="model").ask(REFUND)
+    assert response.text.startswith(RIGHT) and response.text.endswith("back to your card.")
+
+
+def test_a_side_that_no_page_takes_makes_no_conflict(desk):
+    response = desk(draft(RIGHT, WRONG) | {"outcome": "contradiction"}).ask(REFUND)
+    assert response.outcome == "answer"
+    assert [claim.supported for claim in response.claims if not claim.quoted] == [True, False]
     assert f"[Unsupported: {WRONG}]" in response.text
 
 
@@ -288,8 +341,9 @@ def test_a_revision_records_its_trigger_its_budget_and_both_drafts(desk, first, 
     assert [event["name"] for event in events if event["type"] == "noted"] == ["revision"]
 
 
-def test_the_reviewer_notices_an_unanswered_part(desk):
-    response = desk(draft(DUPLICATE), review(), draft(DUPLICATE, RESET)).ask(MIXED, "reflective")
+@pytest.mark.parametrize("revised", [draft(DUPLICATE, RESET), draft(RESET, source=2)], ids=["whole", "rest"])
+def test_the_reviewer_notices_an_unanswered_part_and_the_revision_loses_nothing(desk, revised):
+    response = desk(draft(DUPLICATE), review(), revised).ask(MIXED, "reflective")
     assert [defect.kind for defect in response.revisions[0].trigger] == ["unanswered"]
     assert [claim.text for claim in response.claims] == [DUPLICATE, RESET]
 

@@ -19,8 +19,8 @@ _LEADING = 4  # how many of the best excerpts may be the answer
 # By the chance that an excerpt answers:
 _SURE = 0.75  # below this, the reply says that it is unsure
 _ANSWERS = 0.5  # from here, a second section is worth quoting too
-_RIVALS = 0.4  # from here it can contradict the best, as a missed conflict costs more than a needless one
-_WORTH_QUOTING = 0.35
+RIVALS = 0.4  # from here it can contradict the best, as a missed conflict costs more than a needless one
+WORTH_QUOTING = 0.35
 _HOPELESS = 0.1  # below this, it is not even worth a question to the customer
 # By the search's score:
 _CLOSE_SCORE = 3.5  # a passage within this of the first is about as good
@@ -77,12 +77,12 @@ def _decide_part(part: Part, ranked: Sequence[Finding], is_alone: bool) -> Decis
         return Decision("clarify", question="Which product, policy or problem do you mean?")
     leading = [finding for finding in ranked if finding.score > ranked[0].score - _CLOSE_SCORE][:_LEADING]
     if all(finding.chance < _HOPELESS for finding in leading):
-        return Decision("no_policy")
+        return _no_answer(leading)
     if is_alone and (topics := _competing_topics(part, ranked)):
         return Decision("clarify", question=f"Which do you mean: {either(topics)}?")
-    best = next((finding for finding in leading if finding.chance >= _WORTH_QUOTING), None)
+    best = next((finding for finding in leading if finding.chance >= WORTH_QUOTING), None)
     if best is None:
-        return Decision("no_policy")
+        return _no_answer(leading)
 
     best = next((other for other in leading if _is_picked(other, best)), best)
     if part.asks_how and not part.wants:  # two ways to do a thing are no conflict
@@ -92,6 +92,13 @@ def _decide_part(part: Part, ranked: Sequence[Finding], is_alone: bool) -> Decis
     if condition := open_condition(best):
         return Decision("clarify", [best], question=f'Is this true in your case: "{condition}"?')
     return _answer(best, leading, ranked)
+
+
+def _no_answer(leading: Sequence[Finding]) -> Decision:
+    """The customer may have another name for the same thing, so a near miss is shown, as doubtful."""
+    if leading and leading[0].is_a_near_miss:
+        return Decision("answer", [leading[0]], unsure=True)
+    return Decision("no_policy")
 
 
 def _dispute(best: Finding, ranked: Sequence[Finding]) -> Decision | None:
@@ -156,9 +163,7 @@ def _plan_needed(best: Finding, ranked: Sequence[Finding]) -> Finding | None:
 def _on_topic(other: Finding, best: Finding) -> bool:
     """A far less relevant excerpt is no rival if it also lacks a word that the question turns on."""
     lacks = any(match < 0.5 and best.matches[word] == 1 for word, match in other.matches.items())
-    likely = other.chance >= _RIVALS or (
-        other.chance >= _HOPELESS and separate_cases(best, other) is not None
-    )
+    likely = other.chance >= RIVALS or (other.chance >= _HOPELESS and separate_cases(best, other) is not None)
     return likely and not (lacks and other.relevance < best.relevance - _CLOSE)
 
 

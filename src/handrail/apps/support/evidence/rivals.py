@@ -46,6 +46,14 @@ def differ(first: Finding, second: Finding) -> bool:
     return min(both_ways) > 0.5 or (opposed and max(both_ways) > 0.85)
 
 
+def may_disagree(one: str, other: str) -> bool:
+    """A lenient test, for two statements that a model has already taken for a conflict."""
+    pairs = [(a, b) for a in quantities(one) for b in quantities(other) if _comparable(a, b)]
+    if pairs and not any(a.equals(b) for a, b in pairs):
+        return True
+    return max(_contradiction(one, other)) > 0.5
+
+
 def contradict_outright(first: Finding, second: Finding) -> bool:
     one, other = first.excerpt.reading, second.excerpt.reading
     return similarity(one, other) > 0.7 and min(_contradiction(one, other)) > 0.8

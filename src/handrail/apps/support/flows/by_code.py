@@ -46,10 +46,11 @@ def revise(kit: Kit, case: Case, answer: Answer, defects: list[Defect]) -> Answe
 
 def _quote_sections(decision: Decision) -> Answer:
     """A section for each thing that was asked, and for a single question perhaps the runner-up too."""
-    paragraphs = [replies.DOUBT] if decision.unsure else []
-    overhead = [*paragraphs, *decision.not_covered, *map(replies.title_of, decision.findings)]
+    doubt = replies.DOUBT if decision.unsure else ""
+    overhead = [doubt, *decision.not_covered, *map(replies.title_of, decision.findings)]
     limit = (replies.MAX_WORDS - min(len(" ".join(overhead).split()), 120)) // len(decision.findings)
     aim = min(limit, replies.AIM_WORDS // len(decision.findings) + _LEEWAY)
+    paragraphs = []
     claims: list[Claim] = []
     for finding in decision.findings:
         if quoted := replies.not_yet_said(replies.quote_section(finding, aim, limit), claims):
@@ -62,9 +63,8 @@ def _quote_sections(decision: Decision) -> Answer:
         elif quoted:
             paragraphs.append(f"{replies.title_of(other)}\n{replies.lines_of(quoted)}")
             claims += quoted
-    answer = replies.compose("answer", claims, "\n\n".join(paragraphs), not_covered=decision.not_covered)
-    answer.unsure = decision.unsure
-    return answer
+    body = "\n\n".join(paragraphs)
+    return replies.compose("answer", claims, body, not_covered=decision.not_covered, unsure=decision.unsure)
 
 
 def _second_query(case: Case, answer: Answer) -> str:

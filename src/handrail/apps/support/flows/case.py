@@ -1,6 +1,6 @@
 """One ticket as it passes through a flow, and what the flow's stages work with."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,9 +42,9 @@ class Kit:
     finder: Finder
     decider: Decider
 
-    def findings(self, case: "Case", also: Sequence[str] = ()) -> dict[Part, list[Finding]]:
-        """For each question of the ticket, and of `also`, the case's evidence with the best first."""
-        parts = [part for text in (case.ticket, *also) for part in self.finder.parts(text)]
+    def findings(self, case: "Case") -> dict[Part, list[Finding]]:
+        """For each question of the ticket, the case's evidence with the best first."""
+        parts = self.finder.parts(case.ticket)
         return {part: weigh(part, self.finder.rank(part, case.passages or [])) for part in parts}
 
 

@@ -67,7 +67,12 @@ def lines_of(claims: Sequence[Claim]) -> str:
 
 
 def compose(
-    outcome: Outcome, claims: list[Claim], body: str = "", question: str = "", not_covered: Sequence[str] = ()
+    outcome: Outcome,
+    claims: list[Claim],
+    body: str = "",
+    question: str = "",
+    not_covered: Sequence[str] = (),
+    unsure: bool = False,
 ) -> Answer:
     """`body` is the text of an `answer`, if that is more than its claims in order."""
     if outcome == "answer":
@@ -76,8 +81,17 @@ def compose(
         text = " ".join(["The documents disagree.", *map(_side, claims)])
     else:
         text = question or "The documents do not cover this."
+    if unsure:
+        text = f"{DOUBT}\n\n{text}"
     text += "".join(f'\nNot answered: "{part}"' for part in not_covered)
-    return Answer(outcome=outcome, text=text, claims=claims, question=question, not_covered=list(not_covered))
+    return Answer(
+        outcome=outcome,
+        text=text,
+        claims=claims,
+        question=question,
+        not_covered=list(not_covered),
+        unsure=unsure,
+    )
 
 
 def _side(claim: Claim) -> str:
