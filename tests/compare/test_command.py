@@ -72,6 +72,7 @@ def test_a_sweep_adds_the_control_and_goes_on_after_an_interruption(handrail, mo
         (f"{OWN} --budgets 2,many", "not 'many'"),
         (f"{OWN} --baseline cases.csv", "not part of a comparison"),
         ("--app app:os --cases cases.csv", "must be a Coordinator"),
+        ("--app gone.py:flows --cases cases.csv", "there is no file gone.py"),
     ],
 )
 def test_bad_input_gets_one_line(handrail, words, message):

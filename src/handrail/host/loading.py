@@ -27,12 +27,14 @@ def load_attribute(name: str, option: str, *, call: bool = False) -> object:
     if not module or not attribute:
         raise InputError(f"--{option} needs the form MODULE:ATTRIBUTE, such as desk:{option}, not {name!r}.")
     folder = Path.cwd()
-    if module.endswith(".py"):
-        folder, module = Path(module).absolute().parent, Path(module).stem
+    file = Path(module) if module.endswith(".py") else None
+    if file:
+        folder, module = file.absolute().parent, file.stem
     if str(folder) not in sys.path:
         sys.path.insert(0, str(folder))
     try:
         found: object = reduce(getattr, attribute.split("."), import_module(module))
         return found() if call and callable(found) else found
     except Exception as error:
-        raise InputError(f"Cannot load the {option} {name}: {failures.describe(error)}") from error
+        cause = f"there is no file {file}." if file and not file.exists() else failures.describe(error)
+        raise InputError(f"Cannot load the {option} {name}: {cause}") from error
