@@ -17,7 +17,7 @@ lint: .venv/installed-dev  ## Check style, types and the import rules
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-slim: .venv/installed-dev  ## Build handrail-slim, and check its size and that it works
+slim: .venv/installed-dev  ## Build both wheels, and check the size of handrail-slim and that it works
 	$(BIN)/python packaging/slim/check.py
 
 # Without a network this fails, and the tests that need a model then skip with the reason.

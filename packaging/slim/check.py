@@ -1,4 +1,4 @@
-"""Builds and installs handrail-slim in a scratch folder, and checks its size and that it works."""
+"""Builds both distributions in a scratch folder. Installs handrail-slim, and checks its size and that it works."""
 
 import os
 import re
@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import venv
+import zipfile
 from pathlib import Path
 
 MOST_MEGABYTES = 25
@@ -23,11 +24,17 @@ NEED_MORE = [
 ]
 
 
+def build(project: Path, folder: Path) -> set[str]:
+    """Build a source archive and a wheel from that, as packagers do, and return the wheel's source files."""
+    subprocess.run([sys.executable, "-m", "build", "--quiet", "--outdir", folder, project], check=True)
+    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
+        return {name for name in wheel.namelist() if name.startswith("handrail/")}
+
+
 def install(folder: Path) -> tuple[float, float]:
     """Return the megabytes of the installed packages, and of the bytecode that pip caches beside them."""
     venv.create(folder / "venv", symlinks=True)
     pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
-    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", folder, HERE], check=True)
     into = ["--python", folder / "venv/bin/python", "install", "-c", REPOSITORY / "requirements-dev.txt"]
     subprocess.run([*pip, *into, *folder.glob("*.whl")], check=True)
     files = [path for path in (folder / "venv/lib").rglob("*") if path.is_file()]
@@ -43,6 +50,8 @@ def run(folder: Path, program: str, *arguments: str) -> subprocess.CompletedProc
 
 def problems(folder: Path) -> list[str]:
     found = []
+    if differing := build(HERE, folder) ^ build(REPOSITORY, folder / "full"):
+        found.append(f"Only one of the two wheels has {sorted(differing)}.")
     megabytes, bytecode = install(folder)
     print(f"handrail-slim installs in {megabytes:.1f} MB, and pip caches {bytecode:.1f} MB of bytecode.")
     if megabytes >= MOST_MEGABYTES:
