@@ -52,3 +52,10 @@ FOUND = {
 @pytest.mark.parametrize("name", FOUND)
 def test_every_promise_holds_when(name, journal):
     assert replay(FOUND[name], journal).violation is None
+
+
+@pytest.mark.parametrize("steps_before_freezing", range(1, 14))
+def test_an_answer_is_taken_once_wherever_its_sender_freezes_while_a_retry_answers(steps_before_freezing):
+    asked = "leases; say D1 m1 job=ask; go D1"
+    schedule = f"{asked}; say B2 m2; say D3 m2; go D3 {steps_before_freezing}; lose_lease D; go B2"
+    assert replay(schedule, "memory").violation is None

@@ -124,11 +124,15 @@ class Thread:
     async def _take_in(
         self, pace: Pace, start: e.RunStarted, message_id: str | None
     ) -> tuple[RunLog, Release | None]:
-        found = await background.call(pace, self._journal, partial(self._look, start.task, message_id))
+        look = partial(self._look, start.task, message_id)
+        found = await background.call(pace, self._journal, look)
+        if found.question:
+            if log := await self._answer(pace, found, start.task, message_id):
+                return log, None
+            # If this process froze and lost its claim, what closed the question may be a retry of this message.
+            found = await background.call(pace, self._journal, look)
         if found.same_message:
             return await self._runner.records.open(pace, found.same_message, self._runner.observer), None
-        if found.question and (log := await self._answer(pace, found, start.task, message_id)):
-            return log, None
         ruled = tuple(sorted({*start.ruled, *found.ruled}))
         start = replace(start, by=found.by, metadata=found.metadata, ruled=ruled)
         return await self._begin(pace, start, message_id)
@@ -154,16 +158,18 @@ class Thread:
         if newest is None:
             return _Found(self._by, self._metadata or {})
         found = _Found(newest.by, copy_json(newest.metadata))
+        question = question_in_hand(self._journal, self._key)
+        for event in self._journal.read(newest.run_id):
+            if isinstance(event, e.RunStarted | e.Claimed):
+                found.ruled.update(event.ruled)
+        # The id is looked up last, so that a retry which took the message during the reads above is seen.
         if message_id is not None:
             for run in runs_of(self._journal, self._filter(label=terms.message_label(message_id))):
                 if run.thread and run.thread.messages.get(message_id) != text:
                     raise InputError(f"The message id {message_id!r} was already used for another message.")
                 found.same_message = run.id
                 return found
-        found.question = question_in_hand(self._journal, self._key)
-        for event in self._journal.read(newest.run_id):
-            if isinstance(event, e.RunStarted | e.Claimed):
-                found.ruled.update(event.ruled)
+        found.question = question
         return found
 
     def _newest_run(self) -> RunSummary | None:
