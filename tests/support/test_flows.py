@@ -458,6 +458,19 @@ def test_a_bare_yes_is_dropped_because_nothing_can_check_it(desk):
     assert desk(json.dumps(draft(f"Yes, {RIGHT}"))).ask("Can I get a refund after 40 days?").text == RIGHT
 
 
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("Source [1] gives a refund within 30 days.", "The page gives a refund within 30 days."),
+        ("As sources [1] and [2] say, refunds take 30 days.", "As the pages say, refunds take 30 days."),
+        (f"{RIGHT[:-1]} [1][2].", RIGHT),
+        ("The refund is in payments[1].", "The refund is in payments[1]."),
+    ],
+)
+def test_the_numbers_of_the_prompts_sources_are_not_shown_to_the_customer(desk, written, shown):
+    assert desk(draft(written)).ask(REFUND).claims[0].text == shown
+
+
 @pytest.mark.parametrize(("question", "flow"), [(" ?", "fixed"), ("x" * 5000, "fixed"), (REFUND, "fancy")])
 def test_bad_input(desk, question, flow):
     with pytest.raises(InputError):

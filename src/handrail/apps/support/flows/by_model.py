@@ -30,6 +30,10 @@ _EXCERPTS_CITED = 3
 _LEAST_QUOTE_WORDS = 30
 # Nothing can check a bare yes or no against a source.
 _VERDICT = re.compile(r"\A\W*(?:yes|no)\s*[,.!:;]\s*(?=\w)", re.IGNORECASE)
+# The customer never sees the prompt's numbering, and the claim check would take it for an invented figure.
+_NUMBERS = r"\[\d+\](?:(?:,| and|, and)? ?\[\d+\])*"
+_NAMED_SOURCES = re.compile(rf"\b(?:the )?source(s?) {_NUMBERS}", re.IGNORECASE)
+_FOOTNOTES = re.compile(rf" {_NUMBERS}(?=[.,;]|\Z)")
 
 
 class _Cited(NamedTuple):
@@ -190,7 +194,8 @@ def _completed(cited: Sequence[_Cited], is_brief: bool) -> list[Claim]:
 
 
 def _tidy(text: str) -> str:
-    text = _VERDICT.sub("", " ".join(text.split()))[:MAX_CLAIM_CHARACTERS]
+    text = _VERDICT.sub("", " ".join(text.split()))
+    text = _FOOTNOTES.sub("", _NAMED_SOURCES.sub(r"the page\1", text))[:MAX_CLAIM_CHARACTERS]
     return text[:1].upper() + text[1:]
 
 
