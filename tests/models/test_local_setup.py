@@ -22,6 +22,7 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from handrail import ModelError, ModelRequest, load_model
 from handrail.models.local import chat, encoders, hub, llama
 from handrail.models.local.network import Network
+from handrail.models.local.prompt import smollm3_turns
 from handrail.models.local.weights import Weights
 
 CONFIG = {
@@ -213,6 +214,21 @@ def test_the_large_model_comes_in_shards_and_its_calls_are_held_to_the_tools(dow
     assert whole.tool_calls == [{"id": "call_0", "name": "final_answer", "arguments": {"answer": 7}}]
     assert (whole.text, whole.cut_off) == ("", False)
     assert (cut.text, cut.tool_calls, cut.cut_off) == ("", [], True)
+
+
+def test_the_large_model_is_shown_a_colleagues_handoff_as_a_note_and_a_failed_one_as_a_call():
+    def handoff(target, result):
+        call = {"id": target, "name": f"transfer_to_{target}", "arguments": {"reason": "a refund"}}
+        return [
+            {"role": "assistant", "content": "", "tool_calls": [call]},
+            {"role": "tool", "content": result, "tool_call_id": target, "name": call["name"]},
+        ]
+
+    failed = handoff("legal", "Error: there is no such tool.")
+    done = handoff("billing", "Handed over. From here on you are billing.")
+    *_, call, error, note, _reply = smollm3_turns(ModelRequest([*HI, *failed, *done], 20))
+    assert "transfer_to_legal" in call.text and "no such tool" in error.text
+    assert (note.role, note.text) == ("user", "Note from a colleague: a refund")
 
 
 def test_a_killed_conversion_is_redone_from_the_cached_download(start, server, cache):

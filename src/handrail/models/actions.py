@@ -17,6 +17,8 @@ from handrail.protocol.history import Item
 
 FINAL = "final_answer"
 HANDOFF = "transfer_to_"
+HANDED_OVER = "Handed over."
+"""How the result of a handoff that took place begins."""
 _HOW = 'Reply with one action as JSON: {"action": NAME, "arguments": {...}}. The actions are:'
 
 
@@ -76,6 +78,38 @@ def one_of(tools: list[dict[str, Any]], key: str) -> Schema:
     return {"anyOf": actions, **definitions}
 
 
+def with_handoffs_as_notes(messages: list[Item]) -> list[Item]:
+    """For a local model with tool calls of its own.
+
+    Shown a colleague's handoff as a call, it takes that for its own work, and only reports that it has handed over.
+    """
+    done = {
+        item["tool_call_id"]
+        for item in messages
+        if "tool_call_id" in item
+        and text_of(item.get("name")).startswith(HANDOFF)
+        and text_of(item.get("content")).startswith(HANDED_OVER)
+    }
+    shown: list[Item] = []
+    notes: dict[str, list[Item]] = {}
+    for item in messages:
+        calls = item.get("tool_calls") or []
+        notes |= {call["id"]: _as_note(call) for call in calls if call.get("id") in done}
+        others = [call for call in calls if call.get("id") not in done]
+        if item.get("tool_call_id") in notes:
+            shown += notes[item["tool_call_id"]]
+        elif others == calls:
+            shown.append(item)
+        elif others:
+            shown.append(item | {"tool_calls": others})
+    return shown
+
+
+def _as_note(handoff: dict[str, Any]) -> list[Item]:
+    reason = text_of((handoff.get("arguments") or {}).get("reason"))
+    return [{"role": "user", "content": f"Note from a colleague: {reason}"}] if reason else []
+
+
 def _with_actions(messages: list[Item], tools: list[dict[str, Any]]) -> list[Item]:
     listed = (f"- {tool['name']}({outline(tool['parameters'])}): {tool['description']}" for tool in tools)
     system = [text_of(item["content"]) for item in messages if item["role"] == "system"]
@@ -113,6 +147,5 @@ def _as_turns(call: dict[str, Any], result: str, actions: set[str]) -> list[Item
             {"role": "user", "content": f"Result of {name}: {result}"},
         ]
     if name.startswith(HANDOFF) and not result.startswith("Error"):
-        reason = text_of(arguments.get("reason"))
-        return [{"role": "user", "content": f"Note from a colleague: {reason}"}] if reason else []
+        return _as_note(call)
     return [{"role": "user", "content": f"Result of {name} with {text_of(arguments)}: {result}"}]

@@ -11,6 +11,7 @@ from handrail.agents.agent.conversation import Conversation
 from handrail.agents.agent.menu import Choice, Kind, Menu
 from handrail.agents.agent.reads import Read, read_all
 from handrail.concurrency.pace import Pace
+from handrail.models.actions import HANDED_OVER
 from handrail.models.calls import NOT_AN_ACTION, Call
 from handrail.models.messages import Reply
 from handrail.models.repair import InvalidReply
@@ -150,7 +151,7 @@ class Step:
     def _hand_off(self, first: Ending, *others: Ending) -> AgentResult:
         request: HandoffRequest = first.request
         target = request.target_agent
-        self._talk.add_result(first.call, f"Handed over. From here on you are {target}.")
+        self._talk.add_result(first.call, f"{HANDED_OVER} From here on you are {target}.")
         self._pass_over(list(others), f"Not done: only one handoff is possible, and it went to {target}.")
         for other in others:
             request.reason += f" (also asked for, and not done: {other.request.target_agent})"

@@ -4,6 +4,7 @@ import json
 from datetime import date
 from typing import Any, NamedTuple
 
+from handrail.models.actions import with_handoffs_as_notes
 from handrail.models.messages import ModelRequest, role_of
 from handrail.models.schemas import text_of
 
@@ -54,7 +55,7 @@ def smollm2_turns(request: ModelRequest) -> list[Turn]:
 
 def smollm3_turns(request: ModelRequest) -> list[Turn]:
     """This model has tags for calls and results. An empty thought at the start of its turn keeps it from thinking."""
-    messages, instructions = request.messages, ""
+    messages, instructions = with_handoffs_as_notes(request.messages), ""
     if messages and role_of(messages[0]) == "system":
         messages, instructions = messages[1:], _as_text(messages[0].get("content"))
     opening = "" if thinks(request) else _NO_THOUGHTS
