@@ -64,6 +64,8 @@ class Terminal:
             command, _, shown = entry.partition("\n")
             if setting := re.fullmatch(r"export (\w+)=(\S+)", command):
                 self.environment[setting[1]] = setting[2]
+            elif command.startswith("unset "):
+                del self.environment[command.removeprefix("unset ")]
             else:
                 self.check(self.with_real_ids(command), shown)
 

@@ -12,7 +12,8 @@ from handrail import Budget, Coordinator, Thread
 from handrail.web import Person, inbox
 from shop import team
 
-CUSTOMERS = ("c-1", "c-2")
+CUSTOMERS = {"c-1": "Where is my grinder?", "c-2": "Where is my teapot?"}
+"""Each with a question to try."""
 STAFF = {"clerk": (), "accountant": ("finance",), "controller": ("finance",)}
 THREAD_BUDGET = Budget(model_calls=200, tool_calls=400, turns=400)
 
@@ -69,7 +70,7 @@ def main(port: int = 8000) -> None:
         if account in STAFF:
             print(f"{account}: {address}/sign-in?key={key}")
         else:
-            body = '{"text": "Where is my grinder?"}'
+            body = json.dumps({"text": CUSTOMERS[account]})
             print(f"{account}: curl -N {address}/chat/help -H 'Authorization: Bearer {key}' --json '{body}'")
     uvicorn.run(create_app(team.desk(), keys), port=port, access_log=False)  # the log would show the keys
 

@@ -44,7 +44,14 @@ def describe_refund(order: str, cents: int, customer: Customer) -> str:
     )
 
 
-@tool(writes=True, idempotent=True, check=is_refundable, preview=describe_refund, on_refused="tell_agent")
+@tool(
+    writes=True,
+    destination="the shop's database",
+    idempotent=True,
+    check=is_refundable,
+    preview=describe_refund,
+    on_refused="tell_agent",
+)
 def refund(order: str, cents: Annotated[int, Field(gt=0)], customer: Customer, idempotency_key: str) -> str:
     """Refund part or all of an order. The amount is in cents."""
     with records.transaction() as database:
@@ -61,7 +68,7 @@ def is_still_here(order: str, customer: Customer) -> None:
             raise WriteRefused(f"order {order} is already {status}")
 
 
-@tool(writes=True, check=is_still_here, on_refused="tell_agent")
+@tool(writes=True, destination="the shop's database", check=is_still_here, on_refused="tell_agent")
 def change_address(order: str, address: str, customer: Customer) -> str:
     """Send an order that has not left yet to another address."""
     with records.transaction() as database:

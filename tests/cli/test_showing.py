@@ -107,3 +107,11 @@ def test_a_token_gets_groups_and_a_scope_and_its_link_leads_to_the_last_server(c
     assert "KEY=VALUE" in command("tokens", "create", "bea", "--scope", "customer", status=2)
     Tokens().remember_site("http://127.0.0.1:9123")
     assert command("tokens", "link", "ana").startswith("http://127.0.0.1:9123/sign-in?code=")
+
+
+def test_an_empty_list_says_so_if_the_journal_was_not_the_apps(shell, monkeypatch):
+    assert shell("pending").stderr == ""
+    monkeypatch.delenv("HANDRAIL_APP")
+    result = shell("pending")
+    assert result.stdout == "Nothing is pending.\n"
+    assert "add --app or --store" in result.stderr

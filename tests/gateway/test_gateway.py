@@ -6,10 +6,12 @@ import subprocess
 import sys
 
 import pytest
+from fastapi.testclient import TestClient
 from gateway_client import SERVER, Gateway, words
 from servers import eventually
 
 from handrail import ToolError
+from handrail.web import Person, inbox
 
 SECRET = "sesame-4711-open"
 RULES = """
@@ -110,6 +112,13 @@ def test_retries_join_one_proposal_and_get_the_servers_own_result(gateway):
     result = gateway.call("append", text="one")
     assert (result["structuredContent"], result["_meta"]) == ({"got": {"text": "one"}}, {"server": "ledger"})
     assert gateway.landed("one") == ["ledger append one"]
+
+
+def test_the_inbox_says_that_the_client_asks_and_not_the_server(gateway):
+    gateway.call("append", text="carded")
+    (proposal,) = eventually(lambda: gateway.proposals("carded"))
+    with TestClient(inbox(gateway.desk(proposal), identify=lambda _: Person("ana", ["view"]))) as browser:
+        assert "An MCP client wants to make 1 write" in browser.get("/").text
 
 
 def test_a_cancelled_write_keeps_its_proposal(gateway):

@@ -67,7 +67,7 @@ class Quorum:
         unmet = self.unmet()
         if not unmet:
             return None
-        still_needed = f"It still needs {' and '.join(map(self.describe, unmet))}."
+        still_needed = f"In all, it needs {' and '.join(map(self.describe, unmet))}."
         if any(plain_name(one.by) == plain_name(by) for one in self.approvals):
             return f"{by} has already been counted. {still_needed}"
         if any(self._is_eligible(wanted, by, groups) for wanted in unmet):

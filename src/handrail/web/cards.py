@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import groupby, islice
 
 from handrail import HandrailError, Proposal, Write
-from handrail.host import coordinators, needs, outcomes
+from handrail.host import coordinators, gateway_runs, needs, outcomes
 from handrail.host.needs import Action, Inbox, Need
 from handrail.journal.base import RunFilter
 from handrail.web.service import Service
@@ -22,6 +22,11 @@ class Card:
     service: Service
     left_out: int = 0
     """How many more needs its run has, if it is the last of them that is shown."""
+
+    @property
+    def is_from_a_gateway(self) -> bool:
+        """The agent of such a run is named after the server, which is not who asks."""
+        return self.need.run.app == gateway_runs.APP
 
     @property
     def obstacle(self) -> str | None:

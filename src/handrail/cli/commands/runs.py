@@ -90,6 +90,8 @@ def pending(session: Session) -> None:
         _list_needs(session, oldest_first)
     elif not damaged:
         say("Nothing is pending.")
+        if not (session.app or session.store):
+            warn("That is in Handrail's own journal. For your app's, add --app or --store.")
     for problem in damaged.values():
         warn(f"Error: {problem}")
     raise typer.Exit(2 if damaged else 0)
