@@ -464,6 +464,8 @@ def test_a_bare_yes_is_dropped_because_nothing_can_check_it(desk):
         ("Source [1] gives a refund within 30 days.", "The page gives a refund within 30 days."),
         ("As sources [1] and [2] say, refunds take 30 days.", "As the pages say, refunds take 30 days."),
         (f"{RIGHT[:-1]} [1][2].", RIGHT),
+        (f"{RIGHT[:-1]}, according to Source [1].", RIGHT),
+        (f"According to source [1], {RIGHT.lower()}", RIGHT),
         ("The refund is in payments[1].", "The refund is in payments[1]."),
     ],
 )

@@ -33,6 +33,7 @@ _VERDICT = re.compile(r"\A\W*(?:yes|no)\s*[,.!:;]\s*(?=\w)", re.IGNORECASE)
 # The customer never sees the prompt's numbering, and the claim check would take it for an invented figure.
 _NUMBERS = r"\[\d+\](?:(?:,| and|, and)? ?\[\d+\])*"
 _NAMED_SOURCES = re.compile(rf"\b(?:the )?source(s?) {_NUMBERS}", re.IGNORECASE)
+_ATTRIBUTION = re.compile(rf",? ?\baccording to (?:the )?sources? {_NUMBERS},?", re.IGNORECASE)
 _FOOTNOTES = re.compile(rf" {_NUMBERS}(?=[.,;]|\Z)")
 
 
@@ -195,7 +196,8 @@ def _completed(cited: Sequence[_Cited], is_brief: bool) -> list[Claim]:
 
 def _tidy(text: str) -> str:
     text = _VERDICT.sub("", " ".join(text.split()))
-    text = _FOOTNOTES.sub("", _NAMED_SOURCES.sub(r"the page\1", text))[:MAX_CLAIM_CHARACTERS]
+    text = _NAMED_SOURCES.sub(r"the page\1", _ATTRIBUTION.sub("", text))
+    text = _FOOTNOTES.sub("", text).strip()[:MAX_CLAIM_CHARACTERS]
     return text[:1].upper() + text[1:]
 
 
