@@ -10,6 +10,10 @@ FOUND = {
         "leases; say E1 m1; go E1 run_started; go E1.1; cancel E3 m1; go E3; lose_lease E; say D4 m1; go D4; "
         "say E6 m2; go E6"
     ),
+    "a receipt comes after its write was given up": (
+        "leases; deploy on_refused=tell_agent; start C1 r1; go C1; fault not_sent; approve A2 r1.p1; go A2 8; "
+        "lose_lease A; resolve B4 r1.p1.w1; go B4"
+    ),
     "a deploy adds a key to an unknown write": (
         f"{PROPOSED}; approve A2 r1.p1; go A2 reply; deploy protection=key; crash A"
     ),

@@ -1,6 +1,7 @@
 """Events of proposals and their writes."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from heapq import heappush
 
 from handrail.protocol import events as e
@@ -140,6 +141,8 @@ def ended(run: Run, event: e.WriteEnded) -> None:
         write.receipt = event.receipt
         run.unknown.pop(write.id, None)
     proposal = run.proposal_of(write.id)
+    if event.state == "written" and branch.phase is Phase.DONE and branch.waits_on is proposal:
+        _complete_after_all(branch)
     if branch.phase not in (Phase.WRITE, Phase.STUCK) or branch.waits_on is not proposal:
         return
     if event.final:
@@ -158,6 +161,14 @@ def ended(run: Run, event: e.WriteEnded) -> None:
     elif not event.goes_on:
         run.last_stop = run.length + 1
         branch.move(Phase.STUCK)
+
+
+def _complete_after_all(branch: Branch | None) -> None:
+    """A frozen sender's receipt can come after its write was given up, and the run ended as if nothing was written."""
+    while branch and branch.result and branch.result.status is TaskStatus.REJECTED:
+        branch.result = replace(branch.result, status=TaskStatus.COMPLETED)
+        branch.last_proposal = TaskStatus.COMPLETED
+        branch = branch.parent
 
 
 def resolved(run: Run, event: e.Resolved) -> None:
