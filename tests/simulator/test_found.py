@@ -14,6 +14,9 @@ FOUND = {
         "leases; deploy on_refused=tell_agent; start C1 r1; go C1; fault not_sent; approve A2 r1.p1; go A2 8; "
         "lose_lease A; resolve B4 r1.p1.w1; go B4"
     ),
+    "a later run that is in an earlier one's way has work again": (
+        "say B1 m1 job=twice; go B1; say B2 m2 job=twice; go B2; wait 3; go B2 6; top_up B3 m2; go B3; crash B"
+    ),
     "a deploy adds a key to an unknown write": (
         f"{PROPOSED}; approve A2 r1.p1; go A2 reply; deploy protection=key; crash A"
     ),

@@ -13,7 +13,7 @@ from handrail.runtime import proposals, rulings
 from handrail.runtime.driver import Driver
 from handrail.runtime.run_log import Fenced, RunLog
 from handrail.runtime.team import Team
-from handrail.runtime.threads.floor import Floor
+from handrail.runtime.threads.floor import Floor, MustGiveWay
 from handrail.runtime.threads.holding import holding, leave_to_holder, needing_loop
 from handrail.runtime.threads.summary import summarise_if_due
 
@@ -38,9 +38,18 @@ async def own_and_drive(
 
 
 async def _drive_while_active(
-    log: RunLog, team: Team, pace: Pace, release: Release | None, summariser: Model | None, put_off: list[str]
+    log: RunLog,
+    team: Team,
+    pace: Pace,
+    release: Release | None,
+    summariser: Model | None,
+    put_off: list[str],
+    driven_for: tuple[str, ...] = (),
 ) -> bool:
-    floor = Floor(log, team, pace, partial(_drive_other, log, team, pace)) if log.run.thread else None
+    floor = None
+    if log.run.thread:
+        drive_other = partial(_drive_other, log, team, pace, put_off, driven_for)
+        floor = Floor(log, team, pace, drive_other, driven_for)
     while True:
         is_new = release is not None
         if release is None:
@@ -106,11 +115,17 @@ async def _drive(
         await floor.leave()
 
 
-async def _drive_other(log: RunLog, team: Team, pace: Pace, run_id: str) -> bool:
+async def _drive_other(
+    log: RunLog, team: Team, pace: Pace, put_off: list[str], driven_for: tuple[str, ...], run_id: str
+) -> bool:
     other = RunLog(log.journal, run_id, log.observer)
     await other.refresh(pace)
     if other.run.main.active and rulings.lacks_rules(other.run, team):
         reason = f"Run {log.run.id} is recorded, but must wait for run {run_id}. {rulings.MISSING_RULES}"
         await _abandon(log, pace, reason)
         raise InputError(reason)
-    return await own_and_drive(other, team, pace)
+    try:
+        return await _drive_while_active(other, team, pace, None, None, put_off, (*driven_for, log.run.id))
+    except MustGiveWay:  # it has left the floor and has work again, but its turn now comes later
+        put_off.append(run_id)
+        return True

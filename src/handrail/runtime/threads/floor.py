@@ -33,13 +33,26 @@ _SUMMARY_BACKLOG = 4
 """Windows of history that are kept for a summary, which a process without the model cannot make."""
 
 
+class MustGiveWay(Exception):
+    """A run would wait for one whose own driver is driving it, and so for ever."""
+
+
 class Floor:
-    """One run's dealings with its thread. `drive_other` drives another run, and says whether it could."""
+    """One run's dealings with its thread. `drive_other` drives another run, and says whether it could.
+
+    `driven_for` are the runs whose driver is driving this one, only because it was in their way.
+    """
 
     def __init__(
-        self, log: RunLog, team: Team, pace: Pace, drive_other: Callable[[str], Awaitable[bool]]
+        self,
+        log: RunLog,
+        team: Team,
+        pace: Pace,
+        drive_other: Callable[[str], Awaitable[bool]],
+        driven_for: tuple[str, ...],
     ) -> None:
         self._log, self._team, self._pace, self._drive_other = log, team, pace, drive_other
+        self._driven_for = driven_for
         self._journal, self._run_id = log.journal, log.run.id
         self.key = ThreadKey(log.run.app, self._part.message.id)
 
@@ -99,6 +112,8 @@ class Floor:
         return next((row.run_id for row in reversed(rows) if row.status is TaskStatus.IN_PROGRESS), None)
 
     async def _move(self, other: str) -> bool:
+        if other in self._driven_for:
+            raise MustGiveWay
         is_driven = await background.call(self._pace, self._journal, partial(self._journal.is_claimed, other))
         return not is_driven and await self._drive_other(other)
 
