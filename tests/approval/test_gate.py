@@ -43,7 +43,7 @@ def test_each_approval_is_by_another_eligible_person(shop):
     assert approve(desk, "ana", "Finance").status == "waiting"
     for who, cause in [
         ((" ANA", "finance"), "already been counted"),
-        (("bo", "sales"), r"not among .* 2 approvals from finance \(so far: ana\)"),
+        (("bo", "sales"), r"not among .* In all, it needs 2 approvals from finance \(so far: ana\)"),
         (("sam", "finance"), "started the run"),
     ]:
         with pytest.raises(DecisionError, match=cause):
